@@ -32,7 +32,7 @@ impl Interp {
         let given = self.sizes.get(&name).inspect(|given| given.1.set(true)).map(|given| Dim::Int(given.0));
         match given.or(size).unwrap_or_else(|| Dim::free(name)) {
             Dim::Int(size) => Value::Int(size.into(), Some(Name::declared(name))),
-            size => (&Axis { origin: None, ..Axis::given(size, Some(Name::declared(name))) }).into(),
+            size => (&Axis::given(size, Some(Name::declared(name))).with(|axis| axis.origin = None)).into(),
         }
     }
 
@@ -47,7 +47,7 @@ impl Interp {
         let (size, name) =
             if let ExprKind::Named(name, size) = node.kind { (size, Some(Name::declared(name))) } else { (node, None) };
         let axis = self.eval(size, frame)?.to_axis().map_err(|error| self.place(error, size.span))?;
-        Ok(Axis { name: name.or(axis.name), ..axis })
+        Ok(axis.with(|axis| axis.name = name.or(axis.name)))
     }
 
     /// An axis of a new tensor, in which names that are not bound become free dims.
@@ -57,7 +57,7 @@ impl Interp {
                 frame.set(variable, self.dim_named(variable.symbol, None));
             }
         });
-        let axis = Axis { origin: Some(site), ..self.written_axis(node, frame)? };
+        let axis = self.written_axis(node, frame)?.with(|axis| axis.origin = Some(site));
         set_here(site);
         require_sizes(std::slice::from_ref(&axis)).map(|()| axis)
     }
@@ -123,8 +123,8 @@ impl Interp {
                     .because(why)
                     .blame_axis(&tensor, at)
             })?;
-            let size = if own.size.depends_on_data() { wanted.size } else { own.size.clone() };
-            axes[at] = Axis { size, name: own.name.or(wanted.name), ..own.clone() };
+            let size = if own.size.depends_on_data() { wanted.size.clone() } else { own.size.clone() };
+            axes[at] = own.clone().with(|axis| (axis.size, axis.name) = (size, own.name.or(wanted.name)));
         }
         if !allowed(annotation.dtype).contains(&tensor.dtype) {
             let help = format!(
@@ -139,7 +139,7 @@ impl Interp {
     fn wanted_axis(&self, pattern: &AxisPattern, own: &Axis, frame: &mut Frame) -> Result<Option<Axis>> {
         let named = |name: Symbol| {
             let name = own.name.unwrap_or_else(|| Name::of_annotation(name, frame.names));
-            Axis { name: Some(name), ..own.clone() }
+            own.clone().with(|axis| axis.name = Some(name))
         };
         Ok(match pattern {
             AxisPattern::Any | AxisPattern::Run => None,

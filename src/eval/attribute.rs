@@ -2,7 +2,7 @@
 
 use super::class::{Attributes, Class, Instance, Super};
 use super::objects::{Bound, Foreign, Function, Inert, Space};
-use super::{Arg, Builtin, Interp, Module};
+use super::{Arg, Builtin, Interp, Module, registry::Lookup};
 use crate::error::{Error, Result, error};
 use crate::journal::Shared;
 use crate::syntax::Symbol;
@@ -14,6 +14,14 @@ const MORE_OF_NUMPY: &str = "_numpy";
 impl Interp {
     pub fn attribute(&self, owner: &Arg, symbol: Symbol) -> Result<Value> {
         let (value, name) = (&owner.value, symbol.text());
+        if let Value::Tensor(_) = value
+            && let Some(property) = self.method(value, symbol).filter(is_property)
+        {
+            let member = self.call(&property, std::slice::from_ref(owner))?;
+            if member.is_bound() {
+                return Ok(member);
+            }
+        }
         if let Some(member) = self.plain_attribute(owner, symbol)? {
             return Ok(member);
         }
@@ -42,6 +50,22 @@ impl Interp {
                 Ok(self.foreign(&format!("{}.{name}", library_space(value).unwrap_or("ndarray"))))
             }
             error => Err(error),
+        }
+    }
+
+    /// The function behind the commonest methods and properties, which can be called without binding it first.
+    #[inline]
+    pub(super) fn method(&self, owner: &Value, name: Symbol) -> Option<Value> {
+        match owner {
+            Value::Tensor(tensor) if tensor.is_torch() => None,
+            Value::Tensor(_) | Value::List(_) | Value::Dict(_) => {
+                let find = || self.registry.method(owner.type_name(), name.text());
+                self.registry.remembered(Lookup::Method(std::mem::discriminant(owner)), name, find)
+            }
+            _ => {
+                let instance = owner.downcast::<Instance>().filter(|own| own.attributes.get(name).is_none())?;
+                instance.class.find(name).filter(|found| found.downcast::<Function>().is_some())
+            }
         }
     }
 
@@ -91,9 +115,7 @@ impl Interp {
         let of_any = || self.registry.member("object", name).filter(|_| name.starts_with("__") && !value.is_opaque());
         let receiver = Arg::new(receiver.clone(), owner.node);
         Ok(match self.registry.method(self.method_space(value), name).or_else(of_any) {
-            Some(property) if property.downcast().is_some_and(Builtin::is_property) => {
-                Some(self.call(property, &[receiver])?).filter(Value::is_bound)
-            }
+            Some(property) if is_property(property) => Some(self.call(property, &[receiver])?).filter(Value::is_bound),
             Some(method) if matches!(name, "__new__" | "maketrans") => Some(method.clone()),
             method => method.map(|method| Value::object(Bound { callee: method.clone(), args: vec![receiver] })),
         })
@@ -116,7 +138,15 @@ impl Interp {
         let (value, name) = (&owner.value, symbol.text());
         let bound =
             |found: Option<Value>, receiver| found.map(|found| self.bound(found, receiver, owner.node)).transpose();
-        if let Some(instance) = value.downcast::<Instance>() {
+        let in_space = |space: &'static str| {
+            let operation = || self.registry.operation(name).filter(|_| space == "numpy");
+            self.registry
+                .remembered(Lookup::Member(space), symbol, || self.registry.member(space, name).or_else(operation))
+        };
+        if let Some(Space(space)) = value.downcast() {
+            let is_class = name == "LinAlgError" && *space == "numpy.linalg";
+            if is_class { self.prelude(name).map(Some) } else { Ok(in_space(space)) }
+        } else if let Some(instance) = value.downcast::<Instance>() {
             instance
                 .attributes
                 .get(symbol)
@@ -161,14 +191,8 @@ impl Interp {
             Ok(Some(self.typing_member(name)?.unwrap_or(value.clone())))
         } else if value.downcast::<Foreign>().is_some() {
             Ok(Some(value.clone()))
-        } else if name == "LinAlgError" && library_space(value) == Some("numpy.linalg") {
-            self.prelude(name).map(Some)
         } else if let Some(space) = library_space(value) {
-            Ok(self
-                .registry
-                .member(space, name)
-                .or_else(|| self.registry.operation(name).filter(|_| space == "numpy"))
-                .cloned())
+            Ok(in_space(space))
         } else {
             Ok(attributes_of(value).and_then(|attributes| attributes.get(symbol)))
         }
@@ -260,4 +284,8 @@ fn library_space(value: &Value) -> Option<&'static str> {
     let of_type =
         || value.downcast::<Builtin>().filter(|builtin| builtin.space == "builtins").map(|builtin| builtin.name);
     value.downcast::<Space>().map(|space| space.0).or_else(of_type)
+}
+
+pub(super) fn is_property(member: &Value) -> bool {
+    member.downcast().is_some_and(Builtin::is_property)
 }

@@ -9,7 +9,7 @@ use crate::syntax::ast::{Node, ParameterKind};
 use crate::tensor::Tensor;
 use crate::value::{Opaque, Value};
 use smallvec::SmallVec;
-use std::{cell::OnceCell, rc::Rc};
+use std::{cell::OnceCell, ops::Range, rc::Rc};
 
 pub type Body = Box<dyn Fn(&Call) -> Result<Value>>;
 
@@ -23,6 +23,7 @@ pub struct Builtin {
     parsed: OnceCell<Vec<Parameter>>,
     class: OnceCell<Class>,
     is_ufunc: OnceCell<bool>,
+    in_order: OnceCell<Range<usize>>,
     body: Body,
 }
 
@@ -30,6 +31,12 @@ struct Parameter {
     names: Vec<&'static str>,
     kind: ParameterKind,
     default: Option<Value>,
+}
+
+impl Parameter {
+    fn is_required(&self) -> bool {
+        self.default.is_none() && matches!(self.kind, ParameterKind::Either | ParameterKind::KeywordOnly)
+    }
 }
 
 /// First parameters that are no tensor, so that their function is no method.
@@ -87,6 +94,7 @@ impl Builtin {
             parsed: OnceCell::new(),
             class: OnceCell::new(),
             is_ufunc: OnceCell::new(),
+            in_order: OnceCell::new(),
             body,
         }
     }
@@ -156,21 +164,36 @@ impl Builtin {
         first.is_some_and(|first| first.kind == ParameterKind::Either && !NOT_TENSORS.contains(&first.names[0]))
     }
 
+    /// The numbers of positional arguments that simply go to the parameters in order.
+    fn in_order(&self) -> &Range<usize> {
+        self.in_order.get_or_init(|| {
+            let is_ordinary = |each: &&Parameter| each.kind == ParameterKind::Either && each.names[0] != "out";
+            let least = self.parameters().iter().rposition(Parameter::is_required).map_or(0, |last| last + 1);
+            least..self.parameters().iter().take_while(is_ordinary).count() + 1
+        })
+    }
+
+    /// Whether these are an operation's keywords alone, as in `sum(axis=1)`.
+    fn lacks_first(&self, args: &[Arg]) -> bool {
+        let first =
+            self.parameters().first().filter(|first| first.kind == ParameterKind::Either && first.is_required());
+        let is_lacking =
+            |first: &Parameter| args.iter().all(|arg| arg.name.is_some_and(|name| !first.names.contains(&name.text())));
+        first.is_some_and(is_lacking) && self.is_operation() && !args.is_empty()
+    }
+
     pub(super) fn call(&self, itself: &Value, interp: &Interp, args: &[Arg]) -> Result<Value> {
-        let needs_first =
-            self.parameters().first().filter(|first| first.default.is_none() && first.kind == ParameterKind::Either);
-        let lacks_first = needs_first.is_some_and(|first| {
-            args.iter().all(|arg| arg.name.is_some_and(|name| !first.names.contains(&name.text())))
-        });
-        if lacks_first && self.is_operation() && !args.is_empty() {
+        let mut call = Call { interp, builtin: self, args, given: SmallVec::new(), out: None };
+        if self.in_order().contains(&args.len()) && args.iter().all(|arg| arg.name.is_none()) {
+            (0..self.parameters().len()).for_each(|at| call.given.push((at < args.len()).then_some(at)));
+        } else if self.lacks_first(args) {
             return Ok(Value::object(Bound { callee: itself.clone(), args: args.to_vec() }));
+        } else {
+            call.bind()?;
         }
-        let mut call =
-            Call { interp, builtin: self, args, given: SmallVec::from_elem(None, self.parameters().len()), out: None };
-        call.bind()?;
         let target = call.target()?;
         let (site, result) = (crate::shape::here(), (self.body)(&call));
-        if let (Some(site), Ok(result)) = (site, &result) {
+        if let (Some(site), Ok(result @ (Value::Tensor(_) | Value::Tuple(_) | Value::List(_)))) = (site, &result) {
             interp.observe(site, args, Some(&call), result)?;
         }
         let Some(target) = target else { return result };
@@ -217,6 +240,7 @@ impl<'a> Call<'a> {
         let of_kind = |kind| parameters.iter().position(|parameter| parameter.kind == kind);
         let positional = parameters.iter().take_while(|parameter| parameter.kind == ParameterKind::Either).count();
         let mut places = 0..positional;
+        self.given.resize(parameters.len(), None);
         for (at, arg) in self.args.iter().enumerate() {
             let Some(keyword) = arg.name.map(|keyword| keyword.text()) else {
                 let Some(index) = places.next().or(of_kind(ParameterKind::Rest)) else {
@@ -255,10 +279,7 @@ impl<'a> Call<'a> {
             }
         }
         self.out = self.out.or(self.position("out").filter(|_| self.builtin.is_operation()));
-        let is_required = |parameter: &Parameter| {
-            parameter.default.is_none() && matches!(parameter.kind, ParameterKind::Either | ParameterKind::KeywordOnly)
-        };
-        match parameters.iter().zip(&self.given).find(|(parameter, given)| given.is_none() && is_required(parameter)) {
+        match parameters.iter().zip(&self.given).find(|(parameter, given)| given.is_none() && parameter.is_required()) {
             Some((missing, _)) => {
                 Err(usage(error!("type::arguments", "`{name}` needs an argument for `{}`", missing.names[0])))
             }
@@ -295,6 +316,7 @@ impl<'a> Call<'a> {
     }
 
     /// The argument, or else the parameter's default.
+    #[inline]
     pub fn get(&self, name: &str) -> &'a Value {
         let value = |index: usize| match self.given[index] {
             Some(at) => Some(&self.args[at].value),

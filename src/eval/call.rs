@@ -3,6 +3,7 @@
 use super::expression::unknown_whole;
 use super::frame::Frame;
 use super::objects::{Bound, Foreign, Function, Inert};
+use super::quick::Scope;
 use super::statement::Flow;
 use super::{Builtin, Class, Instance, Interp, quick, roomy};
 use crate::error::{Error, Result, Role, count, error, fail};
@@ -47,18 +48,29 @@ impl Interp {
         arguments: &[Argument],
         frame: &mut Frame,
     ) -> Result<Value> {
-        // The commonest call gives its arguments straight to the parameters.
-        let named = if let ExprKind::Variable(name) = &callee.kind {
-            frame.peek(name, Value::shared::<Function>)
-        } else {
-            None
-        };
-        let Some(function) = named.filter(|own| own.takes_simply(callee, arguments)) else {
-            return self.eval_any_call(site, callee, arguments, frame).or_else(unknown_whole);
-        };
+        if let ExprKind::Variable(name) = &callee.kind
+            && let Some(function) = frame.peek(name, Value::shared::<Function>)
+            && function.takes_simply(0, callee, arguments)
+        {
+            return self.call_simply(site, &function, None, arguments, frame);
+        }
+        self.eval_any_call(site, callee, arguments, frame).or_else(unknown_whole)
+    }
+
+    /// The commonest call gives its arguments straight to the parameters.
+    #[inline(always)]
+    fn call_simply(
+        &self,
+        site: Node,
+        function: &Function,
+        receiver: Option<Value>,
+        arguments: &[Argument],
+        frame: &mut Frame,
+    ) -> Result<Value> {
         let (def, slots) = (function.def, self.spare_slots.borrow_mut().pop().unwrap_or_default());
-        let inner = &mut function.frame(slots);
-        for (Parameter { variable, .. }, argument) in def.parameters.iter().zip(arguments) {
+        let (inner, mut variables) = (&mut function.frame(slots), def.parameters.iter().map(|each| each.variable));
+        receiver.into_iter().zip(&mut variables).for_each(|(receiver, variable)| inner.set(variable, receiver));
+        for (variable, argument) in variables.zip(arguments) {
             match quick::number(argument.value, frame) {
                 Some(number) => inner.set_plain(variable, number),
                 None => inner.set(variable, self.eval(argument.value, frame)?),
@@ -77,27 +89,43 @@ impl Interp {
         // What is piped in stands before the function, and is evaluated before it.
         let piped = arguments.iter().take_while(|argument| argument.value.span.start() < callee.span.start()).count();
         self.eval_arguments(&arguments[..piped], frame, &mut args)?;
-        let mut function = self.eval(callee, frame)?;
+        let mut function = match callee.kind {
+            ExprKind::Attribute(owner, name, _) if piped == 0 => {
+                let owner = [self.operand(owner, frame)?];
+                match self.method(&owner[0].value, name).filter(|method| !super::attribute::is_property(method)) {
+                    Some(method) => {
+                        let [owner] = owner;
+                        match method.downcast::<Function>().filter(|own| own.takes_simply(1, callee, arguments)) {
+                            Some(own) => return self.call_simply(site, own, Some(owner.value), arguments, frame),
+                            None => args.push(owner),
+                        }
+                        method
+                    }
+                    None => self.apply(callee, &owner, || self.attribute(&owner[0], name))?,
+                }
+            }
+            _ => self.eval(callee, frame)?,
+        };
         self.eval_arguments(&arguments[piped..], frame, &mut args)?;
         if let Some(bound) = function.downcast::<Bound>() {
             args = bound.around(args).collect();
             function = bound.callee.clone();
         }
-        if matches!(function.type_name(), "class" | "instance") || function.downcast::<Function>().is_some() {
-            set_here(site);
-            let result = self
-                .call(&function, &args)
-                .map_err(|error| self.locate(explained(error, callee, &function), site, &args))?;
-            return self.rebind_reshaped(callee, &result, frame).map(|()| result);
-        }
-        if function.is_failed() {
-            return Ok(function);
-        }
         let call = || self.call(&function, &args).map_err(|error| explained(error, callee, &function));
-        let is_ufunc = function.downcast::<Builtin>().is_some_and(Builtin::is_ufunc);
-        let result =
-            self.apply(site, &args, || if is_ufunc { super::arithmetic::reusing(&args, call) } else { call() })?;
-        self.rebind_reshaped(callee, &result, frame).map(|()| result)
+        let result = match function.downcast::<Builtin>() {
+            Some(builtin) if builtin.is_ufunc() => self.apply(site, &args, || super::arithmetic::reusing(&args, call)),
+            Some(_) => self.apply(site, &args, call),
+            None if matches!(function.type_name(), "class" | "instance")
+                || function.downcast::<Function>().is_some() =>
+            {
+                set_here(site);
+                call().map_err(|error| self.locate(error, site, &args))
+            }
+            None if function.is_failed() => Ok(Value::FAILED),
+            None => self.apply(site, &args, call),
+        };
+        result.iter().try_for_each(|result| self.rebind_reshaped(callee, result, frame))?;
+        result
     }
 
     /// A tensor's axes never change, so PyTorch's `x.squeeze_()` and its kind assign to `x`.
@@ -195,8 +223,12 @@ impl Interp {
         let default =
             |parameter: &Parameter| parameter.default.map_or(Ok(Value::Unbound), |default| self.eval(default, frame));
         let defaults = def.parameters.iter().map(default).collect::<Result<_>>()?;
+        let is_bare = |each: &Parameter| each.kind == ParameterKind::Either && each.annotation.is_none();
+        let is_simple = !def.span.source.is_library && def.parameters.iter().all(is_bare);
         Ok(Value::object(Function {
             def,
+            is_simple,
+            may_be_plain: [(); 2].map(|()| (is_simple && def.returns.is_none() && !def.is_generator).into()),
             defaults,
             captures: frame.captures(def.frame),
             module: frame.module.clone(),
@@ -284,18 +316,15 @@ impl Function {
         Frame::sharing(self.def.frame, self.module.clone(), &self.captures, slots)
     }
 
-    /// Whether each parameter gets one argument by position, and no error could need to point at that.
+    /// Whether each parameter after the `receivers` gets one argument by position.
     #[inline(always)]
-    fn takes_simply(&self, callee: Node, arguments: &[Argument]) -> bool {
-        let fits = |(parameter, argument): (&Parameter, &Argument)| {
-            matches!((parameter.kind, &argument.kind), (ParameterKind::Either, ArgumentKind::Positional))
-                && parameter.annotation.is_none()
-                && !matches!(argument.value.kind, ExprKind::Starred(_))
-                && argument.value.span.start() > callee.span.start()
+    fn takes_simply(&self, receivers: usize, callee: Node, arguments: &[Argument]) -> bool {
+        let is_simple = |Argument { kind, value }: &Argument| {
+            matches!(kind, ArgumentKind::Positional)
+                && !matches!(value.kind, ExprKind::Starred(_))
+                && value.span.start() > callee.span.start()
         };
-        !self.def.span.source.is_library
-            && self.def.parameters.len() == arguments.len()
-            && self.def.parameters.iter().zip(arguments).all(fits)
+        self.is_simple && self.def.parameters.len() == receivers + arguments.len() && arguments.iter().all(is_simple)
     }
 }
 

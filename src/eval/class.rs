@@ -22,7 +22,12 @@ impl Default for Attributes {
 
 impl Attributes {
     pub fn get(&self, name: Symbol) -> Option<Value> {
-        self.0.read().entries.get(&Key::Str(name.shared())).map(|entry| entry.1.clone())
+        self.peek(name, |value| Some(value.clone()))
+    }
+
+    #[inline]
+    pub fn peek<T>(&self, name: Symbol, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+        read(&self.0.read().entries.get(&Key::Str(name.shared()))?.1)
     }
 
     pub fn set(&self, name: Symbol, value: Value) -> Result<()> {

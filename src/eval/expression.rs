@@ -3,6 +3,7 @@
 use super::arithmetic::{binary, quick, reusing, unary};
 use super::compare::compare;
 use super::frame::Frame;
+use super::quick::Scope;
 use super::stack::has_room;
 use super::statement::Flow;
 use super::{Arg, Interp, quick, roomy, unsupported};
@@ -28,7 +29,9 @@ impl Interp {
                 Some(true) => Ok(frame.get(variable)),
                 _ => self.library_name(variable, frame),
             },
-            ExprKind::Binary(..) if let Some(number) = quick::number(node, frame) => Ok(number.value()),
+            ExprKind::Int(number) => Ok(Value::Int(*number, None)),
+            ExprKind::Float(number) => Ok(Value::Float(*number)),
+            _ if let Some(number) = quick::number(node, frame) => Ok(number.value()),
             _ if !has_room() => roomy(|| self.eval(node, frame)),
             ExprKind::Binary(operator, left, right) => self.eval_binary(node, *operator, left, right, frame),
             ExprKind::Call(callee, arguments) => self.eval_call(node, callee, arguments, frame),
@@ -56,8 +59,6 @@ impl Interp {
             ExprKind::None => Ok(Value::None),
             ExprKind::Ellipsis => Ok(Value::Ellipsis),
             ExprKind::Bool(value) => Ok(Value::Bool(*value)),
-            ExprKind::Int(value) => Ok(Value::Int(*value, None)),
-            ExprKind::Float(value) => Ok(Value::Float(*value)),
             ExprKind::Str(text) => Ok(Value::Str(text.clone())),
             ExprKind::Unary(operator, operand) => {
                 let args = [self.operand(operand, frame)?];
@@ -151,10 +152,10 @@ impl Interp {
         if let Some(value) = frame.is_class.then(|| frame.module.get(variable.symbol)).filter(Value::is_bound) {
             return Ok(value);
         }
-        let internal = || self.registry.member("internal", name).filter(|_| frame.module.is_library);
-        let found = self.registry.bare(name, frame.module.imports_numpy.get()).or_else(internal);
+        let internal = || self.registry.member("internal", name).filter(|_| frame.module.is_library).cloned();
+        let found = self.registry.bare(variable.symbol, frame.module.imports_numpy.get()).or_else(internal);
         let error = match (variable.slot.get().filter(|_| !frame.is_class), found) {
-            (None, Some(value)) => return Ok(value.clone()),
+            (None, Some(value)) => return Ok(value),
             (None, None)
                 if self.registry.home_of(name).is_some() && (frame.module.is_library || !name.starts_with('_')) =>
             {

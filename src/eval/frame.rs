@@ -1,6 +1,6 @@
 //! Where variables live.
 
-use super::quick::Plain;
+use super::quick::{Plain, Scope};
 use crate::journal::Shared;
 use crate::shape::Axis;
 use crate::syntax::{Symbol, ast::FrameLayout, ast::Variable};
@@ -43,6 +43,11 @@ impl Module {
     #[inline]
     pub fn get(&self, name: Symbol) -> Value {
         self.variables.read().get(name.id()).cloned().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn peek<T>(&self, name: Symbol, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+        read(self.variables.read().get(name.id())?)
     }
 
     #[inline]
@@ -144,22 +149,12 @@ impl Frame {
         }
     }
 
-    /// Reads a variable where it lies.
-    #[inline(always)]
-    pub fn peek<T>(&self, variable: &Variable, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
-        match variable.slot.get().map(|slot| &self.slots[slot]) {
-            Some(Value::Cell(cell)) => read(&cell.read()),
-            Some(value) => read(value),
-            None => read(self.module.variables.read().get(variable.symbol.id())?),
-        }
-    }
-
     /// An integer that has no name yet takes the variable's.
     #[inline(always)]
     pub fn set(&mut self, variable: &Variable, mut value: Value) {
         match (&mut value, variable.lends.get()) {
             (Value::Int(_, name @ None), lent) => *name = lent,
-            (Value::Size(axis), lent @ Some(_)) if axis.name.is_none() => Rc::make_mut(axis).name = lent,
+            (Value::Size(axis), lent @ Some(_)) if axis.name.is_none() => axis.name = lent,
             _ => {}
         }
         match variable.slot.get().map(|slot| &mut self.slots[slot]) {
@@ -184,5 +179,16 @@ impl Frame {
             self.slots[slot] = Value::Cell(Shared::new(std::mem::take(&mut self.slots[slot])));
         }
         self.slots[slot].clone()
+    }
+}
+
+impl Scope for Frame {
+    #[inline(always)]
+    fn peek<T>(&self, variable: &Variable, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+        match variable.slot.get().map(|slot| &self.slots[slot]) {
+            Some(Value::Cell(cell)) => read(&cell.read()),
+            Some(value) => read(value),
+            None => self.module.peek(variable.symbol, read),
+        }
     }
 }

@@ -289,6 +289,7 @@ impl Interp {
     fn top_level(&self, span: Span, run: impl FnOnce() -> Result<()>) -> Result<()> {
         self.steps_left.set(self.steps_per_statement);
         let result = with(&self.statement_start, axes_made(), || roomy(run));
+        quick::IS_HOT.set(false);
         let result = self.flush_lints().and(result).map_err(|error| self.place(error, span));
         let used = self.steps_per_statement - self.steps_left.get();
         self.fuel.set(self.fuel.get().checked_sub(used).ok_or_else(Error::interrupted)?);
@@ -336,15 +337,17 @@ impl Interp {
     }
 
     /// Counts one step of the program.
-    #[inline]
+    #[inline(always)]
     fn tick(&self) -> Result<()> {
         self.steps_left.set(self.steps_left.get().saturating_sub(1));
         crate::limits::check_interrupt()?;
-        if self.steps_left.get().is_multiple_of(1024) {
-            crate::limits::reserve(0, || "the program".into())
-        } else {
-            Ok(())
-        }
+        if self.steps_left.get().is_multiple_of(1024) { self.after_many_steps() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn after_many_steps(&self) -> Result<()> {
+        quick::IS_HOT.set(self.mode == Mode::Run && !self.traces);
+        crate::limits::reserve(0, || "the program".into())
     }
 
     /// Runs code of the library's that must finish, however few steps are left.

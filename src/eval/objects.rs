@@ -13,6 +13,10 @@ pub struct Function {
     pub module: Rc<Module>,
     /// From the journal, for its attributes.
     pub id: u64,
+    /// Whether all its parameters are ordinary ones, and no error could need to point at an argument.
+    pub is_simple: bool,
+    /// Whether `quick` may try it as an operand, and as a whole expression.
+    pub may_be_plain: [std::cell::Cell<bool>; 2],
     pub attributes: std::cell::OnceCell<super::Attributes>,
 }
 

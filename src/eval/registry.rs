@@ -2,9 +2,10 @@
 
 use super::{Builtin, Call};
 use crate::error::Result;
-use crate::value::Value;
+use crate::{syntax::Symbol, value::Value};
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::cell::{OnceCell, RefCell};
 
 type Names<T> = IndexMap<&'static str, T, FxBuildHasher>;
 
@@ -24,7 +25,19 @@ pub struct Registry {
     sources: Names<&'static str>,
     /// Those whose names need no import.
     unimported: Vec<&'static str>,
-    homes: std::cell::OnceCell<Names<&'static str>>,
+    homes: OnceCell<Names<&'static str>>,
+    found: RefCell<FxHashMap<(Lookup, Symbol), Option<Value>>>,
+}
+
+/// Where a name is looked for.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Lookup {
+    /// In a file that does or does not import NumPy.
+    Bare(bool),
+    /// In the module whose name has this address.
+    Member(*const str),
+    /// Among the methods of this kind of value.
+    Method(std::mem::Discriminant<Value>),
 }
 
 impl Registry {
@@ -121,8 +134,20 @@ impl Registry {
         self.spaces.get(space).into_iter().flatten().map(|(name, value)| (*name, value))
     }
 
-    pub fn bare(&self, name: &str, imports_numpy: bool) -> Option<&Value> {
-        imports_numpy.then_some(BESIDE_NUMPY).into_iter().chain(BARE).find_map(|space| self.member(space, name))
+    pub fn bare(&self, name: Symbol, imports_numpy: bool) -> Option<Value> {
+        let mut spaces = imports_numpy.then_some(BESIDE_NUMPY).into_iter().chain(BARE);
+        self.remembered(Lookup::Bare(imports_numpy), name, || spaces.find_map(|space| self.member(space, name.text())))
+    }
+
+    /// Finding a name by its text would take longer than most calls.
+    #[inline]
+    pub(super) fn remembered<'a>(
+        &self,
+        lookup: Lookup,
+        name: Symbol,
+        find: impl FnOnce() -> Option<&'a Value>,
+    ) -> Option<Value> {
+        self.found.borrow_mut().entry((lookup, name)).or_insert_with(|| find().cloned()).clone()
     }
 
     pub fn bare_names(&self) -> impl Iterator<Item = &'static str> {

@@ -38,6 +38,14 @@ impl Flow {
     }
 }
 
+/// The sides of `a, b = c, d`, which needs no tuple.
+fn paired(targets: &[Node], value: Node) -> Option<(&'static [Node; 2], &'static [Node; 2])> {
+    let pair = |side: Node| {
+        side.items()?.as_array().filter(|pair| !pair.iter().any(|item| matches!(item.kind, ExprKind::Starred(_))))
+    };
+    if let [target] = targets { pair(target).zip(pair(value)) } else { None }
+}
+
 impl Interp {
     pub(super) fn exec_block(&self, block: &'static [Stmt], frame: &mut Frame) -> Result<Flow> {
         if !has_room() {
@@ -146,6 +154,10 @@ impl Interp {
     fn exec_kind(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
         match &statement.kind {
             StmtKind::Expression { value, .. } => drop(self.eval(value, frame)?),
+            StmtKind::Assign { targets, value, site } if let Some((targets, values)) = paired(targets, value) => {
+                let values = [self.operand(values[0], frame)?, self.operand(values[1], frame)?];
+                targets.iter().zip(&values).try_for_each(|(target, value)| self.assign(target, value, site, frame))?;
+            }
             StmtKind::Assign { targets, value, site } => {
                 let value = self.operand(value, frame)?;
                 targets.iter().try_for_each(|target| self.assign(target, &value, site, frame))?;

@@ -1,5 +1,6 @@
 //! Matrix products: floats through faer, integers through ndarray.
 
+use super::matvec::{dot_products, sum_of_rows};
 use super::threads::{GRAIN, both, in_pieces, thread_count};
 use super::{DType, Element, Layout, View};
 use crate::limits::{is_interrupted, uncounted};
@@ -29,6 +30,16 @@ impl<'a, T> Matrix<'a, T> {
 
     pub fn transposed(self) -> Self {
         Self { elements: self.elements, rows: self.columns, columns: self.rows }
+    }
+
+    /// One of its rows, which must be contiguous.
+    #[inline(always)]
+    pub fn row(&self, at: usize) -> &'a [T] {
+        &self.elements[at * self.rows.1 as usize..][..self.columns.0]
+    }
+
+    pub fn at(&self, row: usize, column: usize) -> &'a T {
+        &self.elements[row * self.rows.1 as usize + column * self.columns.1 as usize]
     }
 
     pub fn band(self, first: usize, count: usize) -> Self {
@@ -78,13 +89,20 @@ impl<'a, T: Element> Matrices<'a, T> {
 
 pub(super) trait Factor: Element {
     fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
     /// On one thread.
     fn multiply(a: Matrix<Self>, b: Matrix<Self>, out: MatMut<Self>);
 }
 
 impl Factor for f32 {
+    #[inline(always)]
     fn plus(self, other: Self) -> Self {
         self + other
+    }
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self * other
     }
 
     fn multiply(a: Matrix<Self>, b: Matrix<Self>, out: MatMut<Self>) {
@@ -93,8 +111,14 @@ impl Factor for f32 {
 }
 
 impl Factor for f64 {
+    #[inline(always)]
     fn plus(self, other: Self) -> Self {
         self + other
+    }
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self * other
     }
 
     fn multiply(a: Matrix<Self>, b: Matrix<Self>, out: MatMut<Self>) {
@@ -112,8 +136,14 @@ fn float_product<T: ComplexField>(a: Matrix<T>, b: Matrix<T>, out: MatMut<T>, on
 }
 
 impl Factor for i64 {
+    #[inline(always)]
     fn plus(self, other: Self) -> Self {
         self.wrapping_add(other)
+    }
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self.wrapping_mul(other)
     }
 
     fn multiply(a: Matrix<Self>, b: Matrix<Self>, mut out: MatMut<Self>) {
@@ -175,24 +205,12 @@ fn batched<T: Factor>(a: &View, b: &View, batch: &[usize], out: &mut [T]) {
             match (m, n) {
                 (1, _) if b.columns.1 == 1 => sum_of_rows(a, b, out),
                 (_, 1) if a.rows.1 == 1 => sum_of_rows(b.transposed(), a.transposed(), out),
+                (1, _) if a.columns.1 == 1 => dot_products(b.transposed(), a.row(0), out),
+                (_, 1) if b.rows.1 == 1 => dot_products(a, b.transposed().row(0), out),
                 _ => in_parts(a, b, MatMut::from_row_major_slice_mut(out, m, n), parts),
             }
         }
     });
-}
-
-/// A row times a matrix whose rows are contiguous. A large one goes by halves, so each thread reads straight on.
-fn sum_of_rows<T: Factor>(factors: Matrix<T>, rows: Matrix<T>, out: &mut [T]) {
-    let (k, n) = (rows.rows.0, out.len());
-    if k * n <= 8 * GRAIN || k < 64 {
-        return T::multiply(factors, rows, MatMut::from_row_major_slice_mut(out, 1, n));
-    }
-    let half = |first, count, out: &mut [T]| {
-        sum_of_rows(factors.transposed().band(first, count).transposed(), rows.band(first, count), out)
-    };
-    let mut lower = vec![T::default(); n];
-    both(k * n, || half(0, k / 2, out), || half(k / 2, k - k / 2, &mut lower));
-    out.iter_mut().zip(lower).for_each(|(total, part)| *total = total.plus(part));
 }
 
 /// Every part reads the whole of one factor. faer repacks only the right one, so that is cut if it is wide enough.

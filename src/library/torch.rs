@@ -15,7 +15,9 @@ pub fn register(r: &mut Registry) {
     complaints(r);
     r.def("_bare(name)", "", "", |c| {
         let (registry, name) = (&c.interp.registry, c.str("name")?);
-        Ok(registry.bare(&name, true).or_else(|| registry.member("internal", &name)).cloned())
+        Ok(registry
+            .bare(crate::syntax::Symbol::new(&name), true)
+            .or_else(|| registry.member("internal", &name).cloned()))
     });
     r.def("_checks()", "", "", |c| Ok(c.interp.mode == Mode::Check));
     r.def("_traces()", "", "", |c| Ok(c.interp.traces && !c.interp.is_trial));

@@ -43,7 +43,7 @@ pub fn broadcast_leading(inputs: &[&Tensor], skipped: usize, verb: &str) -> Resu
             });
         }
         if let Some((axis, _)) = chosen {
-            axes.push(Axis { size: axis.size.refreshed(), ..axis.clone() });
+            axes.push(axis.refreshed());
         }
     }
     axes.reverse();

@@ -99,7 +99,7 @@ fn inherited(source: &[Axis], wanted: Axes) -> Axes {
             Axis::merged(&parts.iter().map(|part| part.1.clone()).collect::<Vec<_>>())
         };
         next = run.end;
-        Axis { name: axis.name.or(old.name), ..old }
+        old.with(|old| old.name = axis.name.or(old.name))
     };
     wanted.into_iter().map(inherit).collect()
 }

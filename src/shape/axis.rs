@@ -1,13 +1,17 @@
 use super::Dim;
 use crate::syntax::{Name, ast::Node};
 use smallvec::SmallVec;
+use std::ops::{Deref, DerefMut};
 use std::{cell::Cell, fmt, rc::Rc};
 
-pub type Axes = SmallVec<[Axis; 3]>;
+pub type Axes = SmallVec<[Axis; 4]>;
 
 /// One axis of a tensor. An operation that keeps an axis clones it, and so passes on its name and history.
 #[derive(Clone)]
-pub struct Axis {
+pub struct Axis(Rc<AxisParts>);
+
+#[derive(Clone)]
+pub struct AxisParts {
     pub size: Dim,
     pub name: Option<&'static Name>,
     /// The same in every tensor that has this axis.
@@ -17,6 +21,20 @@ pub struct Axis {
     /// The operation that gave it its size.
     pub origin: Option<Node>,
     pub made: Made,
+}
+
+impl Deref for Axis {
+    type Target = AxisParts;
+
+    fn deref(&self) -> &AxisParts {
+        &self.0
+    }
+}
+
+impl DerefMut for Axis {
+    fn deref_mut(&mut self) -> &mut AxisParts {
+        Rc::make_mut(&mut self.0)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,17 +86,38 @@ impl Axis {
         let size = size.into();
         AXES_MADE.set(AXES_MADE.get().wrapping_add(1));
         let name = size.as_free().map(Name::declared);
-        Self { size, name, id: AXES_MADE.get(), factors: None, origin: here(), made: Made::Computed }
+        Self(Rc::new(AxisParts {
+            size,
+            name,
+            id: AXES_MADE.get(),
+            factors: None,
+            origin: here(),
+            made: Made::Computed,
+        }))
+    }
+
+    /// The same axis with something changed.
+    pub fn with(mut self, change: impl FnOnce(&mut AxisParts)) -> Self {
+        change(&mut self);
+        self
+    }
+
+    /// With what has been learnt of its size since it was made.
+    #[inline]
+    pub fn refreshed(&self) -> Self {
+        match self.size {
+            Dim::Int(_) => self.clone(),
+            _ => self.clone().with(|axis| axis.size = axis.size.refreshed()),
+        }
     }
 
     /// An axis whose size the program wrote, perhaps as a variable that lends it a name.
     pub fn given(size: impl Into<Dim>, name: Option<&'static Name>) -> Self {
-        let axis = Self::new(size);
-        Self { name: name.or(axis.name), made: Made::Given, ..axis }
+        Self::new(size).with(|axis| (axis.name, axis.made) = (name.or(axis.name), Made::Given))
     }
 
     pub fn inserted() -> Self {
-        Self { made: Made::Inserted, ..Self::new(1) }
+        Self::new(1).with(|axis| axis.made = Made::Inserted)
     }
 
     /// This axis if its size stays the same, else a new one.
@@ -93,7 +132,8 @@ impl Axis {
         }
         let factors: Vec<Self> = parts.iter().flat_map(Self::factors).cloned().collect();
         // A loop that keeps merging must not keep an ever longer list.
-        Self { factors: (2..=32).contains(&factors.len()).then(|| Rc::new(factors)), ..Self::new(element_count(parts)) }
+        Self::new(element_count(parts))
+            .with(|axis| axis.factors = (2..=32).contains(&factors.len()).then(|| Rc::new(factors)))
     }
 
     pub fn factors(&self) -> &[Self] {
@@ -102,8 +142,7 @@ impl Axis {
 
     /// The axis that results where two of equal size meet: the one that more is known about.
     pub fn joined(&self, other: &Self) -> Self {
-        let axis = self.better_known(other);
-        Self { size: axis.size.refreshed(), ..axis.clone() }
+        self.better_known(other).refreshed()
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! A tensor: a dtype, axes, and a view of storage that may hold no data.
 
 mod compute;
+mod element;
 mod origin;
 mod reuse;
 mod storage;

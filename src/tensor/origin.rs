@@ -120,7 +120,7 @@ impl Tensor {
         let (id, dtype, kept_at) = (self.id, self.dtype, Cell::new(0));
         let mut step =
             Rc::new(Step { id, op, site, dtype, axes: Axes::new(), inputs: SmallVec::new(), lineage, kept_at });
-        // Filled where it lies, as axes are too large to move about.
+        // Filled where it lies, which is quicker than moving the lists there.
         if let Some(step) = Rc::get_mut(&mut step) {
             self.axes.iter().for_each(|axis| step.axes.push(axis.clone()));
             inputs.iter().for_each(|input| step.inputs.push(input.id));

@@ -121,9 +121,7 @@ impl Value {
     /// An axis of this size, with the name and history that the value carries.
     pub fn to_axis(&self) -> Result<Axis> {
         Ok(match self {
-            Self::Size(axis) => {
-                Axis { size: axis.size.refreshed(), origin: axis.origin.or(here()), ..(**axis).clone() }
-            }
+            Self::Size(axis) => axis.refreshed().with(|axis| axis.origin = axis.origin.or(here())),
             Self::Int(value, name) => Axis::given(self.to_dim()?, name.filter(|_| *value >= 0)),
             _ => Axis::given(self.to_dim()?, None),
         })

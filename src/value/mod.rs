@@ -41,7 +41,7 @@ pub enum Value {
     Float(f64),
     Str(Rc<str>),
     /// An integer that stands for an axis: one read from a shape, a dim, or one that depends on data.
-    Size(Rc<Axis>),
+    Size(Axis),
     Tensor(Tensor),
     DType(DType, Dialect),
     Tuple(Rc<Tuple>),
@@ -327,9 +327,9 @@ conversions! {
     Tensor => |tensor| Self::Tensor(tensor);
     DType => |dtype| Self::DType(dtype, Dialect::NumPy);
     Unknown => |unknown| Self::Unknown(unknown);
-    &Axis => |axis| Self::Size(Rc::new(axis.clone()));
+    &Axis => |axis| Self::Size(axis.clone());
     Cursor => |cursor| Self::Iter(Shared::new(cursor));
-    Dim => |dim| dim.known().map_or_else(|| Self::Size(Rc::new(Axis { origin: None, ..Axis::given(dim, None) })), Self::from);
+    Dim => |dim| dim.known().map_or_else(|| Self::Size(Axis::given(dim, None).with(|axis| axis.origin = None)), Self::from);
     Scalar => |scalar| match scalar {
         Scalar::Bool(value) => value.into(),
         Scalar::Int(value) => value.into(),

@@ -82,7 +82,7 @@ pub fn register(r: &mut Registry) {
                 .axes
                 .iter()
                 .zip(&names)
-                .map(|(axis, given)| Ok(Axis { name: name(given)?, ..axis.clone() }))
+                .map(|(axis, given)| name(given).map(|name| axis.clone().with(|axis| axis.name = name)))
                 .collect::<Result<_>>()?;
             x.view(axes, |layout| Some(layout.clone()))
         },

@@ -9,15 +9,6 @@ use std::f64::consts;
 type OfTwo = fn(f64, f64) -> f64;
 type Function<T> = fn(f64) -> T;
 
-#[rustfmt::skip]
-const UNARY: [(&str, Function<f64>); 27] = [
-    ("sqrt", f64::sqrt), ("cbrt", f64::cbrt), ("exp", f64::exp), ("exp2", f64::exp2), ("expm1", f64::exp_m1),
-    ("log2", f64::log2), ("log10", f64::log10), ("log1p", f64::ln_1p), ("sin", f64::sin), ("cos", f64::cos),
-    ("tan", f64::tan), ("asin", f64::asin), ("acos", f64::acos), ("atan", f64::atan), ("sinh", f64::sinh),
-    ("cosh", f64::cosh), ("tanh", f64::tanh), ("asinh", libm::asinh), ("acosh", libm::acosh), ("atanh", libm::atanh),
-    ("erf", libm::erf), ("erfc", libm::erfc), ("gamma", libm::tgamma), ("lgamma", libm::lgamma), ("fabs", f64::abs),
-    ("degrees", f64::to_degrees), ("radians", f64::to_radians),
-];
 const BINARY: [(&str, OfTwo); 4] =
     [("pow", f64::powf), ("atan2", f64::atan2), ("copysign", f64::copysign), ("fmod", libm::fmod)];
 const ROUNDINGS: [(&str, Function<f64>); 3] = [("floor", f64::floor), ("ceil", f64::ceil), ("trunc", f64::trunc)];
@@ -31,7 +22,7 @@ pub fn register(r: &mut Registry) {
     {
         r.constant(name, value);
     }
-    for (name, function) in UNARY {
+    for (name, function) in crate::kernels::REAL_FUNCTIONS {
         r.add(name, Some("x"), "", "", Box::new(move |c| real(c, &[plain(c, "x")?], |x| function(x[0]))));
     }
     for (name, function) in BINARY {

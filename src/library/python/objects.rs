@@ -185,8 +185,12 @@ fn class_of(c: &Call, value: &Value) -> Result<Value> {
         _ if value.type_name() == "class" => "type",
         _ => value.type_name(),
     };
-    let builtin = c.interp.registry.bare(name, false).filter(|builtin| builtin.type_name() == "function");
-    builtin.cloned().map_or_else(|| c.interp.invoke(&c.interp.prelude("_class_named")?, [name.into()]), Ok)
+    let builtin = c
+        .interp
+        .registry
+        .bare(crate::syntax::Symbol::new(name), false)
+        .filter(|builtin| builtin.type_name() == "function");
+    builtin.map_or_else(|| c.interp.invoke(&c.interp.prelude("_class_named")?, [name.into()]), Ok)
 }
 
 fn is_instance(value: &Value, class: &Value, depth: usize) -> Result<bool> {

@@ -86,7 +86,7 @@ pub fn group_norm(x: &Tensor, groups: &Dim, affine: &Affine) -> Result<Tensor> {
             .blame_axis(x, 1)
     })?;
     let each = x.size(1).floor_div(groups) * element_count(&x.axes[2..]);
-    let grouped = regrouped(x, [x.axes[0].clone(), Axis::new(groups), Axis::new(each)].into())?;
+    let grouped = regrouped(x, smallvec::smallvec![x.axes[0].clone(), Axis::new(groups), Axis::new(each)])?;
     affine.apply(regrouped(&affine.standardised(&grouped, vec![2], true)?, x.axes.clone())?, x.rank() - 1)
 }
 

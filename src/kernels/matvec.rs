@@ -1,0 +1,67 @@
+//! Products of a matrix and a vector. They wait for memory, which is quickest when several rows are read side by side.
+
+use super::loops::vectorised;
+use super::matmul::{Factor, Matrix};
+use super::threads::{GRAIN, both, in_pieces};
+use faer::MatMut;
+use std::array::from_fn;
+
+const ROWS: usize = 8;
+const LANES: usize = 16;
+
+/// Each row of a matrix, whose rows are contiguous, times a vector.
+pub fn dot_products<T: Factor>(rows: Matrix<T>, vector: &[T], out: &mut [T]) {
+    in_pieces(out, ROWS, out.len() * vector.len() / 4, |first, out| {
+        for (out, first) in out.chunks_mut(ROWS).zip((first..).step_by(ROWS)) {
+            let totals = dots(from_fn(|at| rows.row(first + at.min(out.len() - 1))), vector);
+            out.copy_from_slice(&totals[..out.len()]);
+        }
+    });
+}
+
+/// A row times a matrix whose rows are contiguous. A large one goes by halves, so each thread reads straight on.
+pub fn sum_of_rows<T: Factor>(factors: Matrix<T>, rows: Matrix<T>, out: &mut [T]) {
+    let (k, n) = (rows.rows.0, out.len());
+    if k * n > 8 * GRAIN && k >= 64 {
+        let half = |first, count, out: &mut [T]| {
+            sum_of_rows(factors.transposed().band(first, count).transposed(), rows.band(first, count), out)
+        };
+        let mut lower = vec![T::default(); n];
+        both(k * n, || half(0, k / 2, out), || half(k / 2, k - k / 2, &mut lower));
+        return out.iter_mut().zip(lower).for_each(|(total, part)| *total = total.plus(part));
+    } else if n < 4 * LANES {
+        return T::multiply(factors, rows, MatMut::from_row_major_slice_mut(out, 1, n));
+    }
+    out.fill(T::default());
+    for first in (0..k - k % ROWS).step_by(ROWS) {
+        add_rows::<T, ROWS>(from_fn(|at| (*factors.at(0, first + at), rows.row(first + at))), out);
+    }
+    (k - k % ROWS..k).for_each(|at| add_rows([(*factors.at(0, at), rows.row(at))], out));
+}
+
+vectorised! {
+    fn dots<T: Factor>(rows: [&[T]; ROWS], vector: &[T]) -> [T; ROWS] {
+        let (blocks, rest) = vector.as_chunks::<LANES>();
+        let mut totals = [[T::default(); LANES]; ROWS];
+        let row_blocks = rows.map(|row| &row.as_chunks::<LANES>().0[..blocks.len()]);
+        for (at, block) in blocks.iter().enumerate() {
+            for row in 0..ROWS {
+                let (own, total) = (row_blocks[row][at], totals[row]);
+                totals[row] = from_fn(|lane| total[lane].plus(own[lane].times(block[lane])));
+            }
+        }
+        // Were the compiler to see the last steps, it would lay the vectors across the rows.
+        let totals = std::hint::black_box(totals);
+        from_fn(|row| {
+            let last = rows[row][blocks.len() * LANES..].iter().zip(rest).map(|(a, b)| a.times(*b));
+            totals[row].into_iter().chain(last).fold(T::default(), T::plus)
+        })
+    }
+
+    fn add_rows<T: Factor, const N: usize>(rows: [(T, &[T]); N], out: &mut [T]) {
+        let rows = rows.map(|(factor, row)| (factor, &row[..out.len()]));
+        for at in 0..out.len() {
+            out[at] = rows.iter().fold(out[at], |total, (factor, row)| total.plus(factor.times(row[at])));
+        }
+    }
+}
