@@ -73,3 +73,25 @@ fn torch_leaves_what_is_numpys_alone() {
         ),
     ]);
 }
+
+#[test]
+fn cat_writes_into_out_and_an_embedding_takes_its_weight() {
+    assert_prints(&[
+        (
+            "import torch; y = torch.zeros(3); z = torch.cat([torch.ones(1), torch.arange(2.0)], out=y); z += 1; print(y.tolist())",
+            "[2.0, 1.0, 2.0]",
+        ),
+        (
+            "import torch; e = torch.nn.Embedding(2, 2, 0, _weight=torch.eye(2), _freeze=True); print(e(torch.arange(2)).tolist(), e.weight.requires_grad)",
+            "[[1.0, 0.0], [0.0, 1.0]] False",
+        ),
+    ]);
+    common::assert_codes(
+        "run",
+        &[
+            ("import torch; torch.cat([torch.ones(2)], out=torch.empty(0))", "syntax::unsupported"),
+            ("import torch; torch.cat([torch.ones(1)], out=torch.empty(3))", "syntax::unsupported"),
+            ("import torch; torch.nn.Embedding(3, 2, _weight=torch.eye(2))", "shape::layer"),
+        ],
+    );
+}

@@ -103,3 +103,12 @@ fn a_wrong_option_is_marked_and_its_spelling_suggested() {
         assert!(error["labels"].as_array().is_some_and(|labels| labels.iter().any(|label| label["text"] == wrong)));
     }
 }
+
+#[test]
+fn take_is_empty_where_it_reads_no_element() {
+    common::assert_prints(&[
+        ("print(take(ones((2, 0)), [], axis=1).shape, take(ones(0), [], mode='clip').shape)", "(2, 0) (0,)"),
+        ("print(take(ones((0, 0, 3)), [0, 0], axis=1).shape)", "(0, 2, 3)"),
+    ]);
+    common::assert_codes("run", &[("take(ones((2, 0)), [0], axis=1)", "shape::index")]);
+}

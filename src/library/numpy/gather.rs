@@ -12,6 +12,11 @@ pub fn register(r: &mut Registry) {
         |c| {
             let ((x, axis), picks) = (along_or_flat(c, "a")?, integers(&c.tensor("indices")?, "the indices")?);
             match outside(c)? {
+                // With no lane to pick from, NumPy looks at no index.
+                _ if x.axes[..axis].iter().any(|before| before.size.is(0)) => {
+                    let axes = x.axes[..axis].iter().chain(&picks.axes).chain(&x.axes[axis + 1..]);
+                    create::zeros(x.dtype, axes.cloned().collect())
+                }
                 Outside::Raise => index::take(&x, &picks, axis),
                 outside => index::take(&x, &gather::confined(&picks, x.size(axis), outside)?, axis),
             }
