@@ -4,6 +4,7 @@ use super::{Session, info::at_argument};
 use crate::error::Result;
 use crate::eval::{Event, Interp, Mode, Sink};
 use crate::formats::{Output, onnx};
+use crate::shape::Facts;
 use crate::value::Value;
 use std::{cell::RefCell, io::Write, path::Path, rc::Rc};
 
@@ -55,7 +56,9 @@ struct Survey {
 
 impl Sink for Survey {
     fn emit(&self, event: Event) -> Result<()> {
+        // An equation may come from a broadcast, which also works if either size is 1.
         if let Event::Assigned(name, Value::Tensor(tensor), span) = event
+            && !Facts::current().equates()
             && let Some(name) = self.draft.tensors.get(name.text()).filter(|_| !span.source.is_library)
         {
             let is_plain = |size: &String| size.parse::<i64>().is_ok() || self.draft.dims.contains(size);

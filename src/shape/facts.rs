@@ -115,6 +115,11 @@ impl Facts {
         FACTS.set(self.clone());
     }
 
+    /// Whether some requirement is an equation.
+    pub fn equates(&self) -> bool {
+        self.requirements.iter().any(|requirement| matches!(requirement.condition, Condition::Zero(_)))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.domains.is_empty() && self.aliases.is_empty() && self.others.is_empty()
     }

@@ -6,7 +6,7 @@ use super::term::{Item, MOST_ITEMS, Term};
 use crate::kernels::DType::{self, Bool, I32, I64};
 
 /// An end of a slice that stands for "all the rest".
-pub const FAR: i64 = i32::MAX as i64;
+const FAR: i64 = i32::MAX as i64;
 
 /// The node's result, if it is one of its inputs or can be written where it is used.
 pub fn folded(site: &Site) -> Option<Term> {
@@ -19,7 +19,7 @@ pub fn folded(site: &Site) -> Option<Term> {
         "Shape" => {
             let whole = first.shape.clone().or_else(|| Some(vec![Item::Int(vector_of(first)?.len() as i64)]));
             let whole = whole.unwrap_or_else(|| vec![Item::Run(format!("{}.shape", first.text))]);
-            return Some(Term::of_items(sliced(&whole, site.int("start", 0), site.int("end", FAR))?, false, I64));
+            return part(&whole, site.int("start", 0), site.int("end", FAR), I64);
         }
         _ => {}
     }
@@ -40,7 +40,7 @@ pub fn folded(site: &Site) -> Option<Term> {
         "Slice" if !first.is_scalar => {
             let (starts, ends) = (site.constants("starts", 1)?, site.constants("ends", 2)?);
             match (&starts[..], &ends[..], &site.constants("axes", 3)?[..], &site.constants("steps", 4)?[..]) {
-                ([start], [end], [] | [0 | -1], [] | [1]) => vector(sliced(items, *start, *end)?),
+                ([start], [end], [] | [0 | -1], [] | [1]) => part(items, *start, *end, first.dtype),
                 _ => None,
             }
         }
@@ -94,25 +94,36 @@ fn item_at(items: &[Item], at: i64) -> Option<Item> {
     }
 }
 
+/// A slice of width 1 from a shape of unknown rank is one size to arithmetic, but as a tensor it may be empty.
+fn part(items: &[Item], start: i64, end: i64, dtype: DType) -> Option<Term> {
+    let whole = Term::of_items(sliced(items, start, end)?, false, dtype);
+    let is_single = if start == -1 { end >= FAR } else { start.checked_add(1) == Some(end) };
+    match items {
+        [Item::Run(_)] if is_single => Some(Term { items: Some(vec![item_at(items, start)?]), ..whole }),
+        _ => Some(whole),
+    }
+}
+
 fn sliced(items: &[Item], start: i64, end: i64) -> Option<Vec<Item>> {
     let length = items.len() as i64;
     let place = |at: i64| (if at < 0 { at + length } else { at }).clamp(0, length) as usize;
     match items {
         _ if start == 0 && end >= FAR => Some(items.into()),
-        [Item::Run(_)] if if start == -1 { end >= FAR } else { start.checked_add(1) == Some(end) } => {
-            Some(vec![item_at(items, start)?])
-        }
         [Item::Run(run)] => Some(vec![Item::Run(format!("{run}[{}]", bounds(&Item::Int(start), &Item::Int(end), 1)))]),
         _ if items.iter().any(Item::is_run) => None,
         _ => Some(items.get(place(start)..place(end)).unwrap_or_default().into()),
     }
 }
 
+/// Whether the end of a slice lies beyond any axis.
+pub fn is_open(end: i64, step: i64) -> bool {
+    if step > 0 { end >= FAR } else { end <= -FAR }
+}
+
 /// `start:end:step`, without the parts that go without saying.
 pub fn bounds(start: &Item, end: &Item, step: i64) -> String {
-    let is_open = end.int().is_some_and(|end| if step > 0 { end >= FAR } else { end <= -FAR });
     let start = if step > 0 && start.int() == Some(0) { String::new() } else { start.to_string() };
-    let end = if is_open { String::new() } else { end.to_string() };
+    let end = if end.int().is_some_and(|end| is_open(end, step)) { String::new() } else { end.to_string() };
     if step == 1 { format!("{start}:{end}") } else { format!("{start}:{end}:{step}") }
 }
 

@@ -2,14 +2,15 @@
 
 use super::fold::bounds;
 use super::site::Site;
-use super::term::Item;
+use super::stored::dtype;
+use super::term::{Item, Term};
 use super::text::tuple;
 use crate::error::{Result, joined};
 
 /// Further axes are given by number, not by a row of colons.
 const INDEXED_AXES: std::ops::Range<i64> = -6..6;
 
-pub fn flag(s: &Site, name: &str, default: i64) -> &'static str {
+fn flag(s: &Site, name: &str, default: i64) -> &'static str {
     if s.int(name, default) == 0 { "False" } else { "True" }
 }
 
@@ -26,6 +27,21 @@ fn option(keyword: &str, ints: &[i64], default: i64) -> String {
     if ints.iter().all(|int| *int == default) { String::new() } else { format!(", {keyword}={}", compact(ints)) }
 }
 
+pub fn power(s: &Site) -> Result<String> {
+    s.fill(if s.dtype(0) == s.dtype(1) { "$0 ** $~1" } else { "($0 ** $1).astype($0.dtype)" })
+}
+
+pub fn cast(s: &Site) -> Result<String> {
+    let number = s.int("to", 0);
+    s.refused.set(dtype(number).is_none().then(|| format!("ONNX's dtype {number}")));
+    s.fill(&format!("$0.astype({})", dtype(number).unwrap_or(s.dtype(0))))
+}
+
+pub fn dropout(s: &Site) -> Result<String> {
+    s.refused.set(s.constants("", 2).is_none_or(|flags| flags.contains(&1)).then(|| "training_mode".into()));
+    s.fill(if s.outputs == 1 { "$0" } else { "$0, ones_like($0, bool)" })
+}
+
 pub fn softmax(s: &Site, function: &str) -> Result<String> {
     s.fill(&match s.int("axis", if s.opset < 13 { 1 } else { -1 }) {
         axis if s.opset < 13 && axis != -1 => format!("{function}(as_matrix($0, {axis}), axis=1).reshape($0.shape)"),
@@ -33,20 +49,33 @@ pub fn softmax(s: &Site, function: &str) -> Result<String> {
     })
 }
 
+/// Whether a `Reshape` has a size that may be 0 and so stand for another, which only a run can tell.
+pub fn may_copy_a_size(s: &Site) -> bool {
+    let (Some(x), Some(sizes)) = (s.input(0), s.input(1).and_then(Term::counted)) else {
+        return s.int("allowzero", 0) == 0;
+    };
+    let is_other = |(at, size): (_, &Item)| size.int().is_none() && x.size(at).is_some_and(|own| own != *size);
+    s.int("allowzero", 0) == 0 && sizes.iter().enumerate().any(is_other)
+}
+
 pub fn reshape(s: &Site) -> Result<String> {
     let (x, copies_zeros) = (s.needed(0)?, s.int("allowzero", 0) == 0);
-    let is_copied = |item: &Item| copies_zeros && item.int() == Some(0);
+    let size =
+        |(at, size): (_, &Item)| x.size(at).filter(|_| copies_zeros && size.int() == Some(0)).unwrap_or(size.clone());
     match s.input(1).and_then(|sizes| sizes.items.as_deref()) {
-        Some([]) => s.fill("$0.reshape(())"),
-        Some([Item::Run(_)]) => s.fill("$0.reshape($#1)"),
-        Some(items) if !items.iter().skip_while(|item| !item.is_run()).any(is_copied) => {
-            let stated = |at: usize| x.shape.as_ref()?.get(at).map(Item::to_string);
-            let own = |at| stated(at).unwrap_or_else(|| format!("{}.shape[{at}]", x.text));
-            let size = |(at, item)| if is_copied(item) { own(at) } else { Item::to_string(item) };
-            Ok(format!("{}.reshape({})", x.text, joined(items.iter().enumerate().map(size))))
-        }
-        _ => s.fill(if copies_zeros { "reshape_keeping($0, $(shape|#1))" } else { "$0.reshape($#1)" }),
+        _ if may_copy_a_size(s) => s.fill("reshape_keeping($0, $(shape|#1))"),
+        None | Some([] | [Item::Run(_)]) => s.fill("$0.reshape($#1)"),
+        Some(items) => Ok(format!("{}.reshape({})", x.text, joined(items.iter().enumerate().map(size)))),
     }
+}
+
+/// An empty list of axes is as good as none.
+pub fn squeeze(s: &Site) -> Result<String> {
+    s.fill(match s.constants("axes", 1).as_deref() {
+        Some([]) => "squeeze($0)",
+        Some(_) => "squeeze($0, $(axes|#1))",
+        None => "squeeze($0, $#1 or None)",
+    })
 }
 
 pub fn unsqueeze(s: &Site) -> Result<String> {
@@ -84,6 +113,9 @@ pub fn slice(s: &Site) -> Result<String> {
         let fits = |ints: &[i64]| [0, starts.len()].contains(&ints.len());
         (ends.len() == starts.len() && fits(&axes) && fits(&steps)).then_some(())?;
         let step = |at| steps.get(at).copied().unwrap_or(1);
+        // Backwards from before the first element, Python gives nothing and ONNX gives that element.
+        let is_inside = |at: usize| step(at) > 0 || starts[at].is_natural() || starts[at].int() == Some(-1);
+        (0..starts.len()).all(is_inside).then_some(())?;
         let part = |at| (axes.get(at).copied().unwrap_or(at as i64), bounds(&starts[at], &ends[at], step(at)));
         indexed(&s.input(0)?.text, (0..starts.len()).map(part).collect())
     };
@@ -105,9 +137,14 @@ pub fn depth_to_space(s: &Site) -> Result<String> {
 pub fn reduce(s: &Site, is_method: bool) -> Result<String> {
     let (kind, keepdims) = (s.node.operator.trim_start_matches("Reduce").to_lowercase(), flag(s, "keepdims", 1));
     let axes = s.constants("axes", 1).filter(|axes| s.int("noop_with_empty_axes", 0) == 0 || !axes.is_empty());
+    let initial = match &*kind {
+        "max" => ", initial=-inf",
+        "min" => ", initial=inf",
+        _ => "",
+    };
     s.fill(&match axes.filter(|_| is_method && s.dtype(0).is_float()).as_deref() {
-        Some([]) => format!("$0.{kind}(keepdims={keepdims})"),
-        Some(axes) => format!("$0.{kind}(axis={}, keepdims={keepdims})", compact(axes)),
+        Some([]) => format!("$0.{kind}(keepdims={keepdims}{initial})"),
+        Some(axes) => format!("$0.{kind}(axis={}, keepdims={keepdims}{initial})", compact(axes)),
         None => format!("reduce_axes($0, \"{kind}\"{{, $(axes|#1)}}, keepdims={keepdims}@noop_with_empty_axes)"),
     })
 }
@@ -119,6 +156,10 @@ pub fn position(s: &Site) -> Result<String> {
         0 => format!("{function}($0, {options})"),
         _ => format!("$0.shape[{axis}] - 1 - {function}(flip($0, {axis}), {options})"),
     })
+}
+
+pub fn top(s: &Site) -> Result<String> {
+    s.fill(&format!("topk($0, $(k|!1)@axis, largest={})", flag(s, "largest", 1)))
 }
 
 pub fn gemm(s: &Site) -> Result<String> {
@@ -215,7 +256,8 @@ pub fn layer_norm(s: &Site) -> Result<String> {
 pub fn attention(s: &Site) -> Result<String> {
     let inputs = "$0, $1, $2{, mask=$3}{, past_key=$4}{, past_value=$5}{, lengths=$6}";
     let options = "@is_causal@scale@softcap@q_num_heads@kv_num_heads@qk_matmul_output_mode";
-    s.fill(&format!("attention({inputs}{options}){}", first_results(s)))
+    let scores = if s.outputs > 3 { ", return_scores=True" } else { "" };
+    s.fill(&format!("attention({inputs}{options}{scores}){}", first_results(s)))
 }
 
 fn first_results(s: &Site) -> String {

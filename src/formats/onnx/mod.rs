@@ -1,5 +1,6 @@
 //! ONNX models: their weights, and their graphs as scripts. The interpreter alone knows any shape rule.
 
+mod body;
 mod fold;
 mod forms;
 mod graph;
@@ -7,11 +8,14 @@ mod operators;
 mod script;
 mod site;
 mod stored;
+mod survey;
 mod term;
 mod text;
 mod wire;
 
-pub use script::{Script, Shapes};
+pub use fold::is_open;
+pub use script::Script;
+pub use survey::Shapes;
 
 use super::{Contents, Depth, Input, Loaded, Named, damaged, extension, foreign, foreign_kind, reserve_for};
 use crate::error::{Error, Result};

@@ -3,11 +3,32 @@
 use super::forms;
 use super::site::Site;
 use super::stored::dtype;
-use crate::error::Result;
-use crate::kernels::DType;
+use crate::error::{Result, count};
+use crate::kernels::DType::{self, Bool, I64};
+
+/// Operators' names, the most inputs that they take, their results, and their code.
+pub struct Row(pub &'static str, usize, &'static [Made], Rule);
+
+/// The dtype of a result, which chooses between later forms, as for `Div`. Shapes are left to the interpreter.
+#[derive(Clone, Copy, PartialEq)]
+enum Made {
+    /// That of this input.
+    Like(usize),
+    Always(DType),
+    /// The one in the attribute `to`.
+    Named,
+    /// Any number of results, like the first input.
+    Parts,
+}
+use Made::*;
+
+const ANY: usize = usize::MAX;
+const SAME: &[Made] = &[Like(0)];
+const BOOL: &[Made] = &[Always(Bool)];
+const INDEX: &[Made] = &[Always(I64)];
 
 #[derive(Clone, Copy)]
-pub enum Rule {
+enum Rule {
     Is(&'static str),
     /// The function of NumPy's with the operator's name in lower case.
     Namesake,
@@ -17,120 +38,138 @@ pub enum Rule {
 use Rule::*;
 
 #[rustfmt::skip]
-pub const TABLE: &[(&str, Rule)] = &[
+pub const TABLE: &[Row] = &[
     // Element by element.
-    ("Abs Ceil Cos Cosh Erf Exp Floor IsNaN Log Reciprocal Sign Sin Sinh Sqrt Tan Tanh Relu Sigmoid", Namesake),
-    ("Acos Acosh Asin Asinh Atan Atanh", By(|s| s.fill(&format!("arc{}($0)", &s.node.operator[1..])))),
-    ("Add", Is("$~0 + $~1")),
-    ("Sub", Is("$~0 - $~1")),
-    ("Mul", Is("$~0 * $~1")),
-    ("Div", By(|s| s.fill(if s.dtype(0).is_float() { "$~0 / $~1" } else { "truncating_divide($0, $1)" }))),
-    ("Mod", By(|s| s.fill(if s.int("fmod", 0) == 0 { "$~0 % $~1" } else { "fmod($~0, $~1)" }))),
-    ("Pow", By(|s| s.fill(if s.dtype(0) == s.dtype(1) { "$0 ** $~1" } else { "($0 ** $1).astype($0.dtype)" }))),
-    ("Neg", Is("-$0")),
-    ("Round", Is("rint($0)")),
-    ("Equal", Is("$~0 == $~1")),
-    ("Greater", Is("$~0 > $~1")),
-    ("GreaterOrEqual", Is("$~0 >= $~1")),
-    ("Less", Is("$~0 < $~1")),
-    ("LessOrEqual", Is("$~0 <= $~1")),
-    ("And BitwiseAnd", Is("$0 & $1")),
-    ("Or BitwiseOr", Is("$0 | $1")),
-    ("Xor BitwiseXor", Is("$0 ^ $1")),
-    ("Not BitwiseNot", Is("~$0")),
-    ("IsInf", Is("is_infinite($0@detect_negative@detect_positive)")),
-    ("Max", By(|s| s.fill(if s.inputs.len() == 2 { "maximum($~0, $~1)" } else { "maximum_of($*)" }))),
-    ("Min", By(|s| s.fill(if s.inputs.len() == 2 { "minimum($~0, $~1)" } else { "minimum_of($*)" }))),
-    ("Sum", Is("sum_of($*)")),
-    ("Mean", By(|s| s.fill(&format!("sum_of($*) / {}", s.inputs.len())))),
-    ("Where", Is("where($0, $~1, $~2)")),
-    ("Clip", Is("clip($0, $(min|~1|=None), $(max|~2|=None))")),
-    ("Cast", By(|s| s.fill(&format!("$0.astype({})", result_dtype(s, 0))))),
-    ("CastLike", Is("$0.astype($1.dtype)")),
-    ("Identity", Is("$0")),
-    ("Dropout", By(|s| s.fill(if s.outputs == 1 { "$0" } else { "$0, ones_like($0, bool)" }))),
+    Row("Abs Ceil Cos Cosh Erf Exp Floor Log Reciprocal Sign Sin Sinh Sqrt Tan Tanh Relu Sigmoid", 1, SAME, Namesake),
+    Row("Acos Acosh Asin Asinh Atan Atanh", 1, SAME, By(|s| s.fill(&format!("arc{}($0)", &s.node.operator[1..])))),
+    Row("Add", 2, SAME, Is("$~0 + $~1")),
+    Row("Sub", 2, SAME, Is("$~0 - $~1")),
+    Row("Mul", 2, SAME, Is("$~0 * $~1")),
+    Row("Div", 2, SAME, By(|s| s.fill(if s.dtype(0).is_float() { "$~0 / $~1" } else { "truncating_divide($0, $1)" }))),
+    Row("Mod", 2, SAME, By(|s| s.fill(if s.int("fmod", 0) == 0 { "$~0 % $~1" } else { "fmod($~0, $~1)" }))),
+    Row("Pow", 2, SAME, By(forms::power)),
+    Row("Neg", 1, SAME, Is("-$0")),
+    Row("Round", 1, SAME, Is("rint($0)")),
+    Row("Equal", 2, BOOL, Is("$~0 == $~1")),
+    Row("Greater", 2, BOOL, Is("$~0 > $~1")),
+    Row("GreaterOrEqual", 2, BOOL, Is("$~0 >= $~1")),
+    Row("Less", 2, BOOL, Is("$~0 < $~1")),
+    Row("LessOrEqual", 2, BOOL, Is("$~0 <= $~1")),
+    Row("And BitwiseAnd", 2, SAME, Is("$0 & $1")),
+    Row("Or BitwiseOr", 2, SAME, Is("$0 | $1")),
+    Row("Xor BitwiseXor", 2, SAME, Is("$0 ^ $1")),
+    Row("Not BitwiseNot", 1, SAME, Is("~$0")),
+    Row("IsNaN", 1, BOOL, Namesake),
+    Row("IsInf", 1, BOOL, Is("is_infinite($0@detect_negative@detect_positive)")),
+    Row("Max", ANY, SAME, By(|s| s.fill(if s.inputs.len() == 2 { "maximum($~0, $~1)" } else { "maximum_of($*)" }))),
+    Row("Min", ANY, SAME, By(|s| s.fill(if s.inputs.len() == 2 { "minimum($~0, $~1)" } else { "minimum_of($*)" }))),
+    Row("Sum", ANY, SAME, Is("sum_of($*)")),
+    Row("Mean", ANY, SAME, By(|s| s.fill(&format!("sum_of($*) / {}", s.inputs.len())))),
+    Row("Where", 3, &[Like(1)], Is("where($0, $~1, $~2)")),
+    Row("Clip", 3, SAME, Is("clip($0, $(min|~1|=None), $(max|~2|=None))")),
+    Row("Cast", 1, &[Named], By(forms::cast)),
+    Row("CastLike", 2, &[Like(1)], Is("$0.astype($1.dtype)")),
+    Row("Identity", 1, SAME, Is("$0")),
+    Row("Dropout", 3, &[Like(0), Always(Bool)], By(forms::dropout)),
     // Activations.
-    ("LeakyRelu", Is("leaky_relu($0{, $alpha})")),
-    ("PRelu", Is("where($0 < 0, $0 * $1, $0)")),
-    ("Elu", Is("where($0 < 0, {$alpha * }expm1($0), $0)")),
-    ("Selu", Is("$(gamma|=1.050701) * where($0 < 0, $(alpha|=1.6732632) * expm1($0), $0)")),
-    ("Gelu", Is("gelu($0@approximate)")),
-    ("HardSigmoid", Is("clip($(alpha|=0.2) * $0 + $(beta|=0.5), 0, 1)")),
-    ("HardSwish", Is("$0 * clip($0 / 6 + 0.5, 0, 1)")),
-    ("Swish", Is("$0 * sigmoid({$alpha * }$0)")),
-    ("Softplus", Is("logaddexp($0, 0)")),
-    ("Softsign", Is("$0 / (1 + abs($0))")),
-    ("Mish", Is("$0 * tanh(logaddexp($0, 0))")),
-    ("Softmax", By(|s| forms::softmax(s, "softmax"))),
-    ("LogSoftmax", By(|s| forms::softmax(s, "log_softmax"))),
+    Row("LeakyRelu", 1, SAME, Is("leaky_relu($0{, $alpha})")),
+    Row("PRelu", 2, SAME, Is("where($0 < 0, $0 * $1, $0)")),
+    Row("Elu", 1, SAME, Is("where($0 < 0, {$alpha * }expm1($0), $0)")),
+    Row("Selu", 1, SAME, Is("$(gamma|=1.050701) * where($0 < 0, $(alpha|=1.6732632) * expm1($0), $0)")),
+    Row("Gelu", 1, SAME, Is("gelu($0@approximate)")),
+    Row("HardSigmoid", 1, SAME, Is("clip($(alpha|=0.2) * $0 + $(beta|=0.5), 0, 1)")),
+    Row("HardSwish", 1, SAME, Is("$0 * clip($0 / 6 + 0.5, 0, 1)")),
+    Row("Swish", 1, SAME, Is("$0 * sigmoid({$alpha * }$0)")),
+    Row("Softplus", 1, SAME, Is("logaddexp($0, 0)")),
+    Row("Softsign", 1, SAME, Is("$0 / (1 + abs($0))")),
+    Row("Mish", 1, SAME, Is("$0 * tanh(logaddexp($0, 0))")),
+    Row("Softmax", 1, SAME, By(|s| forms::softmax(s, "softmax"))),
+    Row("LogSoftmax", 1, SAME, By(|s| forms::softmax(s, "log_softmax"))),
     // Making tensors.
-    ("Constant", Is("$0")),
-    ("ConstantOfShape", By(|s| s.fill(&format!("full($#0, $(!1|=0), {})", s.dtype(1))))),
-    ("Range", By(|s| s.fill(&format!("arange($!0, $!1, $!2, {})", s.dtype(0))))),
-    ("OneHot", Is("one_hot_along($0, $!1, $2@axis)")),
-    ("Shape", Is("array($0.shape[{$start}:{$end}], i64)")),
-    ("Size", Is("array($0.size)")),
+    Row("Constant", 0, SAME, Is("$0")),
+    Row("ConstantOfShape", 1, &[Like(1)], By(|s| s.fill(&format!("full($#0, $(!1|=0), {})", s.dtype(1))))),
+    Row("Range", 3, SAME, By(|s| s.fill(&format!("arange($!0, $!1, $!2, {})", s.dtype(0))))),
+    Row("OneHot", 3, &[Like(2)], Is("one_hot_along($0, $!1, $2@axis)")),
+    Row("Shape", 1, INDEX, Is("array($0.shape[{$start}:{$end}], i64)")),
+    Row("Size", 1, INDEX, Is("array($0.size)")),
     // Moving elements.
-    ("Reshape", By(forms::reshape)),
-    ("Flatten", Is("as_matrix($0, $(axis|=1))")),
-    ("Transpose", Is("transpose($0{, $perm})")),
-    ("Squeeze", Is("squeeze($0{, $(axes|#1)})")),
-    ("Unsqueeze", By(forms::unsqueeze)),
-    ("Expand", Is("stretch($0, $#1)")),
-    ("Tile", Is("tile($0, $#1)")),
-    ("Concat", Is("concat([$*], axis=$(axis|=1))")),
-    ("Split", By(forms::split)),
-    ("Slice", By(forms::slice)),
-    ("Pad", Is("pad_axes($0, $(pads|#1)@mode{, value=$(value|!2)}{, axes=$#3})")),
-    ("Trilu", By(|s| s.fill(if s.int("upper", 1) == 0 { "tril($0{, $!1})" } else { "triu($0{, $!1})" }))),
-    ("DepthToSpace", By(forms::depth_to_space)),
-    ("SpaceToDepth", Is("rearrange($0, \"n c (h a) (w b) -> n (a b c) h w\", a=$blocksize, b=$blocksize)")),
-    ("Gather", By(forms::gather)),
-    ("GatherElements", Is("gather_elements($0, $1@axis)")),
-    ("GatherND", Is("gather_nd($0, $1@batch_dims)")),
-    ("ScatterElements Scatter", Is("scatter_elements($0, $1, $2@axis@reduction)")),
-    ("ScatterND", Is("scatter_nd($0, $1, $2@reduction)")),
-    ("NonZero", Is("argwhere($0).T")),
+    Row("Reshape", 2, SAME, By(forms::reshape)),
+    Row("Flatten", 1, SAME, Is("as_matrix($0, $(axis|=1))")),
+    Row("Transpose", 1, SAME, Is("transpose($0{, $perm})")),
+    Row("Squeeze", 2, SAME, By(forms::squeeze)),
+    Row("Unsqueeze", 2, SAME, By(forms::unsqueeze)),
+    Row("Expand", 2, SAME, Is("stretch($0, $#1)")),
+    Row("Tile", 2, SAME, Is("tile($0, $#1)")),
+    Row("Concat", ANY, SAME, Is("concat([$*], axis=$(axis|=1))")),
+    Row("Split", 2, &[Parts], By(forms::split)),
+    Row("Slice", 5, SAME, By(forms::slice)),
+    Row("Pad", 4, SAME, Is("pad_axes($0, $(pads|#1)@mode{, value=$(value|!2)}{, axes=$#3})")),
+    Row("Trilu", 2, SAME, By(|s| s.fill(if s.int("upper", 1) == 0 { "tril($0{, $!1})" } else { "triu($0{, $!1})" }))),
+    Row("DepthToSpace", 1, SAME, By(forms::depth_to_space)),
+    Row("SpaceToDepth", 1, SAME, Is("rearrange($0, \"n c (h a) (w b) -> n (a b c) h w\", a=$blocksize, b=$blocksize)")),
+    Row("Gather", 2, SAME, By(forms::gather)),
+    Row("GatherElements", 2, SAME, Is("gather_elements($0, $1@axis)")),
+    Row("GatherND", 2, SAME, Is("gather_nd($0, $1@batch_dims)")),
+    Row("ScatterElements Scatter", 3, SAME, Is("scatter_elements($0, $1, $2@axis@reduction)")),
+    Row("ScatterND", 3, SAME, Is("scatter_nd($0, $1, $2@reduction)")),
+    Row("NonZero", 1, INDEX, Is("argwhere($0).T")),
     // Reducing.
-    ("ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd", By(|s| forms::reduce(s, true))),
-    ("ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp", By(|s| forms::reduce(s, false))),
-    ("ArgMax ArgMin", By(forms::position)),
-    ("CumSum", Is("running_sum($0, $!1@exclusive@reverse)")),
-    ("TopK", By(|s| s.fill(&format!("topk($0, $(k|!1)@axis, largest={})", forms::flag(s, "largest", 1))))),
+    Row("ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd", 2, SAME, By(|s| forms::reduce(s, true))),
+    Row("ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp", 2, SAME, By(|s| forms::reduce(s, false))),
+    Row("ArgMax ArgMin", 1, INDEX, By(forms::position)),
+    Row("CumSum", 2, SAME, Is("running_sum($0, $!1@exclusive@reverse)")),
+    Row("TopK", 2, &[Like(0), Always(I64)], By(forms::top)),
     // Layers.
-    ("MatMul", By(|s| Ok(format!("{} @ {}", s.fill("$0")?, s.fill("$1")?)))),
-    ("Gemm", By(forms::gemm)),
-    ("Einsum", Is("einsum($equation, $*)")),
-    ("Conv ConvTranspose", By(forms::convolution)),
-    ("MaxPool AveragePool", By(forms::pool)),
-    ("GlobalAveragePool", Is("$0.mean(axis=tuple(range(2, $0.ndim)), keepdims=True)")),
-    ("GlobalMaxPool", Is("$0.max(axis=tuple(range(2, $0.ndim)), keepdims=True)")),
-    ("Resize Upsample", By(forms::resize)),
-    ("BatchNormalization", Is("batch_norm($0, $3, $4, $1, $2{, eps=$epsilon})")),
-    ("InstanceNormalization", Is("group_norm($0, $0.shape[1], $1, $2{, eps=$epsilon})")),
-    ("GroupNormalization", By(forms::group_norm)),
-    ("LayerNormalization", By(forms::layer_norm)),
-    ("RMSNormalization", Is("rms_norm($0, $0.shape[$(axis|=-1):], eps=$(epsilon|=1e-5)) * $1")),
-    ("LpNormalization", Is("lp_normalize($0@p@axis)")),
-    ("RotaryEmbedding", Is("rotary_embedding($*@interleaved@num_heads@rotary_embedding_dim)")),
-    ("Attention", By(forms::attention)),
+    Row("MatMul", 2, SAME, By(|s| Ok(format!("{} @ {}", s.fill("$0")?, s.fill("$1")?)))),
+    Row("Gemm", 3, SAME, By(forms::gemm)),
+    Row("Einsum", ANY, SAME, Is("einsum($equation, $*)")),
+    Row("Conv ConvTranspose", 3, SAME, By(forms::convolution)),
+    Row("MaxPool", 1, &[Like(0), Always(I64)], By(forms::pool)),
+    Row("AveragePool", 1, SAME, By(forms::pool)),
+    Row("GlobalAveragePool", 1, SAME, Is("$0.mean(axis=tuple(range(2, $0.ndim)), keepdims=True)")),
+    Row("GlobalMaxPool", 1, SAME, Is("$0.max(axis=tuple(range(2, $0.ndim)), keepdims=True)")),
+    Row("Resize Upsample", 4, SAME, By(forms::resize)),
+    Row("BatchNormalization", 5, SAME, Is("batch_norm($0, $3, $4, $1, $2{, eps=$epsilon})")),
+    Row("InstanceNormalization", 3, SAME, Is("group_norm($0, $0.shape[1], $1, $2{, eps=$epsilon})")),
+    Row("GroupNormalization", 3, SAME, By(forms::group_norm)),
+    Row("LayerNormalization", 3, &[Like(0); 3], By(forms::layer_norm)),
+    Row("RMSNormalization", 2, SAME, Is("rms_norm($0, $0.shape[$(axis|=-1):], eps=$(epsilon|=1e-5)) * $1")),
+    Row("LpNormalization", 1, SAME, Is("lp_normalize($0@p@axis)")),
+    Row("RotaryEmbedding", 4, SAME, Is("rotary_embedding($*@interleaved@num_heads@rotary_embedding_dim)")),
+    Row("Attention", 7, &[Like(0); 4], By(forms::attention)),
 ];
 
 /// Attributes that do not change a result in inference, beyond rounding.
 const HARMLESS: &str = "broadcast consumed_inputs is_test momentum ratio round_mode saturate seed softmax_precision \
     sorted stash_type";
 
-pub fn rule(operator: &str) -> Option<Rule> {
-    TABLE.iter().find(|row| row.0.split(' ').any(|name| name == operator)).map(|row| row.1)
+pub fn row(operator: &str) -> Option<&'static Row> {
+    TABLE.iter().find(|row| row.0.split(' ').any(|name| name == operator))
 }
 
-impl Rule {
-    pub fn code(self, site: &Site) -> Result<String> {
-        match self {
+impl Row {
+    pub fn code(&self, site: &Site) -> Result<String> {
+        match self.3 {
             Is(template) => site.fill(template),
             Namesake => site.fill(&format!("{}($0)", site.node.operator.to_lowercase())),
             By(write) => write(site),
         }
+    }
+
+    pub fn dtype(&self, site: &Site, output: usize) -> DType {
+        match self.2.get(output).unwrap_or(&Parts) {
+            Like(input) => site.dtype(*input),
+            Always(dtype) => *dtype,
+            Named => dtype(site.int("to", 0)).unwrap_or(DType::F32),
+            Parts => site.dtype(0),
+        }
+    }
+
+    /// The inputs or outputs of a node that has more than the operator does.
+    pub fn surplus(&self, site: &Site) -> Option<String> {
+        let inputs = site.inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        let outputs = (site.outputs > self.2.len() && self.2 != [Parts]).then(|| format!("{} outputs", site.outputs));
+        (inputs > self.1).then(|| count(inputs, "input")).or(outputs)
     }
 }
 
@@ -141,31 +180,6 @@ pub fn unmet(site: &Site) -> Option<String> {
         "spatial" => site.int(name, 1) == 1,
         _ => site.heeded.borrow().contains(&name) || HARMLESS.split_whitespace().any(|other| other == name),
     };
-    let most_outputs = match &*site.node.operator {
-        "Split" => usize::MAX,
-        "Attention" => 4,
-        "LayerNormalization" => 3,
-        "Dropout" | "MaxPool" | "TopK" => 2,
-        _ => 1,
-    };
-    match &*site.node.operator {
-        "Cast" if dtype(site.int("to", 0)).is_none() => Some(format!("ONNX's dtype {}", site.int("to", 0))),
-        "Dropout" if site.constants("", 2).is_none_or(|flags| flags.contains(&1)) => Some("training_mode".into()),
-        _ if site.outputs > most_outputs => Some(format!("{} outputs", site.outputs)),
-        _ => site.node.attributes.iter().map(|attribute| attribute.name.clone()).find(|name| !is_heeded(name)),
-    }
-}
-
-/// Dtypes are followed because they choose between forms, as for `Div`. Shapes are left to the interpreter.
-pub fn result_dtype(site: &Site, output: usize) -> DType {
-    match (&*site.node.operator, output) {
-        ("Equal" | "Greater" | "GreaterOrEqual" | "Less" | "LessOrEqual" | "IsInf" | "IsNaN", _) | ("Dropout", 1) => {
-            DType::Bool
-        }
-        ("Shape" | "Size" | "NonZero" | "ArgMax" | "ArgMin", _) | ("TopK" | "MaxPool", 1) => DType::I64,
-        ("Cast", _) => dtype(site.int("to", 0)).unwrap_or(DType::F32),
-        ("Where" | "CastLike" | "ConstantOfShape", _) => site.dtype(1),
-        ("OneHot", _) => site.dtype(2),
-        _ => site.dtype(0),
-    }
+    let mut names = site.node.attributes.iter().map(|attribute| attribute.name.clone());
+    site.refused.take().or_else(|| names.find(|name| !is_heeded(name)))
 }

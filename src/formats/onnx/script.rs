@@ -1,13 +1,14 @@
 //! Writes a graph as a script: a signature, a line for each node that is not folded away, and the result.
 
 use super::super::{Input, damaged, quoted};
+use super::body::Body;
 use super::graph::{Attribute, Extent, Graph, Node, Port, is_standard};
-use super::operators::{self, result_dtype};
 use super::site::Site;
 use super::stored::{Stored, dtype};
+use super::survey::{self, Shapes};
 use super::term::{Item, Term};
 use super::text::{self, Names};
-use super::{HEADING, LIBRARY, NODE_MARK, fold};
+use super::{HEADING, LIBRARY, fold, operators};
 use crate::error::{Result, abridged, error, joined};
 use crate::kernels::DType;
 use indexmap::{IndexMap, IndexSet};
@@ -15,9 +16,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A longer expression for a size gets a line and a name.
 const LONGEST_SIZE: usize = 48;
-
-/// For some of a model's tensors, each axis that is always one of the model's dims or one number.
-pub type Shapes = FxHashMap<String, Vec<Option<String>>>;
 
 pub struct Script {
     pub text: String,
@@ -38,7 +36,7 @@ struct Writer<'a, 'p> {
     terms: FxHashMap<&'a str, Term>,
     dims: IndexMap<&'a str, String>,
     tensors: FxHashMap<String, String>,
-    body: String,
+    body: Body,
     lacking: IndexSet<String>,
 }
 
@@ -83,8 +81,9 @@ impl<'a> Writer<'a, '_> {
         if graph.opset < 1 || graph.outputs.is_empty() {
             return Err(damaged("it names no opset or no output, so it may be cut short"));
         }
-        let results = graph.outputs.iter().map(|port| Ok(self.term(&port.name, "the graph's result")?.text));
-        let body = format!("{}    return {}\n", self.body, joined(results.collect::<Result<Vec<_>>>()?));
+        let results = self.results()?;
+        self.body.push(format!("return {results}"))?;
+        let body = self.body.text(|name| self.tensors.contains_key(name));
         let text = format!("{}\n\ndef model({}):\n{body}", self.preamble(&body), joined(parameters));
         Ok(Script {
             text,
@@ -117,21 +116,37 @@ impl<'a> Writer<'a, '_> {
         own
     }
 
-    /// A name such as `past + seq` is arithmetic if each part is a number or another dim.
-    fn size(&mut self, axis: &'a Extent) -> Option<Item> {
+    /// A name such as `past + seq` is arithmetic if each part is a number or a dim.
+    fn known_size(&self, axis: &Extent) -> Option<Item> {
         if !is_named(axis) {
             return axis.size.map(Item::Int);
         }
         let factor = |part: &str| part.parse::<u32>().map(|n| n.to_string()).ok().or(self.dims.get(part).cloned());
         let product =
             |term: &str| Some(term.split('*').map(|part| factor(part.trim())).collect::<Option<Vec<_>>>()?.join(" * "));
-        let sum = axis.name.split('+').map(product).collect::<Option<Vec<_>>>();
-        Some(Item::Size(sum.map_or_else(|| self.dim(&axis.name), |terms| terms.join(" + "))))
+        Some(Item::Size(axis.name.split('+').map(product).collect::<Option<Vec<_>>>()?.join(" + ")))
+    }
+
+    /// The tensors to return, after a line for each whose shape the model declares.
+    fn results(&mut self) -> Result<String> {
+        let mut results = Vec::new();
+        for port in &self.graph.outputs {
+            let result = self.term(&port.name, "the graph's result")?.text;
+            if let Some(axes) = &port.axes {
+                let size = |axis| self.known_size(axis).map_or("None".into(), |size| size.to_string());
+                let sizes = text::tuple(&Vec::from_iter(axes.iter().map(size)));
+                self.body.push(format!("expect_shape({result}, {sizes})"))?;
+            }
+            results.push(result);
+        }
+        Ok(joined(results))
     }
 
     fn parameter(&mut self, port: &'a Port, name: &str) -> Result<String> {
         let dtype = self.dtype(port.element);
-        let sizes = port.axes.as_ref().map(|axes| Vec::from_iter(axes.iter().map(|axis| self.size(axis))));
+        let mut size =
+            |axis| self.known_size(axis).or_else(|| is_named(axis).then(|| Item::Size(self.dim(&axis.name))));
+        let sizes = port.axes.as_ref().map(|axes| Vec::from_iter(axes.iter().map(&mut size)));
         let written = |size: &Option<Item>| size.as_ref().map_or("_".into(), Item::to_string);
         let axes = sizes.as_ref().map_or("...".into(), |sizes| joined(sizes.iter().map(written)));
         let shape = sizes.map(|sizes| completed(name, sizes));
@@ -164,17 +179,17 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    fn term(&self, name: &str, user: &str) -> Result<Term> {
-        self.terms
-            .get(name)
-            .cloned()
-            .ok_or_else(|| damaged(format!("{user} needs {}, which nothing makes", quoted(name))))
+    fn term(&mut self, name: &str, user: &str) -> Result<Term> {
+        let missing = || damaged(format!("{user} needs {}, which nothing makes", quoted(name)));
+        let term = self.terms.get(name).ok_or_else(missing)?;
+        self.body.make_room(term.text.len() + term.shape.as_ref().map_or(0, Vec::len))?;
+        Ok(term.clone())
     }
 
     fn node(&mut self, number: usize, node: &'a Node) -> Result<()> {
         crate::limits::check_interrupt()?;
         crate::limits::reserve(4096, || "the script".into())?;
-        let Some(rule) = operators::rule(&node.operator).filter(|_| is_standard(&node.domain)) else {
+        let Some(row) = operators::row(&node.operator).filter(|_| is_standard(&node.domain)) else {
             let domain = if is_standard(&node.domain) { String::new() } else { format!("{}.", node.domain) };
             self.lacking.insert(quoted(&format!("{}{}", abridged(&domain, 30), node.operator)));
             self.terms.extend(node.outputs.iter().map(|name| (&**name, Term::variable(String::new(), DType::F32))));
@@ -185,28 +200,32 @@ impl<'a> Writer<'a, '_> {
         let inputs = node.inputs.iter().map(|name| (!name.is_empty()).then(|| self.term(name, &user)).transpose());
         let (inputs, opset) = (inputs.collect::<Result<_>>()?, self.graph.opset);
         let Some(last) = node.outputs.iter().rposition(|name| !name.is_empty()) else { return Ok(()) };
-        let mut site = Site { node, title, opset, inputs, outputs: last + 1, heeded: Default::default() };
+        let (heeded, refused) = Default::default();
+        let mut site = Site { node, title, opset, inputs, outputs: last + 1, heeded, refused };
+        let lack = |what: String| format!("`{}` with {}", node.operator, quoted(&what));
+        self.lacking.extend(row.surplus(&site).map(lack));
+        let is_doubted = site.inputs.iter().flatten().any(|term| term.is_doubted);
         if let Some(term) = self.folded(&mut site)? {
-            let term = self.shortened(term, &site);
-            return self.define(&node.outputs[0], term);
+            let term = self.shortened(term, &site)?;
+            return self.define(&node.outputs[0], Term { is_doubted, ..term });
         }
-        let code = rule.code(&site)?;
-        self.lacking.extend(operators::unmet(&site).map(|what| format!("`{}` with {}", node.operator, quoted(&what))));
+        let code = row.code(&site)?;
+        self.lacking.extend(operators::unmet(&site).map(lack));
+        let is_doubted = is_doubted || !survey::holds_for_small_dims(&site);
         let mut targets = Vec::new();
         for (at, output) in node.outputs[..=last].iter().enumerate() {
             let name = match self.graph.outputs.iter().any(|port| port.name == *output) {
                 true => self.borrow(output),
                 false => self.names.numbered(&stem(&node.operator)),
             };
-            let sizes =
-                self.shapes.get(output).map(|sizes| sizes.iter().map(|size| size.clone().map(stated)).collect());
+            let surveyed = self.shapes.get(output).filter(|_| !is_doubted);
+            let sizes = surveyed.map(|sizes| sizes.iter().map(|size| size.clone().map(stated)).collect());
             let shape = sizes.map(|sizes| completed(&name, sizes));
-            self.define(output, Term { shape, ..Term::variable(name.clone(), result_dtype(&site, at)) })?;
+            self.define(output, Term { shape, is_doubted, ..Term::variable(name.clone(), row.dtype(&site, at)) })?;
             self.tensors.insert(name.clone(), output.clone());
             targets.push(name);
         }
-        self.line(&joined(targets), &code, &site);
-        Ok(())
+        self.body.assign(&joined(targets), &code, &site.title)
     }
 
     /// Also makes an input of a tensor that the node has as an attribute.
@@ -230,21 +249,17 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// Without this, each node of a chain could double the text.
-    fn shortened(&mut self, term: Term, site: &Site) -> Term {
+    fn shortened(&mut self, term: Term, site: &Site) -> Result<Term> {
         let is_long = |item: &Item| item.to_string().len() > LONGEST_SIZE;
-        let Some(mut items) = term.items.clone().filter(|items| items.iter().any(is_long)) else { return term };
+        let Some(mut items) = term.items.clone().filter(|items| items.iter().any(is_long)) else { return Ok(term) };
         for item in items.iter_mut().filter(|item| is_long(item)) {
             if let Item::Size(text) | Item::Signed(text) | Item::Run(text) = item {
                 let name = self.names.numbered("size");
-                self.line(&name, text, site);
+                self.body.assign(&name, text, &site.title)?;
                 *text = name;
             }
         }
-        Term::of_items(items, term.is_scalar, term.dtype)
-    }
-
-    fn line(&mut self, targets: &str, code: &str, site: &Site) {
-        self.body += &format!("    {targets} = {code}{NODE_MARK}{}\n", text::comment(&site.title));
+        Ok(Term::of_items(items, term.is_scalar, term.dtype))
     }
 }
 

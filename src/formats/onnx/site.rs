@@ -15,7 +15,7 @@ use super::graph::{Attribute, Node};
 use super::{term::Term, text};
 use crate::error::{Error, Result, joined};
 use crate::kernels::DType;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 pub struct Site<'a> {
     pub node: &'a Node,
@@ -26,6 +26,8 @@ pub struct Site<'a> {
     pub outputs: usize,
     /// The attributes that have been looked at. Any other would change the result unseen.
     pub heeded: RefCell<Vec<&'a str>>,
+    /// What a form found that it cannot do.
+    pub refused: Cell<Option<String>>,
 }
 
 impl<'a> Site<'a> {

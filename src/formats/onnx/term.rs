@@ -18,6 +18,8 @@ pub struct Term {
     pub is_scalar: bool,
     /// The sizes of its axes, if the model states them.
     pub shape: Option<Vec<Item>>,
+    /// Whether it comes from a node whose sizes in a check may not be those of every run.
+    pub is_doubted: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -64,7 +66,7 @@ impl std::fmt::Display for Item {
 
 impl Term {
     pub fn variable(text: String, dtype: DType) -> Self {
-        Self { text, dtype, items: None, is_scalar: false, shape: None }
+        Self { text, dtype, items: None, is_scalar: false, shape: None, is_doubted: false }
     }
 
     pub fn of_items(items: Vec<Item>, is_scalar: bool, dtype: DType) -> Self {
@@ -89,6 +91,14 @@ impl Term {
             stored.read(input, None)?;
         }
         Ok(Self { shape: Some(stored.sizes.iter().copied().map(Item::Int).collect()), ..term })
+    }
+
+    /// The size of an axis, unless it is known to have no such axis.
+    pub fn size(&self, axis: usize) -> Option<Item> {
+        match &self.shape {
+            Some(sizes) => sizes.get(axis).cloned(),
+            None => Some(Item::Size(format!("{}.shape[{axis}]", self.text))),
+        }
     }
 
     /// As a Python number or tuple.

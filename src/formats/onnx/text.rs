@@ -23,9 +23,7 @@ impl Names {
 
     /// A new identifier, as like `name` as it can be.
     pub fn like(&mut self, name: &str) -> String {
-        let words =
-            name.split(|next: char| !next.is_ascii_alphanumeric() && next != '_').filter(|word| !word.is_empty());
-        let mut stem: String = words.collect::<Vec<_>>().join("_").chars().take(64).collect();
+        let mut stem: String = words(name).collect::<Vec<_>>().join("_").chars().take(64).collect();
         if !stem.starts_with(|first: char| first.is_ascii_alphabetic()) {
             stem.insert(0, 'x');
         }
@@ -42,6 +40,11 @@ impl Names {
             }
         }
     }
+}
+
+/// The runs of characters that could be part of an identifier.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|next: char| !next.is_ascii_alphanumeric() && next != '_').filter(|word| !word.is_empty())
 }
 
 /// The bare names that `code` calls.

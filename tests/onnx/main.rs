@@ -1,71 +1,13 @@
-//! ONNX models, each built here field by field.
+//! ONNX models: reading them, and the scripts that they become.
 #![allow(clippy::unwrap_used)]
 
+mod builder;
+#[path = "../common/mod.rs"]
 mod common;
+mod nodes;
 
-use common::{Outcome, tsr_in};
+use builder::*;
 use tempfile::TempDir;
-
-type Bytes = Vec<u8>;
-
-fn varint(number: u64) -> Bytes {
-    if number < 128 { vec![number as u8] } else { [vec![number as u8 | 128], varint(number >> 7)].concat() }
-}
-
-fn int(field: u64, value: i64) -> Bytes {
-    [varint(field << 3), varint(value as u64)].concat()
-}
-
-fn bytes(field: u64, value: impl AsRef<[u8]>) -> Bytes {
-    [varint(field << 3 | 2), varint(value.as_ref().len() as u64), value.as_ref().into()].concat()
-}
-
-fn each<T>(items: &[T], write: impl Fn(&T) -> Bytes) -> Bytes {
-    items.iter().flat_map(write).collect()
-}
-
-fn node(name: &str, operator: &str, inputs: &[&str], output: &str, attributes: &[(&str, i64)]) -> Bytes {
-    let attributes = each(attributes, |(name, value)| bytes(5, [bytes(1, name), int(3, *value)].concat()));
-    let inputs = each(inputs, |input| bytes(1, input));
-    bytes(1, [inputs, bytes(2, output), bytes(3, name), bytes(4, operator), attributes].concat())
-}
-
-fn tensor(name: &str, element: i64, shape: &[i64], data: Bytes) -> Bytes {
-    bytes(5, [each(shape, |size| int(1, *size)), int(2, element), bytes(8, name), data].concat())
-}
-
-fn ints(name: &str, shape: &[i64], values: &[i64]) -> Bytes {
-    tensor(name, 7, shape, bytes(7, each(values, |value| varint(*value as u64))))
-}
-
-fn ones(name: &str, shape: &[i64]) -> Bytes {
-    tensor(name, 1, shape, bytes(9, 1_f32.to_le_bytes().repeat(shape.iter().product::<i64>() as usize)))
-}
-
-fn external(name: &str, shape: &[i64], location: &str) -> Bytes {
-    tensor(name, 1, shape, [bytes(13, [bytes(1, "location"), bytes(2, location)].concat()), int(14, 1)].concat())
-}
-
-/// Of f32. An axis is a number or a name.
-fn input(name: &str, axes: &[&str]) -> Bytes {
-    let axes = each(axes, |axis| bytes(1, axis.parse().map_or_else(|_| bytes(2, axis), |size| int(1, size))));
-    bytes(11, [bytes(1, name), bytes(2, bytes(1, [int(1, 1), bytes(2, axes)].concat()))].concat())
-}
-
-fn model(parts: &[Bytes], output: &str) -> Bytes {
-    let graph = [parts.concat(), bytes(12, bytes(1, output))].concat();
-    [int(1, 8), bytes(7, graph), bytes(8, int(2, 17))].concat()
-}
-
-fn saved(model: &[u8]) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("model.onnx"), model).unwrap();
-    folder
-}
-
-fn tsr(folder: &TempDir, args: &[&str]) -> Outcome {
-    tsr_in(folder.path(), args, b"")
-}
 
 /// The code and message of the only error that `check` gives.
 fn complaint(folder: &TempDir) -> String {
@@ -95,7 +37,7 @@ fn heads(rows: i64) -> Bytes {
 #[test]
 fn the_script_is_the_one_in_the_manual() {
     let script = tsr(&saved(&heads(8)), &["import", "model.onnx"]).stdout;
-    assert!(include_str!("../docs/onnx.md").contains(&format!("```text\n{script}```")), "{script}");
+    assert!(include_str!("../../docs/onnx.md").contains(&format!("```text\n{script}```")), "{script}");
 }
 
 #[test]
@@ -206,4 +148,107 @@ fn deep_nesting_and_long_chains_stay_small() {
     let double = |at: usize| node("", "Add", &[&format!("s{at}"), &format!("s{at}")], &format!("s{}", at + 1), &[]);
     let parts = [input("x", &["n"]), node("", "Shape", &["x"], "s0", &[]), (0..50).flat_map(double).collect()];
     assert!(tsr(&saved(&model(&parts, "s50")), &["import", "model.onnx"]).stdout.len() < 5000);
+}
+
+/// What `code` prints, which must be the same for the loaded model and the imported one.
+fn printed(model: &[u8], code: &str) -> String {
+    let folder = saved(model);
+    assert_eq!(tsr(&folder, &["import", "model.onnx", "-o", "net.tsr"]).status, 0);
+    let [loaded, imported] = ["model = load_model('model.onnx')", "from net import model"].map(|start| {
+        let outcome = tsr(&folder, &["--max-memory", "60MB", "-e", &format!("{start}\n{code}")]);
+        assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+        outcome.stdout
+    });
+    assert_eq!(loaded, imported);
+    loaded.trim_end().into()
+}
+
+#[test]
+fn sizes_hold_for_a_dim_of_0_or_1() {
+    let make = |operator, inputs| node("", operator, inputs, "r", &[]);
+    let common = [
+        [input("x", &["a", "1", "2"]), ones("w", &[1]), ints("zero", &[1], &[0]), ints("one", &[1], &[1])].concat(),
+        [ints("rest", &[1], &[-1]), ints("unit", &[], &[1]), ones("six", &[3, 2])].concat(),
+        node("", "Shape", &["x"], "a", &[("end", 1)]),
+        node("", "Concat", &["a", "rest"], "sizes", &[("axis", 0)]),
+        node("", "Squeeze", &["a"], "count", &[]),
+        node("", "Range", &["unit", "count", "unit"], "later", &[]),
+        node("", "Identity", &["r"], "same", &[]),
+        node("", "Neg", &["same"], "negated", &[]),
+        node("", "Shape", &["negated"], "y", &[]),
+    ];
+    for (node, size, expected) in [
+        (make("Squeeze", &["x"]), 1, "[2]"),
+        (make("Slice", &["x", "zero", "one"]), 0, "[0 1 2]"),
+        (make("Slice", &["w", "zero", "a"]), 0, "[0]"),
+        (make("Reshape", &["six", "sizes"]), 0, "[3 2]"),
+        (node("", "Concat", &["one", "later"], "r", &[("axis", 0)]), 0, "[1]"),
+    ] {
+        let code = format!("print(model(ones(({size}, 1, 2), f32)))");
+        assert_eq!(printed(&model(&[common.concat(), node], "y"), &code), expected);
+    }
+}
+
+#[test]
+fn a_broadcast_fixes_no_size() {
+    let parts = [
+        [input("x", &["1", "1", "n"]), ones("three", &[3]), ones("kernel", &[1, 1, 1])].concat(),
+        node_with("Conv", &["x", "kernel"], &["half"], attribute("strides=[2]")),
+        node("", "Add", &["half", "three"], "sum", &[]),
+        node("", "Neg", &["half"], "negated", &[]),
+        node("", "Shape", &["negated"], "y", &[]),
+    ];
+    assert_eq!(printed(&model(&parts, "y"), "print(model(ones((1, 1, 2), f32)))"), "[1 1 1]");
+}
+
+#[test]
+fn a_shape_beyond_the_last_axis_is_empty() {
+    let shape = node("", "Shape", &["r"], "y", &[("start", 2), ("end", 3)]);
+    let parts = [input("x", &["2", "2"]), node("", "Relu", &["x"], "r", &[]), shape];
+    assert_eq!(printed(&model(&parts, "y"), "print(model(ones((2, 2), f32)))"), "[]");
+}
+
+#[test]
+fn surplus_inputs_are_reported() {
+    for (operator, name) in [("Add", "x"), ("Add", "n"), ("Identity", "x")] {
+        let parts = [input("x", &["2"]), ints("n", &[], &[1]), node("", operator, &[name; 3], "y", &[])];
+        assert!(complaint(&saved(&model(&parts, "y"))).ends_with(&format!("`{operator}` with `3 inputs`")));
+    }
+}
+
+#[test]
+fn an_output_that_is_not_as_declared_gets_a_warning() {
+    let declaring = |axes: &[&str]| {
+        saved(&model_of(&[input("x", &["n", "3"]), node("", "Relu", &["x"], "y", &[]), port(12, "y", 1, axes)], 17))
+    };
+    let codes = |axes: &[&str]| tsr(&declaring(axes), &["check", "--json", "model.onnx"]).codes();
+    for wrong in [&["n", "7"][..], &["1", "3"], &["n"], &["n", "n"]] {
+        assert_eq!(codes(wrong), ["file::declared_shape"], "{wrong:?}");
+    }
+    assert!(codes(&["n", "3"]).is_empty() && codes(&["other", "?"]).is_empty());
+    let run = tsr(&declaring(&["7", "7"]), &["-e", "print(load_model('model.onnx')(ones((2, 3), f32)).shape)"]);
+    assert_eq!((run.status, &*run.stdout), (0, "(2, 3)\n"));
+    assert!(run.stderr.contains("declares an output of shape [7, 7], but makes f32[n=2, 3]"), "{}", run.stderr);
+}
+
+#[test]
+fn a_run_lets_go_of_what_it_no_longer_needs() {
+    let step = |at: usize| node("", "Neg", &[&format!("t{at}")], &format!("t{}", at + 1), &[]);
+    let parts = [
+        input("t0", &["_"]),
+        (0..40).flat_map(step).collect(),
+        node("", "Shape", &["t1"], "sizes", &[]),
+        node("", "Reshape", &["t40", "sizes"], "last", &[]),
+        node("", "Sub", &["last", "t3"], "y", &[]),
+    ];
+    assert_eq!(printed(&model(&parts, "y"), "print(model(ones(10**6, f32)).min())"), "2.0");
+}
+
+#[test]
+fn a_long_name_is_not_copied_without_end() {
+    let long = "w".repeat(50_000);
+    let parts = [ones(&long, &[2]), node("", "Identity", &[&long], "a", &[]), node("", "Sum", &["a"; 4000], "y", &[])];
+    let folder = saved(&model(&parts, "y"));
+    assert!(complaint(&folder).contains("its script would be larger"));
+    assert_eq!(tsr(&folder, &["check", "--json", "--max-memory", "10MB", "model.onnx"]).codes(), ["limit::memory"]);
 }
