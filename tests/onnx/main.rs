@@ -190,6 +190,18 @@ fn sizes_hold_for_a_dim_of_0_or_1() {
 }
 
 #[test]
+fn a_reshape_to_computed_sizes_can_be_a_scramble() {
+    let parts = [
+        input("x", &["h", "w"]),
+        node("", "Shape", &["x"], "rows", &[("end", 1)]),
+        node("", "Shape", &["x"], "columns", &[("start", 1)]),
+        node("", "Concat", &["columns", "rows"], "sizes", &[("axis", 0)]),
+        node("", "Reshape", &["x", "sizes"], "y", &[]),
+    ];
+    assert_eq!(tsr(&saved(&model(&parts, "y")), &["check", "--json", "model.onnx"]).codes(), ["lint::scramble"]);
+}
+
+#[test]
 fn a_broadcast_fixes_no_size() {
     let parts = [
         [input("x", &["1", "1", "n"]), ones("three", &[3]), ones("kernel", &[1, 1, 1])].concat(),

@@ -49,7 +49,7 @@ impl<'a> Tensor<'a> {
 
 /// The first `given` inputs are the model's, and the rest are constants. Gives what went wrong.
 fn fault(line: &str, given: usize) -> Option<String> {
-    let [head, inputs, expected] = Vec::from_iter(line.split(" | "))[..] else { panic!("{line}") };
+    let [head, inputs, expected] = Vec::from_iter(line.split(" | ")).try_into().unwrap();
     let head = Vec::from_iter(head.split(' '));
     let (operator, opset) = head[0].split_once('@').unwrap_or((head[0], "17"));
     let (mut parts, mut names, mut arguments) = (Vec::new(), Vec::new(), Vec::new());

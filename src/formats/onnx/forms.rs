@@ -63,7 +63,7 @@ pub fn reshape(s: &Site) -> Result<String> {
     let size =
         |(at, size): (_, &Item)| x.size(at).filter(|_| copies_zeros && size.int() == Some(0)).unwrap_or(size.clone());
     match s.input(1).and_then(|sizes| sizes.items.as_deref()) {
-        _ if may_copy_a_size(s) => s.fill("reshape_keeping($0, $(shape|#1))"),
+        _ if may_copy_a_size(s) => s.fill("$0.reshape(sizes_for($0, $(shape|#1)))"),
         None | Some([] | [Item::Run(_)]) => s.fill("$0.reshape($#1)"),
         Some(items) => Ok(format!("{}.reshape({})", x.text, joined(items.iter().enumerate().map(size)))),
     }
