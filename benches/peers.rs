@@ -11,7 +11,8 @@ use wait4::Wait4;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const PROGRAMS: [&str; 9] = ["large", "matmul", "small", "scalar", "gpt2", "mlp", "kmeans", "stencil", "nn"];
+const PROGRAMS: [&str; 10] =
+    ["large", "matmul", "small", "scalar", "objects", "gpt2", "mlp", "kmeans", "stencil", "nn"];
 /// The two sides take turns this often, and the best of each counts.
 const ROUNDS: usize = 3;
 

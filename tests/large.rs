@@ -119,3 +119,18 @@ print(scaled_dot_product_attention(ones((2, 0)), ones((3, 0)), values, scale=1.0
 print(scaled_dot_product_attention(ones((1, 2)), ones((0, 2)), values[:0]), conv2d(ones((0, 3, 3)), ones((1, 0, 3, 3))))";
     assert_eq!(prints(program), "[[1.0], [1.0]] [[0. 0.]]\n[[0.]] [[[0.]]]");
 }
+
+#[test]
+fn a_matrix_times_a_vector_sums_its_rows() {
+    let program = "
+for rows, columns in (1, 1), (3, 70), (70, 3), (19, 131), (1100, 517):
+    for dtype in f32, f64, i64:
+        a = random.randint(-9, 9, (rows, columns + 1)).astype(dtype)[:, 1:]
+        for m in a, a.T, a[::-1]:
+            v, w = (random.randint(-9, 9, 2 * size).astype(dtype) for size in m.shape)
+            for step in slice(None, None, 2), slice(len(v) // 2):
+                assert array_equal(v[step] @ m, (m.T * v[step]).sum(axis=1))
+            assert array_equal(m @ w[: m.shape[1]], (m * w[: m.shape[1]]).sum(axis=1))
+print('same')";
+    assert_eq!(prints(program), "same");
+}

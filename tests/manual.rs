@@ -107,7 +107,7 @@ fn every_diagnostic_code_is_documented_with_an_example_that_gives_it() {
 
 #[test]
 fn every_link_in_the_manual_leads_to_a_file() {
-    for path in files("docs", "md") {
+    for path in [files("docs", "md"), files(".", "md")].concat() {
         let page = std::fs::read_to_string(&path).unwrap();
         let prose: String = page.split('`').step_by(2).collect();
         for target in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {

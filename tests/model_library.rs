@@ -77,6 +77,7 @@ fn torch_leaves_what_is_numpys_alone() {
 #[test]
 fn cat_writes_into_out_and_an_embedding_takes_its_weight() {
     assert_prints(&[
+        ("import torch; y = torch.zeros(2); torch.add(torch.ones(2), 2, out=y); print(y.tolist())", "[3.0, 3.0]"),
         (
             "import torch; y = torch.zeros(3); z = torch.cat([torch.ones(1), torch.arange(2.0)], out=y); z += 1; print(y.tolist())",
             "[2.0, 1.0, 2.0]",

@@ -8,8 +8,10 @@ use crate::limits::reserve;
 use crate::ops::{elementwise::apply, product::matmul};
 use crate::shape::Dim;
 use crate::syntax::ast::{BinaryOp, BinaryOp::*, UnaryOp};
+use crate::tensor::Tensor;
 use crate::value::{List, Number, Unknown, Value, format_percent};
-use std::rc::Rc;
+use rustc_hash::FxBuildHasher;
+use std::{cell::RefCell, hash::BuildHasher, rc::Rc};
 
 /// The commonest cases, which cannot fail and so need no place in the source.
 #[inline]
@@ -59,6 +61,9 @@ pub fn binary(operator: BinaryOp, a: &Value, b: &Value) -> Result<Value> {
         _ => matches!(value.type_name(), "int" | "bool"),
     };
     match (a, operator, b) {
+        (Value::Tensor(a), _, Value::Tensor(b)) => tensors(operator, a, b),
+        (Value::Tensor(a), _, b) if let Some(b) = constant(b) => tensors(operator, a, &b),
+        (a, _, Value::Tensor(b)) if let Some(a) = constant(a) => tensors(operator, &a, b),
         (Value::Str(template), Mod, _) => format_percent(template, &b.plain()).map(Value::from),
         _ if a.is_opaque() || b.is_opaque() => Err(Error::unknowable()),
         (_, Mul, _) if is_sequence(a) && is_count(b) => repeated(a, b.to_dim_clamped()?),
@@ -67,8 +72,7 @@ pub fn binary(operator: BinaryOp, a: &Value, b: &Value) -> Result<Value> {
             let convert = |value: &Value| {
                 value.to_tensor().map_err(|error| if error.code == "type::argument" { refuse() } else { error })
             };
-            let (a, b) = (convert(a)?, convert(b)?);
-            Ok(ufunc_of(operator).map_or_else(|| matmul(&a, &b), |ufunc| apply(ufunc, &[&a, &b]))?.into())
+            tensors(operator, &convert(a)?, &convert(b)?)
         }
         (_, And | Or | Xor, _) if a.type_name() == "bool" && b.type_name() == "bool" => {
             let (a, b) = (a.truth()?, b.truth()?);
@@ -113,6 +117,25 @@ pub fn binary(operator: BinaryOp, a: &Value, b: &Value) -> Result<Value> {
             _ => Err(refuse()),
         },
     }
+}
+
+fn tensors(operator: BinaryOp, a: &Tensor, b: &Tensor) -> Result<Value> {
+    ufunc_of(operator).map_or_else(|| matmul(a, b), |ufunc| apply(ufunc, &[a, b])).map(Value::from)
+}
+
+/// A Python number as an operand. The last few are kept, as a loop comes back to the same ones.
+fn constant(value: &Value) -> Option<Tensor> {
+    thread_local! {
+        static RECENT: RefCell<[Option<(Plain, Tensor)>; 16]> = RefCell::default();
+    }
+    let number = matches!(value, Value::Int(..) | Value::Float(_)).then(|| Plain::of(value))??;
+    RECENT.with_borrow_mut(|recent| {
+        let place = &mut recent[FxBuildHasher.hash_one(number) as usize % recent.len()];
+        if place.as_ref().is_none_or(|kept| kept.0 != number) {
+            *place = Some((number, value.to_tensor().ok()?));
+        }
+        place.as_ref().map(|kept| kept.1.clone())
+    })
 }
 
 /// What stands between the underscores in the name of its special method.

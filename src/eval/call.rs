@@ -237,7 +237,10 @@ impl Interp {
         }))
     }
 
-    fn call_function(&self, function: &Function, args: &[Arg]) -> Result<Value> {
+    pub(super) fn call_function(&self, function: &Function, args: &[Arg]) -> Result<Value> {
+        if let Some(at) = super::torch::position_of_out(function, args) {
+            return self.call_into(function, args, at);
+        }
         let mut frame = function.frame(self.spare_slots.borrow_mut().pop().unwrap_or_default());
         bind_arguments(function, args, &mut frame)?;
         self.run_function(function.def, args, frame)

@@ -7,7 +7,6 @@ use crate::shape::axes_made;
 use crate::syntax::ast::{BinaryOp, ExprKind, Node};
 use crate::tensor::{IMPORTS_TORCH, Lineage, Mark, Reduction, Tensor, take_work};
 use crate::value::Value;
-use smallvec::SmallVec;
 use std::rc::Rc;
 
 /// The kinds of operation that provenance and warnings tell apart.
@@ -129,19 +128,25 @@ impl Interp {
             None if args.is_empty() => ("type", Class::Other),
             None => of_operator(site),
         };
-        let (mut listed, mut inputs) = (Vec::new(), SmallVec::<[&Tensor; 3]>::new());
+        let (mut few, mut count, mut is_all) = ([result; 2], 0, true);
+        let (listed, many);
         for arg in args {
             match &arg.value {
-                Value::Tensor(x) => inputs.push(x),
-                other => listed.append(&mut other.listed_tensors().unwrap_or_default()),
+                Value::Tensor(x) if count < few.len() => (few[count], count) = (x, count + 1),
+                other => is_all &= !matches!(other, Value::Tensor(_)) && other.listed_tensors().is_none(),
             }
         }
-        if !listed.is_empty() {
-            inputs.extend(listed.iter().filter_map(|value| if let Value::Tensor(x) = value { Some(x) } else { None }));
-        }
+        let inputs: &[&Tensor] = if is_all {
+            &few[..count]
+        } else {
+            listed = Vec::from_iter(args.iter().filter_map(|arg| arg.value.listed_tensors()).flatten());
+            let values = args.iter().map(|arg| &arg.value).chain(&listed);
+            many = Vec::from_iter(values.filter_map(|value| if let Value::Tensor(x) = value { Some(x) } else { None }));
+            &many
+        };
         let is_torch = inputs.iter().any(|input| input.is_torch());
         if (is_torch && op != "numpy") || (op == "type" && IMPORTS_TORCH.get()) {
-            torch::refuse(op, &inputs)?;
+            torch::refuse(op, inputs)?;
             result.mark(Mark::Torch, true);
         }
         let is_written = !site.span.source.is_library
@@ -149,8 +154,8 @@ impl Interp {
         let Some(site) = crate::shape::here().filter(|_| !is_written).or(is_written.then_some(site)) else {
             return Ok(());
         };
-        let operation = Operation { op, class, site, args, inputs: &inputs, call, result };
-        result.record(op, site, &inputs, operation.lineage());
+        let operation = Operation { op, class, site, args, inputs, call, result };
+        result.record(op, site, inputs, operation.lineage());
         self.coverage.borrow_mut().operations += 1;
         if self.traces {
             let (work, is_view) = (take_work(), inputs.iter().any(|input| input.storage_id() == result.storage_id()));

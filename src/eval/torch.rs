@@ -1,8 +1,9 @@
 //! What the interpreter does differently for PyTorch's tensors.
 
-use super::{Arg, Bound, Class, Interp};
+use super::{Arg, Bound, Class, Function, Interp};
 use crate::error::{Result, error};
 use crate::kernels::DType;
+use crate::ops::broadcast::store_result;
 use crate::syntax::Symbol;
 use crate::tensor::Tensor;
 use crate::value::Value;
@@ -36,7 +37,33 @@ pub(super) fn refuse(op: &str, inputs: &[&Tensor]) -> Result<()> {
     Err(error!("type::dtype", "PyTorch's `{op}` needs {needs}, but got {culprit}").help(help).blame(culprit))
 }
 
+/// All of PyTorch's functions take `out=`, without saying so.
+#[inline]
+pub(super) fn position_of_out(function: &Function, args: &[Arg]) -> Option<usize> {
+    let at = args.iter().position(|arg| arg.name.is_some_and(|name| name.text() == "out"))?;
+    let is_own = function.def.parameters.iter().any(|parameter| parameter.variable.symbol.text() == "out");
+    (function.module.is_library && function.module.name.starts_with("torch") && !is_own).then_some(at)
+}
+
 impl Interp {
+    /// Stores the result in the argument at `out`.
+    pub(super) fn call_into(&self, function: &Function, args: &[Arg], out: usize) -> Result<Value> {
+        let result = self.call_function(function, &[&args[..out], &args[out + 1..]].concat())?;
+        let has_axes_of = |a: &Tensor, b: &Tensor| {
+            a.rank() == b.rank()
+                && a.axes.iter().zip(&b.axes).all(|(a, b)| !a.size.equals(&b.size).negated().is_certain())
+        };
+        match (&args[out].value, &result) {
+            (Value::None, _) => Ok(result),
+            (Value::Tensor(target), Value::Tensor(made)) if has_axes_of(target, made) => {
+                store_result(target, made).map(|()| target.clone().into())
+            }
+            (target, _) if target.is_opaque() || result.is_opaque() => Ok(result),
+            _ => Err(error!("syntax::unsupported", "tsr supports `out` only as one tensor of the result's shape")
+                .help("use what the function returns")),
+        }
+    }
+
     pub fn tensor_class(&self) -> Result<Option<std::rc::Rc<Class>>> {
         let module = self.library_module("torch._tensor")?;
         Ok(module.and_then(|module| module.downcast::<super::Module>()?.get(Symbol::new("Tensor")).shared()))

@@ -8,22 +8,33 @@ pub struct Layout {
     pub axes: SmallVec<[(usize, isize); 4]>,
 }
 
-/// The derived one would copy axis by axis.
+/// The derived one is several times slower.
 impl Clone for Layout {
     #[inline]
     fn clone(&self) -> Self {
-        Self { offset: self.offset, axes: SmallVec::from_slice(&self.axes) }
+        Self::of(self.offset, self.axes.iter().copied())
     }
 }
 
 impl Layout {
     #[inline]
     pub fn contiguous(shape: impl IntoIterator<Item = usize>) -> Self {
-        let (mut layout, mut step) = (Self::default(), 1_isize);
-        shape.into_iter().for_each(|length| layout.axes.push((length, 0)));
+        let (mut layout, mut step) = (Self::of(0, shape.into_iter().map(|length| (length, 0))), 1_isize);
         for (length, stride) in layout.axes.iter_mut().rev() {
             (*stride, step) = (step, step.wrapping_mul(*length as isize));
         }
+        layout
+    }
+
+    #[inline(always)]
+    fn of(offset: isize, axes: impl Iterator<Item = (usize, isize)>) -> Self {
+        let (mut axes, mut first, mut count) = (axes.fuse(), [(0, 0); 4], 0);
+        // Pushing would test for a spill at every axis.
+        for (place, axis) in first.iter_mut().zip(&mut axes) {
+            (*place, count) = (axis, count + 1);
+        }
+        let mut layout = Self { offset, axes: SmallVec::from_buf_and_len(first, count) };
+        axes.for_each(|axis| layout.axes.push(axis));
         layout
     }
 
@@ -79,16 +90,13 @@ impl Layout {
     }
 
     pub fn picked(&self, order: impl IntoIterator<Item = usize>) -> Self {
-        Self { offset: self.offset, axes: order.into_iter().map(|axis| self.axes[axis]).collect() }
+        Self::of(self.offset, order.into_iter().map(|axis| self.axes[axis]))
     }
 
     pub fn broadcast(&self, shape: &[usize]) -> Self {
         let own = |axis: usize| (axis + self.axes.len()).checked_sub(shape.len()).map(|own| self.axes[own]);
         let stride = |axis| own(axis).filter(|own| own.0 != 1).map_or(0, |own| own.1);
-        Self {
-            offset: self.offset,
-            axes: shape.iter().enumerate().map(|(axis, &length)| (length, stride(axis))).collect(),
-        }
+        Self::of(self.offset, shape.iter().enumerate().map(|(axis, &length)| (length, stride(axis))))
     }
 
     /// The same elements under another shape, if strides can express that.

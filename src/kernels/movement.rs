@@ -1,7 +1,7 @@
 //! Copying, mapping and selecting elements.
 
 use super::element::{convert, with_size};
-use super::reader::{Reader, chunks, read};
+use super::reader::{Reader, chunks, read, read_few};
 use super::threads::{GRAIN, both, in_pieces};
 use super::{Buffer, DType, Element, Flag, Layout, View, with_element};
 use crate::limits::is_interrupted;
@@ -83,7 +83,7 @@ impl Map<'_> {
                 }
                 _ => {
                     let layout = input.layout.broadcast(self.shape);
-                    with_size!(size, T => read::<T>(cast_slice(input.bytes), &layout, 0, cast_slice_mut(copy)));
+                    with_size!(size, T => read_few::<T>(cast_slice(input.bytes), &layout, cast_slice_mut(copy)));
                     copy
                 }
             };

@@ -86,6 +86,17 @@ pub(super) fn read<T: Element>(source: &[T], layout: &Layout, mut start: usize, 
     }
 }
 
+/// As `read`, for so few elements that working out the runs would take longer.
+pub(super) fn read_few<T: Copy>(source: &[T], layout: &Layout, target: &mut [T]) {
+    let ([(_, down), (width, across)] | [(width, across @ down)]) = layout.axes[..] else {
+        return read_runs(source, layout, 0, target);
+    };
+    for (row, start) in target.chunks_mut(width).zip(0..) {
+        let start = layout.offset + start * down;
+        row.iter_mut().zip(0..).for_each(|(out, at)| *out = source[(start + at * across) as usize]);
+    }
+}
+
 fn read_runs<T: Copy>(source: &[T], layout: &Layout, start: usize, target: &mut [T]) {
     let mut done = 0;
     layout.runs(start, target.len(), |offset, stride, length| {

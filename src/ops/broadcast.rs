@@ -3,6 +3,7 @@
 use super::axes::{describe, require_same};
 use super::prelude::*;
 use smallvec::SmallVec;
+use std::fmt::Display;
 
 fn stretches(axis: &Axis) -> bool {
     axis.size.known().map_or_else(|| axis.size.refreshed().is(1), |size| size == 1)
@@ -13,12 +14,16 @@ pub fn shape_of(axes: &[Axis]) -> SmallVec<[usize; 4]> {
 }
 
 /// The axes that `inputs` broadcast to. `verb` completes "cannot …".
-pub fn broadcast(inputs: &[&Tensor], verb: &str) -> Result<Axes> {
-    broadcast_leading(inputs, 0, verb)
+#[inline]
+pub fn broadcast(inputs: &[&Tensor], verb: impl Display) -> Result<Axes> {
+    match inputs {
+        [only] => Ok(only.axes.iter().map(Axis::refreshed).collect()),
+        _ => broadcast_leading(inputs, 0, verb),
+    }
 }
 
 /// As `broadcast`, leaving out the last `skipped` axes of each input.
-pub fn broadcast_leading(inputs: &[&Tensor], skipped: usize, verb: &str) -> Result<Axes> {
+pub fn broadcast_leading(inputs: &[&Tensor], skipped: usize, verb: impl Display) -> Result<Axes> {
     let rank = inputs.iter().map(|input| input.rank()).max().unwrap_or(0);
     let mut axes = Axes::new();
     for from_end in skipped + 1..=rank {

@@ -5,11 +5,17 @@ use super::prelude::*;
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::ufunc::{Typing, Ufunc};
 use kernels::with_element;
+use std::fmt;
 
 /// NumPy 2's promotion: a Python number decides only the kind of the result, not its width.
 pub fn result_type(inputs: &[&Tensor]) -> DType {
     if inputs.iter().any(|input| input.is_torch()) {
         return torch_result_type(inputs);
+    }
+    if let [a, b] | [a @ b] = inputs
+        && a.dtype == b.dtype
+    {
+        return a.dtype;
     }
     let of =
         |weak: bool| inputs.iter().filter(move |input| (input.form == Form::Weak) == weak).map(|input| input.dtype);
@@ -67,9 +73,9 @@ pub(super) fn typing(ufunc: &Ufunc, common: DType) -> Result<(DType, DType)> {
         _ => common,
     };
     let error = || error!("type::dtype", "`{}` does not work on {dtype} tensors", ufunc.name);
-    match (ufunc.name, dtype) {
-        ("subtract", DType::Bool) => return Err(error().help("write `^`, or convert with `.astype(int)`")),
-        ("negative" | "positive" | "sign", DType::Bool) => return Err(error().help("`~` inverts a mask")),
+    match (dtype, ufunc.name) {
+        (DType::Bool, "subtract") => return Err(error().help("write `^`, or convert with `.astype(int)`")),
+        (DType::Bool, "negative" | "positive" | "sign") => return Err(error().help("`~` inverts a mask")),
         _ => {}
     }
     let wide = [dtype, dtype.widened()].into_iter().find(|&wide| ufunc.loop_for(wide).is_some());
@@ -92,11 +98,15 @@ pub(super) fn on_dims(ufunc: &Ufunc) -> Option<fn(&Dim, &Dim) -> Dim> {
     })
 }
 
-fn verb(ufunc: &Ufunc) -> std::borrow::Cow<'static, str> {
-    match ufunc.name {
-        "add" | "subtract" | "multiply" | "divide" => ufunc.name.into(),
-        _ if ufunc.typing == Typing::Test => "compare".into(),
-        name => format!("take the {name}").into(),
+struct Verb<'a>(&'a Ufunc);
+
+impl fmt::Display for Verb<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0.name {
+            "add" | "subtract" | "multiply" | "divide" => f.write_str(self.0.name),
+            _ if self.0.typing == Typing::Test => f.write_str("compare"),
+            name => write!(f, "take the {name}"),
+        }
     }
 }
 
@@ -117,7 +127,7 @@ pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
         }
     }
     let (wide, dtype) = typing(ufunc, common)?;
-    let axes = broadcast(inputs, &verb(ufunc))?;
+    let axes = broadcast(inputs, Verb(ufunc))?;
     if ufunc.name == "power"
         && dtype.is_integer()
         && inputs[1].with_elements::<f64, _>(|powers| powers.iter().any(|&power| power < 0.0)).unwrap_or(false)

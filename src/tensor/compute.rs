@@ -7,7 +7,6 @@ use crate::limits::{check_interrupt, reserve};
 use crate::shape::{Axes, Axis};
 use bytemuck::cast_slice_mut;
 use ndarray::{ArrayViewD, ArrayViewMutD};
-use smallvec::SmallVec;
 use std::{cell::Cell, rc::Rc};
 
 thread_local! {
@@ -74,21 +73,34 @@ impl Tensor {
             return Ok(Self::new(dtype, axes, Contents::Missing));
         };
         inputs.iter().try_for_each(|input| input.realise())?;
-        let (mut contents, mut views) = (SmallVec::<[_; 3]>::new(), SmallVec::<[View; 3]>::new());
-        inputs.iter().for_each(|input| contents.push(input.storage.read()));
-        for (input, contents) in inputs.iter().zip(&contents) {
-            match input.viewed(contents) {
-                Some(view) if keeps_data(view.layout.len()) => views.push(view),
-                _ => return Ok(Self::new(dtype, axes, Contents::Missing)),
+        let made = Self::with_views(inputs, |views| {
+            reserve(length as u128 * dtype.size() as u128, || format!("{dtype}[{}]", joined(&axes)))?;
+            let mut buffer = Rc::new(allocate(length * dtype.size()));
+            if length > 0 {
+                kernel(views, Rc::make_mut(&mut buffer).bytes_mut())?;
             }
-        }
-        reserve(length as u128 * dtype.size() as u128, || format!("{dtype}[{}]", joined(&axes)))?;
-        let mut buffer = allocate(length * dtype.size());
-        if length > 0 {
-            kernel(&views, buffer.bytes_mut())?;
-            check_interrupt()?;
-        }
-        Ok(Self::new(dtype, axes, Contents::Data(Rc::new(buffer))))
+            check_interrupt().map(|()| buffer)
+        });
+        Ok(Self::new(dtype, axes, made.transpose()?.map_or(Contents::Missing, Contents::Data)))
+    }
+
+    /// `None` unless all have data that may be computed with.
+    #[inline(always)]
+    fn with_views<R>(inputs: &[&Self], read: impl FnOnce(&[View]) -> R) -> Option<R> {
+        let (ends, pair, all, many);
+        let views: &[View] = match inputs {
+            [first, .., last] | [first @ last] if inputs.len() <= 2 => {
+                ends = (first.storage.read(), last.storage.read());
+                pair = [first.viewed(&ends.0)?, last.viewed(&ends.1)?];
+                &pair[..inputs.len()]
+            }
+            _ => {
+                all = Vec::from_iter(inputs.iter().map(|input| input.storage.read()));
+                many = inputs.iter().zip(&all).map(|(input, own)| input.viewed(own)).collect::<Option<Vec<_>>>()?;
+                &many
+            }
+        };
+        (keeps_data(usize::MAX) || views.iter().all(|view| keeps_data(view.layout.len()))).then(|| read(views))
     }
 
     /// As `compute`, for a kernel on contiguous ndarray views with elements `T`. The result has the dtype of `U`.

@@ -52,28 +52,33 @@ pub struct Reduction {
 }
 
 thread_local! {
-    static STEPS: RefCell<(Vec<Rc<Step>>, usize)> = RefCell::default();
+    static STEPS: RefCell<Vec<Rc<Step>>> = const { RefCell::new(Vec::new()) };
+    /// How many steps have been put in the ring.
+    static KEPT: Cell<usize> = const { Cell::new(0) };
     static TAKEN: RefCell<Dim> = const { RefCell::new(Dim::ZERO) };
-    static WORK: RefCell<Option<Dim>> = RefCell::default();
+    static WORK: RefCell<Dim> = const { RefCell::new(Dim::ZERO) };
+    static IS_COUNTING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Counts floating-point operations, if anything is asking.
 #[inline]
 pub fn charge(operations: impl FnOnce() -> Dim) {
-    if let Some(so_far) = WORK.take() {
-        WORK.set(Some(so_far + operations()));
+    if IS_COUNTING.get() {
+        WORK.set(WORK.replace(Dim::ZERO) + operations());
     }
 }
 
 /// Starts or stops the counting.
 pub fn count_work(is_wanted: bool) {
-    WORK.set(is_wanted.then_some(Dim::ZERO));
+    IS_COUNTING.set(is_wanted);
+    WORK.set(Dim::ZERO);
     TAKEN.set(Dim::ZERO);
 }
 
 /// The operations since the first call of this, which starts the counting.
 pub fn work_so_far() -> Dim {
-    WORK.with_borrow_mut(|work| work.get_or_insert(Dim::ZERO).clone())
+    IS_COUNTING.set(true);
+    WORK.with_borrow(Dim::clone)
 }
 
 /// The operations since the last call of this.
@@ -83,7 +88,7 @@ pub fn take_work() -> Dim {
 
 /// The steps that are still known, by id.
 pub fn known_steps() -> Steps {
-    STEPS.with_borrow(|(ring, _)| ring.iter().map(|step| (step.id, step.clone())).collect())
+    STEPS.with_borrow(|ring| ring.iter().map(|step| (step.id, step.clone())).collect())
 }
 
 impl Step {
@@ -92,17 +97,17 @@ impl Step {
     }
 
     /// Makes sure that it stays in the ring for a while yet.
+    #[inline]
     pub fn keep(self: &Rc<Self>) {
-        STEPS.with_borrow_mut(|(ring, count)| {
-            if self.kept_at.get() == 0 || *count - self.kept_at.get() > RING / 2 {
-                match ring.get_mut(*count % RING) {
-                    Some(oldest) => *oldest = self.clone(),
-                    None => ring.push(self.clone()),
-                }
-                *count += 1;
-                self.kept_at.set(*count);
-            }
-        });
+        let count = KEPT.get();
+        if self.kept_at.get() == 0 || count - self.kept_at.get() > RING / 2 {
+            STEPS.with_borrow_mut(|ring| match ring.get_mut(count % RING) {
+                Some(oldest) => *oldest = self.clone(),
+                None => ring.push(self.clone()),
+            });
+            KEPT.set(count + 1);
+            self.kept_at.set(count + 1);
+        }
     }
 }
 
@@ -118,13 +123,11 @@ impl Tensor {
     pub fn record(&self, op: &'static str, site: Node, inputs: &[&Self], lineage: Lineage) {
         inputs.iter().filter_map(|input| input.step()).for_each(Step::keep);
         let (id, dtype, kept_at) = (self.id, self.dtype, Cell::new(0));
-        let mut step =
-            Rc::new(Step { id, op, site, dtype, axes: Axes::new(), inputs: SmallVec::new(), lineage, kept_at });
-        // Filled where it lies, which is quicker than moving the lists there.
-        if let Some(step) = Rc::get_mut(&mut step) {
-            self.axes.iter().for_each(|axis| step.axes.push(axis.clone()));
-            inputs.iter().for_each(|input| step.inputs.push(input.id));
-        }
+        let inputs = match inputs {
+            [first, last] | [first @ last] => SmallVec::from_buf_and_len([first.id, last.id], inputs.len()),
+            _ => inputs.iter().map(|input| input.id).collect(),
+        };
+        let step = Rc::new(Step { id, op, site, dtype, axes: self.axes.clone(), inputs, lineage, kept_at });
         self.step.get_or_init(|| step).keep();
     }
 }

@@ -6,6 +6,7 @@ use crate::eval::{Builtin, Function, Space, roomy};
 use crate::kernels::REAL_FUNCTIONS;
 use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node, Stmt, StmtKind, Variable};
 use crate::value::Value;
+use std::cmp::Ordering::{Greater, Less};
 use std::ops::ControlFlow::{self, Break, Continue};
 
 const VARIABLES: usize = 12;
@@ -47,13 +48,19 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
         ("float", [_]) => Plain::Float(argument(0)?.float()?.to_bits()),
         ("int", [_]) => Plain::Int(Some(argument(0)?.float()?).filter(|number| number.abs() < 9e18)? as i64),
         ("min" | "max", [_, _]) => {
-            let (a, b) = (argument(0)?, argument(1)?);
-            if if name == "min" { b.order(a)?.is_lt() } else { b.order(a)?.is_gt() } { b } else { a }
+            let (both, wanted) = ([argument(0)?, argument(1)?], if name == "min" { Less } else { Greater });
+            let at = usize::from(both[1].order(both[0])? == wanted);
+            return Some(both[at]).filter(|chosen| !is_whole || is_new(*chosen, arguments[at].value));
         }
         ("len", [Argument { kind: ArgumentKind::Positional, value }]) => reach(value, scope, depth, &length)?,
         _ => return None,
     };
     (!is_whole || !matches!(result, Plain::Int(_))).then_some(result)
+}
+
+/// Whether the number that an expression gave surely has no name.
+fn is_new(number: Plain, node: Node) -> bool {
+    !matches!(number, Plain::Int(_)) || matches!(node.kind, ExprKind::Binary(..) | ExprKind::Int(_))
 }
 
 fn length(value: &Value) -> Option<Plain> {
@@ -137,8 +144,7 @@ impl Locals<'_> {
             ExprKind::Binary(operator, left, right) => {
                 operand(left, self, DEPTH)?.combined(operator, operand(right, self, DEPTH)?)
             }
-            ExprKind::Int(_) => operand(node, self, DEPTH),
-            _ => operand(node, self, DEPTH).filter(|result| !self.is_whole || !matches!(result, Plain::Int(_))),
+            _ => operand(node, self, DEPTH).filter(|result| !self.is_whole || is_new(*result, node)),
         }
     }
 

@@ -6,7 +6,7 @@ use crate::{tensor::Tensor, value::Value};
 use std::cmp::Ordering;
 
 /// Python's numbers, and NumPy's. A float is kept as its bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Plain {
     Int(i64),
     Float(u64),
