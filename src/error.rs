@@ -21,6 +21,8 @@ pub struct Diagnostic {
     pub site: Option<Node>,
     /// Set once the error names the layer in which it arose, with the place that built that.
     pub layer: Option<Option<Node>>,
+    /// The calls of the program's functions that led to the building of that layer, the innermost first.
+    pub builders: Vec<Node>,
     /// The program's own exception, if it raised one.
     pub exception: Option<std::rc::Rc<dyn std::any::Any>>,
     /// The exception that Python raises, where the code does not tell.
@@ -50,6 +52,14 @@ impl Fix {
         let fix = Self { message: String::new(), purpose, edits };
         let shown = fix.applied(around).split_whitespace().collect::<Vec<_>>().join(" ");
         Self { message: format!("{purpose}: {}", abridged(&shown, 160)), ..fix }
+    }
+
+    /// Both at once. They must edit different parts of one source.
+    pub fn and(mut self, other: Self) -> Self {
+        self.message += &format!(" and{}", other.message.split_once(':').map_or("", |parts| parts.1));
+        self.edits.extend(other.edits);
+        self.edits.sort_by_key(|edit| edit.0.start());
+        self
     }
 
     pub fn applied(&self, around: Span) -> String {

@@ -56,6 +56,8 @@ pub struct Instance {
     pub held: Rc<Shared<Value>>,
     /// The call that made it.
     pub site: Option<Node>,
+    /// For a layer, the calls of the program's functions that led to that one, the innermost first.
+    pub builders: Vec<Node>,
 }
 
 /// What `super()` gives: the receiver, seen from after one class.
@@ -89,12 +91,17 @@ impl Class {
         Some(interp.bound(method, receiver, None).and_then(|method| interp.invoke(&method, args.iter().cloned())))
     }
 
+    fn is_layer(&self) -> bool {
+        self.find(Symbol::new("_pre_hooks")).is_some()
+    }
+
     pub fn instantiate(self: &Rc<Self>) -> Value {
         Value::object(Instance {
             class: self.clone(),
             attributes: Attributes::default(),
             held: Shared::new(Value::Unbound),
             site: crate::shape::here(),
+            builders: Interp::current().filter(|_| self.is_layer()).map_or(Vec::new(), |interp| interp.builders()),
         })
     }
 }
@@ -163,7 +170,7 @@ impl Opaque for Instance {
     }
 
     fn is_layer(&self) -> bool {
-        self.class.find(Symbol::new("_pre_hooks")).is_some()
+        self.class.is_layer()
     }
 
     fn merged(&self, other: &Value, merge: &dyn Fn(&Value, &Value) -> Value) -> Option<Value> {
@@ -179,6 +186,7 @@ impl Opaque for Instance {
             attributes: Attributes(attributes),
             held,
             site: self.site,
+            builders: self.builders.clone(),
         }))
     }
 }

@@ -2,9 +2,11 @@
 
 use super::{Instance, Interp};
 use crate::error::{Error, Result, Role};
-use crate::syntax::ast::{ExprKind, Node};
-use crate::syntax::{Span, Symbol};
+use crate::syntax::Symbol;
+use crate::syntax::ast::{Argument, ExprKind, Node};
 use crate::value::Value;
+
+const BUILDERS_SHOWN: usize = 4;
 
 impl Interp {
     /// Runs a layer's `forward`, so that an error in it says which layer it was.
@@ -34,26 +36,47 @@ impl Interp {
             let is_it = |value: &Value| matches!(value, Value::Tensor(own) if own.storage_id() == operand.storage);
             operand.caption = name_in(layer, is_it).or_else(|| is_ours.then(|| "input".into()));
         }
-        // A layer inside a reusable part is given its sizes further out.
-        let sizes: Vec<_> = error.operands.iter().filter_map(|each| each.axes.get(each.clash?)?.size.known()).collect();
-        let sites = layers.iter().rev().filter_map(|layer| layer.downcast::<Instance>()?.site).filter(|_| is_ours);
-        let mut written = sites.filter_map(|site| Some((site, literal_among(site, &sizes)?)));
-        if let Some((_, literal)) = written.next().filter(|found| layer.site.is_none_or(|own| own.span != found.0.span))
-        {
-            error = error.label(literal, Role::Note, format!("{} is written here", literal.text()));
-        }
         match layer.site.filter(|_| is_ours) {
-            Some(site) => error.label(site.focus(), Role::Note, format!("the {} is built here", layer.class.name)),
+            Some(site) => with_builders(error, layer, site),
             None => error,
         }
     }
+
+    /// The calls that are building a layer now. A model that is built without arguments says nothing of its sizes.
+    pub(super) fn builders(&self) -> Vec<Node> {
+        let calls = self.calls.borrow();
+        let own = calls.iter().rev().filter(|call| !call.def.span.source.is_library);
+        let sites = own.filter_map(|call| {
+            call.site.filter(|site| call.def.name.text() != "__init__" || !arguments(site).is_empty())
+        });
+        sites.take(BUILDERS_SHOWN).collect()
+    }
 }
 
-/// The first argument of a call that spells out one of the sizes.
-fn literal_among(call: Node, sizes: &[i64]) -> Option<Span> {
-    let ExprKind::Call(_, arguments) = &call.kind else { return None };
-    let is_one = |node: &Node| matches!(node.kind, ExprKind::Int(size) if sizes.contains(&(size as i64)));
-    arguments.iter().map(|argument| argument.value).find(is_one).map(|node| node.span)
+/// Labels the call that built a layer, and those around it as far as the one that spells out a size at fault.
+fn with_builders(mut error: Error, layer: &Instance, site: Node) -> Error {
+    let name = layer.class.name;
+    let sizes: Vec<_> = error.operands.iter().filter_map(|each| each.axes.get(each.clash?)?.size.known()).collect();
+    let is_at_fault =
+        |argument: &&Argument| matches!(argument.value.kind, ExprKind::Int(size) if sizes.contains(&(size as i64)));
+    error = error.label(site.focus(), Role::Note, format!("the {name} is built here"));
+    if arguments(site).first().is_none_or(|first| is_at_fault(&first)) {
+        return error;
+    }
+    for &call in &layer.builders {
+        error.builders.push(call);
+        if let Some(literal) = arguments(call).iter().find(is_at_fault).map(|argument| argument.value.span) {
+            return error.label(literal, Role::Note, format!("{} is written here, for the {name}", literal.text()));
+        }
+        if error.labels.iter().all(|label| label.span != call.focus()) {
+            error = error.label(call.focus(), Role::Note, format!("this call builds the {name}"));
+        }
+    }
+    error
+}
+
+fn arguments(call: Node) -> &'static [Argument] {
+    if let ExprKind::Call(_, arguments) = &call.kind { arguments } else { &[] }
 }
 
 /// The first attribute of a layer that passes the test.

@@ -1,8 +1,8 @@
 //! Small edits to expressions, which keep their meaning clear whatever surrounds them.
 
 use crate::error::{Fix, joined};
-use crate::syntax::Span;
 use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node};
+use crate::syntax::{Source, Span, tokens::tokens};
 
 /// Puts `.T`, `[:, None]` or the like after an expression.
 pub fn suffixed(purpose: &'static str, node: Node, suffix: &str) -> Fix {
@@ -63,11 +63,31 @@ pub fn placements(own: usize, rank: usize) -> Vec<Vec<usize>> {
 pub fn new_axis_suffix(places: &[usize], rank: usize) -> String {
     match places.len() > 1 && places.last() == Some(&(places.len() - 1)) {
         true => format!("[...{}]", ", None".repeat(rank - places.len())),
-        false => format!(
-            "[{}]",
-            joined((0..rank).map(|at| if places.contains(&at) { ":" } else { "None" })).trim_end_matches(", :")
-        ),
+        false => format!("[{}]", joined((0..rank).map(|at| if places.contains(&at) { ":" } else { "None" }))),
     }
+}
+
+/// The edit that gives a call one more argument. A stage of a pipeline may have no parentheses to put it in.
+pub fn appended(call: Span, argument: &str) -> Option<(Span, String)> {
+    let inside = call.text().strip_suffix(')')?.trim_end();
+    let separator = match inside.chars().last()? {
+        '(' => "",
+        ',' => " ",
+        _ => ", ",
+    };
+    Some((call.part(inside.len(), call.text().len()), format!("{separator}{argument}{}", &call.text()[inside.len()..])))
+}
+
+/// The calls of any of these names in a source, each from its name to its last parenthesis.
+pub fn calls_named(source: &'static Source, names: &[&str]) -> Vec<Span> {
+    let is_mentioned = names.iter().any(|name| source.text.contains(name));
+    let all = if is_mentioned { tokens(&source.text) } else { Vec::new() };
+    let is_call = |at: &usize| {
+        let is_defined = *at > 1 && matches!(all[at - 2].text, "class" | "def");
+        all[*at].text == "(" && names.contains(&all[at - 1].text) && !is_defined
+    };
+    let whole = |at: usize| Some(source.span(all[at - 1].start, all[all[at].partner?].end()));
+    (1..all.len()).filter(is_call).filter_map(whole).collect()
 }
 
 /// A call, with the parts that edits change.
@@ -135,24 +155,9 @@ impl CallSite {
         if let Some(old) = self.keyword(names).map(|keyword| keyword.1).or(given) {
             return self.fix(purpose, vec![(old.span, value.into())]);
         }
-        let (whole, argument) = (self.node.span, format!("{}={value}", names[0]));
-        let Some(inside) = whole.text().strip_suffix(')').map(str::trim_end) else {
-            return self.fix(purpose, vec![(self.name, format!("{}({argument})", self.name.text()))]);
-        };
-        let separator = if inside.ends_with('(') {
-            ""
-        } else if inside.ends_with(',') {
-            " "
-        } else {
-            ", "
-        };
-        self.fix(
-            purpose,
-            vec![(
-                whole.part(inside.len(), whole.text().len()),
-                format!("{separator}{argument}{}", &whole.text()[inside.len()..]),
-            )],
-        )
+        let argument = format!("{}={value}", names[0]);
+        let called = || (self.name, format!("{}({argument})", self.name.text()));
+        self.fix(purpose, vec![appended(self.node.span, &argument).unwrap_or_else(called)])
     }
 
     pub fn with_axis(&self, purpose: &'static str, axis: impl std::fmt::Display, is_torch: bool) -> Fix {

@@ -1,6 +1,7 @@
 //! Turns a diagnostic into an explanation: where its sizes came from, and fixes that have been tried.
 
 mod edits;
+mod layers;
 mod origins;
 mod proposals;
 mod trace;
@@ -32,7 +33,7 @@ impl Explainer {
         if diagnostic.misspelt.is_some() && !diagnostic.fixes.is_empty() {
             diagnostic.help = None;
         }
-        crate::formats::onnx::with_node(diagnostic)
+        crate::formats::onnx::with_node(layers::with_cause(diagnostic))
     }
 }
 

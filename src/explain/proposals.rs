@@ -2,18 +2,17 @@
 
 use super::edits::{CallSite, new_axis_suffix, permutation_suffix, permutations, placements, suffixed};
 use crate::error::{Error, Fix, Operand, joined};
-use crate::shape::element_count;
 use crate::syntax::ast::{BinaryOp, ExprKind, Node};
 use crate::tensor::{Step, Steps};
 
-const TRANSPOSE: &str = "reorder the axes";
+pub(super) const TRANSPOSE: &str = "reorder the axes";
 
-struct Guesser<'a> {
-    error: &'a Error,
-    site: Node,
+pub(super) struct Guesser<'a> {
+    pub error: &'a Error,
+    pub site: Node,
     call: Option<CallSite>,
     /// The steps that made the operands, the nearest first.
-    past: Vec<&'a Step>,
+    pub past: Vec<&'a Step>,
     fixes: Vec<Fix>,
 }
 
@@ -32,7 +31,7 @@ pub fn proposals(error: &Error, steps: &Steps) -> Vec<Fix> {
         "type::call" => &[|g| g.read_shape()],
         "shape::permutation" => &[|g| g.mend_permutation()],
         "shape::view" => &[|g| g.add([g.call.as_ref()?.renamed("copy where the strides need it", "reshape")])],
-        "shape::reshape" => &[|g| g.infer_size()],
+        "shape::reshape" => &[|g| g.follow_dim(), |g| g.infer_size()],
         "shape::join" => &[|g| g.keep_dims(), |g| g.other_join(), |g| g.new_axes(), |g| g.transposes()],
         "shape::matmul" => &[|g| g.undo_transposes(), |g| g.transposes(), |g| g.swap_operands(), |g| g.other_product()],
         "lint::outer_broadcast" => &[|g| g.new_axes(), |g| g.drop_unit_axis()],
@@ -54,7 +53,13 @@ pub fn proposals(error: &Error, steps: &Steps) -> Vec<Fix> {
         ],
         _ => &[],
     };
-    guesser.mend_flattening().or_else(|| guesser.resize_layer());
+    if error.family() == "shape" || error.code == "lint::axis_mismatch" {
+        guesser.take_batch_first();
+    }
+    if guesser.mend_flattening().is_none() {
+        guesser.rearrange_input();
+        guesser.resize_layer();
+    }
     guesser.other_setting();
     for family in families {
         family(&mut guesser);
@@ -84,7 +89,7 @@ fn respelt(error: &Error) -> Option<Fix> {
 }
 
 impl Guesser<'_> {
-    fn add(&mut self, fixes: impl IntoIterator<Item = Fix>) -> Option<()> {
+    pub fn add(&mut self, fixes: impl IntoIterator<Item = Fix>) -> Option<()> {
         self.fixes.extend(fixes);
         Some(())
     }
@@ -100,37 +105,8 @@ impl Guesser<'_> {
             .collect()
     }
 
-    fn is_torch(&self) -> bool {
+    pub fn is_torch(&self) -> bool {
         self.error.operands.iter().any(|operand| operand.is_torch)
-    }
-
-    /// `view(-1, n)` with the wrong `n` takes elements from the batch, and the layer after it is not to blame.
-    fn mend_flattening(&mut self) -> Option<()> {
-        let input = self.error.operands.first()?;
-        let (site, axes) = match self.error.code {
-            "shape::reshape" => (self.site, &input.axes[..]),
-            "shape::layer" => {
-                let step = |id: u64| self.past.iter().find(|step| step.id == id);
-                let view = step(input.id).filter(|step| matches!(step.op, "view" | "reshape"))?;
-                (view.site, &step(*view.inputs.first()?)?.axes[..])
-            }
-            _ => return None,
-        };
-        let (call, each) = (CallSite::of(site)?, element_count(axes.get(1..).filter(|rest| rest.len() > 2)?).known()?);
-        let [rows, columns] = call.listed()[..] else { return None };
-        let is_right = input.clash.is_some_and(|at| input.axes[at].size.is(each));
-        let fix = call.replaced("keep one row for each item of the batch", &[columns], each.to_string());
-        self.add([fix.filter(|_| rows.span.text() == "-1" && !is_right)?])
-    }
-
-    /// Builds the layer with the size that it meets.
-    fn resize_layer(&mut self) -> Option<()> {
-        let (built, input) = (CallSite::of(self.error.layer??)?, self.error.operands.first()?);
-        let size = input.axes.get(input.clash?)?.size.known()?;
-        let fixes = built.arguments.iter().take(2).filter_map(|argument| {
-            built.replaced("build the layer for its input", &[argument.value], size.to_string())
-        });
-        self.add(fixes.collect::<Vec<_>>())
     }
 
     /// Keywords whose default surprises people.
@@ -175,7 +151,9 @@ impl Guesser<'_> {
         for (node, operand) in self.operands() {
             let mut placements = placements(operand.axes.len(), longest.len());
             placements.sort_by_key(|places| {
-                places.iter().zip(&operand.axes).filter(|(place, own)| longest[**place].size != own.size).count()
+                let misfits = places.iter().zip(&operand.axes).filter(|(place, own)| longest[**place].size != own.size);
+                // A padding mask belongs on the keys, which are last, and not on the queries.
+                (misfits.count(), places.last() != Some(&(longest.len() - 1)))
             });
             self.add(placements.iter().map(|places| {
                 let added = (0..longest.len()).filter(|at| !places.contains(at)).collect::<Vec<_>>();
@@ -314,6 +292,18 @@ impl Guesser<'_> {
             fix.edits.push((counts.span, format!("{}, axis={axis}", count.span.text())));
         }
         self.add([Fix::new(fix.purpose, call.node.focus(), fix.edits)])
+    }
+
+    /// A number stands where the operand has a dim, as when an export has baked in the size of its example.
+    fn follow_dim(&mut self) -> Option<()> {
+        let (call, operand) = (self.call.as_ref()?, self.error.operands.first()?);
+        let mut pairs = call.listed().into_iter().zip(&operand.axes).enumerate();
+        let (at, size, dim) = pairs.find_map(|(at, (size, axis))| {
+            Some((at, size, axis.size.as_free().filter(|_| matches!(size.kind, ExprKind::Int(2..)))?))
+        })?;
+        let variable = operand.node.filter(|node| matches!(node.kind, ExprKind::Variable(_)));
+        let spellings = [dim.to_string()].into_iter().chain(variable.map(|x| format!("{}.shape[{at}]", x.span.text())));
+        self.add(spellings.filter_map(|text| call.replaced("follow the dim", &[size], text)).collect::<Vec<_>>())
     }
 
     fn infer_size(&mut self) -> Option<()> {

@@ -144,7 +144,8 @@ impl Trials<'_> {
         let mut passed: Vec<(usize, usize)> = Vec::new();
         for (at, (purpose, text)) in candidates.iter().enumerate() {
             let clean = || passed.iter().filter(|each| each.0 == 0);
-            if clean().count() == MAX_FIXES || clean().any(|each| candidates[each.1].0 == *purpose) {
+            let is_repeated = candidates[..at].iter().any(|earlier| earlier.1.text == text.text);
+            if is_repeated || clean().count() == MAX_FIXES || clean().any(|each| candidates[each.1].0 == *purpose) {
                 continue;
             }
             let Some(mut new) = self.run(Some(text)) else { break };
@@ -153,13 +154,15 @@ impl Trials<'_> {
             }
             let is_later =
                 |(place, when): &(Place, u64)| (place.0 != target.0 || place.1 != target.1) && *when > reached;
-            if new.iter().all(|found| is_later(found) && (target.2.is_none() || found.0.2.is_some())) {
+            // Mixed samples hide a size that does not fit the next layer, so their fix may bring that to light.
+            let may_fail_later = matches!(target.2, None | Some("lint::mixed_samples"));
+            if new.iter().all(|found| is_later(found) && (may_fail_later || found.0.2.is_some())) {
                 passed.push((new.iter().map(|found| if found.0.2.is_some() { 1 } else { 1000 }).sum(), at));
             }
         }
         let least = passed.iter().map(|each| each.0).min()?;
-        passed.retain(|each| each.0 == least);
-        passed.dedup_by_key(|each| candidates[each.1].0);
+        let mut purposes = rustc_hash::FxHashSet::default();
+        passed.retain(|each| each.0 == least && purposes.insert(candidates[each.1].0));
         Some(passed.into_iter().take(MAX_FIXES).map(|each| each.1).collect())
     }
 }

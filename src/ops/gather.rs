@@ -18,11 +18,16 @@ pub fn require_vector(x: &Tensor, role: &str) -> Result<()> {
     Err(error!("shape::rank", "{role} must be a vector, but {x} has {}", count(x.rank(), "axis")).blame(x))
 }
 
+/// Help in the spelling of the tensor's own library.
+pub fn how_to_make_integers(x: &Tensor) -> &'static str {
+    if x.is_torch() { "convert it with `.long()`" } else { "convert it with `.astype(int)`" }
+}
+
 /// `x` as `i64`. An empty list, which converts to floats, passes too.
 pub fn integers(x: &Tensor, role: &str) -> Result<Tensor> {
     if x.dtype.is_float() && !x.count().is(0) {
         let error = error!("type::dtype", "{role} must be integers, not {x}");
-        return Err(error.help("convert with `.astype(int)`").blame(x));
+        return Err(error.help(how_to_make_integers(x)).blame(x));
     }
     x.cast(DType::I64)
 }

@@ -193,7 +193,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
 fn check_positions(x: &Tensor, axis: usize, positions: &Tensor) -> Result<()> {
     if positions.dtype.is_float() {
         let error = error!("type::index", "an index must hold integers or bools, but this one is {positions}");
-        return Err(error.help("convert it with `.astype(int)`").blame(positions));
+        return Err(error.help(super::gather::how_to_make_integers(positions)).blame(positions));
     }
     let extremes = positions.with_elements::<i64, _>(|all| {
         let extremes = all.iter().fold([i64::MIN, i64::MAX], |[high, low], &at| [high.max(at), low.min(at)]);

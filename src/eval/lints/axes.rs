@@ -59,6 +59,30 @@ pub fn scramble(operation: &Operation) -> Option<Error> {
     })
 }
 
+/// `x.view(-1, n)` passes with a wrong `n` whenever the whole batch divides by it.
+pub fn mixed_samples(operation: &Operation) -> Option<Error> {
+    let (x, result) = (*operation.inputs.first()?, operation.result);
+    let (batch, sample) = x.axes.split_first().filter(|(_, sample)| !sample.is_empty())?;
+    let (sample, row) = (element_count(sample).known()?, element_count(result.axes.get(1..)?).known()?);
+    if sample.checked_rem(row)? == 0 || !operation.call?.spread("shape").ok()?.first()?.as_dim()?.is(-1) {
+        return None;
+    }
+    // Plain matrices and ranges are regrouped on purpose.
+    let (is_free, rank) = (batch.size.known().is_none() && !batch.size.depends_on_data(), x.rank().max(result.rank()));
+    let is_batch = (is_free || x.rank() > 3 || (x.is_torch() && rank > 2)) && !x.lineage()?.is_range;
+    // Whole samples are often gathered on a new axis, or put back together after they were merged into the batch.
+    let is_gathering = row % sample == 0 && (result.rank() > 2 || x.rank() == 2 || batch.factors.is_some());
+    (is_batch && !is_gathering).then(|| {
+        let (before, after) = (&batch.size, result.size(0));
+        error!(
+            "lint::mixed_samples",
+            "this reshape mixes the samples: each has {sample} elements, but a row takes {row}"
+        )
+        .help(format!("the -1 makes up for it, and turns the first size from {before} into {after}"))
+        .blame(x)
+    })
+}
+
 /// Whether a 1 is written among the sizes of this call or type, or as a list of one item.
 fn has_literal_one(node: Node) -> bool {
     match &node.kind {

@@ -36,7 +36,7 @@ pub fn check(interp: &Interp, operation: &Operation) {
             })
             .or_else(|| meeting::axis_mismatch(operation)),
         (Class::Product | Class::Join, _) => meeting::axis_mismatch(operation),
-        (Class::Reshape, "reshape" | "view") => axes::scramble(operation),
+        (Class::Reshape, "reshape" | "view") => axes::scramble(operation).or_else(|| axes::mixed_samples(operation)),
         (Class::Reshape, "squeeze") => axes::blind_squeeze(operation),
         (Class::Reduction, _) | (_, "softmax" | "log_softmax") => {
             axes::unit_axis(operation).or_else(|| axes::empty_mean(operation))

@@ -44,7 +44,7 @@ fn require_one_each(vector: &Tensor, role: &str, owner: (&Tensor, usize), unit: 
 fn require_indices(indices: &Tensor, role: &str, size: &Dim, among: &str, ignored: Option<i64>) -> Result<()> {
     if !indices.dtype.is_integer() {
         let error = error!("type::dtype", "each {role} must be an integer, but these are {indices}");
-        return Err(error.help("convert with `.astype(int)`").blame(indices));
+        return Err(error.help(super::gather::how_to_make_integers(indices)).blame(indices));
     }
     let values = match indices.to_vec::<i64>() {
         Err(error) if error.is_unknowable() => return Ok(()),
