@@ -60,3 +60,38 @@ fn save_takes_off_the_margin_and_leaves_strings_alone() {
     tsr_in(folder.path(), &[], b"  s = '''a\n  b'''\n  for c in 'x':\n    s += c\n\nprint(repr(s))\n:save saved.py\n");
     assert_eq!(prints(&fs::read_to_string(folder.path().join("saved.py")).unwrap()), r"'a\n  bx'");
 }
+
+#[test]
+fn save_tells_of_what_up_bound() {
+    let folder = tempfile::tempdir().unwrap();
+    let inputs = b"(lambda h, k: h @ h)(ones((2, 3)), 1)\n:up h k\nh.shape\n:save saved.py\n";
+    let notes = tsr_in(folder.path(), &[], inputs).stderr;
+    assert!(notes.contains("uses `h`, which `:up` bound") && !notes.contains("uses `k`"), "{notes}");
+}
+
+#[test]
+fn a_bare_exit_leaves_the_repl() {
+    assert_eq!(tsr(&[], "print(1)\nexit\nprint(2)\n").stdout, "1\n");
+    assert_eq!(tsr(&[], "exit = 3\nexit\n").stdout, "3\n");
+}
+
+#[test]
+fn help_finds_a_layer_and_imports_nothing() {
+    let outcome = tsr(&[], "nn.Linear?\nprint(f32[2].size)\n");
+    assert_eq!(outcome.stdout, "Linear(in_features, out_features, bias=True)\n2\n");
+}
+
+#[test]
+fn a_model_in_place_of_a_script_shows_its_types() {
+    let field = |tag: u8, bytes: &[u8]| [&[tag << 3 | 2, bytes.len() as u8], bytes].concat();
+    // `y = Relu(x)`, where `x` is a vector of `n` floats.
+    let vector = [&[8, 1], &*field(2, &field(1, &field(2, b"n")))].concat();
+    let input = [field(1, b"x"), field(2, &field(1, &vector))].concat();
+    let node = [field(1, b"x"), field(2, b"y"), field(4, b"Relu")].concat();
+    let graph = [field(1, &node), field(11, &input), field(12, &field(1, b"y"))].concat();
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("m.onnx"), [vec![8, 8], field(7, &graph), field(8, &[16, 17])].concat()).unwrap();
+    for args in [&["check", "m.onnx"][..], &["m.onnx"]] {
+        assert_eq!(tsr_in(folder.path(), args, b"").stdout, "model(x: f32[n]) -> f32[n]\n");
+    }
+}

@@ -54,6 +54,12 @@ fn tables_are_read_rightly_or_refused() {
         (",0,1\n0,1.5,2\n", "", "file::ambiguous"),
         ("a;b\n1;2,5\n3.5;4\n", "", "file::cell"),
         ("loss\n#DIV/0!\n0.5\n", "", "file::cell"),
+        ("a,b\n#DIV/0!,n.a.\n2,3\n4,5", "", "file::cell"),
+        ("a,b\nn.a.,?\n-,-\n2,3\n", "", "file::cell"),
+        ("#REF!,#NAME?\n2,3\n", "", "file::cell"),
+        ("month,cost\nJan,$1\nFeb,2\n", "columns='cost'", "file::cell"),
+        ("a,b\n%,-\n1.5,2000\n-3,4.25", "", usual),
+        ("10%,90%\n1.5,2000\n-3,4.25", "", usual),
         ("1,2\nx,y\n3,4\n", "", "file::cell"),
         ("a,b,c\n1,2\n4,5,6\n", "", "file::ragged"),
         ("a,b\n1,2\n", "columns='c'", "file::column"),
@@ -166,4 +172,45 @@ print(f.files, f['w'], list(load('b.npz')), hasattr({}, 'files'), hasattr({}, 'c
     assert_eq!(outcome.codes(), ["type::call"]);
     let shown = run(&tempdir().unwrap(), &["-"], "np.savez('a', w=ones(9))\nnp.load('a.npz')");
     assert_eq!(shown.stdout, "{'w': f64[9]}\n");
+}
+
+#[test]
+fn the_help_for_a_cell_can_be_followed() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("t.csv"), "name,n,price,share,late\nAnn,1,\"$1,200.50\",12%,1\nBo,2,$3,5%,x\n")
+        .unwrap();
+    for (column, help) in [
+        ("price", "plain numbers"),
+        ("share", "plain numbers"),
+        ("name", "take this column out"),
+        ("late", "leave it empty"),
+    ] {
+        let errors = run(&folder, &["--json", "-"], &format!("load('t.csv', columns='{column}')")).events("error");
+        assert!(errors[0]["help"].to_string().contains(help), "{}", errors[0]);
+    }
+    let errors = run(&folder, &["info", "--json", "t.csv"], "").events("error");
+    assert!(errors[0]["help"].to_string().contains("load(FILE"));
+}
+
+#[test]
+fn strings_in_an_archive_stop_only_their_own_use() {
+    let folder = tempdir().unwrap();
+    run(&folder, &["-"], "save('x.npy', ones(2))");
+    let numbers = fs::read(folder.path().join("x.npy")).unwrap();
+    let (mut strings, at) = (numbers.clone(), numbers.windows(3).position(|code| code == b"<f8").unwrap());
+    strings[at..at + 3].copy_from_slice(b"<U2");
+    let mut archive = zip::ZipWriter::new(fs::File::create(folder.path().join("a.npz")).unwrap());
+    for (name, bytes) in [("x.npy", numbers), ("names.npy", strings)] {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut archive, &bytes).unwrap();
+    }
+    archive.finish().unwrap();
+    for load in ["load", "np.load"] {
+        let outcome =
+            run(&folder, &["--json", "-"], &format!("a = {load}('a.npz')\nprint(list(a), a['x'])\na['names']"));
+        assert_eq!(outcome.events("print")[0]["text"], "['x', 'names'] [1. 1.]\n");
+        assert_eq!(outcome.codes(), ["file::dtype"]);
+    }
+    let info = run(&folder, &["info", "a.npz"], "");
+    assert!(info.status == 0 && info.stdout.contains("names   not read") && info.stderr.contains("strings"));
 }

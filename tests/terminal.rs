@@ -170,3 +170,26 @@ a_result_with_a_name_that_is_far_too_long_for_this_terminal = table - centre  # 
     assert!(report.contains("[wide.py:2:69]") && report.contains("= table - centre"), "{report}");
     assert!(report.lines().all(|line| line.chars().count() <= 60), "{report}");
 }
+
+#[test]
+fn a_list_of_completions_erases_the_hint_under_it() {
+    let home = tempfile::tempdir().unwrap();
+    ["a_1.npy", "a_2.npy"].iter().for_each(|name| std::fs::write(home.path().join(name), "").unwrap());
+    Terminal::open(home.path()).hint("load('a_\t\t", "a_2.npy\x1b[K");
+}
+
+#[test]
+fn tables_keep_their_code_when_wide_and_their_words_when_narrow() {
+    let home = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::open(home.path());
+    terminal.ask("scores: f32[batch_size, attention_heads, sequence_length, sequence_length]\r", "scores: f32");
+    terminal.0.get_process_mut().set_window_size(200, 40).unwrap();
+    terminal.0.send(":trace scores / scores.sum(axis=-1, keepdims=True)\r").unwrap();
+    terminal.see("flops");
+    terminal.see("scores / scores.sum(axis=-1, keepdims=True)");
+    terminal.see("tsr> ");
+    terminal.0.get_process_mut().set_window_size(60, 40).unwrap();
+    terminal.0.send("summary(Sequential(Sequential(Sequential(Conv2d(3, 8, 3)))), f32[batch, 3, 32, 32])\r").unwrap();
+    terminal.see("parameters");
+    terminal.see("f32[batch,");
+}

@@ -16,8 +16,16 @@ pub fn run(output: &Output, paths: &[PathBuf], is_json: bool) -> Result<()> {
     paths.iter().try_for_each(|path| match formats::load(path, Depth::Header, &Default::default()) {
         Ok(loaded) => describe(output, path, loaded, is_json),
         Err(error) if error.is_interrupt() => Err(error),
-        Err(error) => output.emit(Event::Error(&at_argument(error, path))),
+        Err(error) => output.emit(Event::Error(&at_argument(with_load(error), path))),
     })
+}
+
+/// This command takes none of the options that the help for a table names.
+fn with_load(mut error: crate::error::Error) -> crate::error::Error {
+    if let Some(help) = error.help.as_mut().filter(|help| help.contains('=')) {
+        *help += "; `tsr info` has no such options, so use `tsr check -e 'load(FILE, …)'`";
+    }
+    error
 }
 
 /// Every diagnostic has a place, and here the only source is the command line.
@@ -43,12 +51,14 @@ fn describe(output: &Output, path: &Path, loaded: Loaded, is_json: bool) -> Resu
         let (number, all) = (count(tensors.len(), "tensor"), count(total(&elements), "element"));
         output.show(&escaped(&format!("{file}: {number}, {all}, {}", byte_size(total(&Tensor::bytes)))));
         let rows = tensors.iter().map(|(name, x)| [one_line(name), x.to_string(), byte_size(x.bytes())]);
-        output.show(&table(["name", "type", "bytes"], rows, output.style()).to_string());
+        let unread = loaded.unread.iter().map(|(name, _)| [one_line(name), "not read".into(), String::new()]);
+        output.show(&table(["name", "type", "bytes"], rows.chain(unread), output.style()).to_string());
     }
     for (key, value) in &loaded.metadata {
         output.show(&escaped(&format!("{} = {}", one_line(key), one_line(value))));
     }
-    loaded.warnings.into_iter().try_for_each(|warning| output.emit(Event::Warning(&at_argument(warning, path))))
+    let mut warnings = loaded.warnings.into_iter().chain(loaded.unread.into_iter().map(|entry| entry.1));
+    warnings.try_for_each(|warning| output.emit(Event::Warning(&at_argument(warning, path))))
 }
 
 /// So that text from a file cannot pass for a line of tsr's own.

@@ -11,9 +11,10 @@ mod transcript;
 mod watch;
 
 use crate::error::{Error, Result};
-use crate::eval::{Event, Interp, Mode, Registry, Sink};
+use crate::eval::{Event, Interp, Mode, Registry, Sink, signature};
 use crate::explain::Explainer;
 use crate::formats::onnx;
+use crate::render::{escaped, type_text};
 use crate::syntax::Source;
 use options::{Command, Options};
 use output::Output;
@@ -39,8 +40,12 @@ impl Script {
         bytes.map_err(|why| format!("cannot read {name}: {why}")).map(|bytes| Self { name, bytes })
     }
 
+    fn is_model(&self) -> bool {
+        self.bytes.is_empty() && onnx::is_model(Path::new(&self.name))
+    }
+
     fn run(&self, interp: &Rc<Interp>, first_line: usize, shows_values: bool) -> Result<()> {
-        if self.bytes.is_empty() && onnx::is_model(Path::new(&self.name)) {
+        if self.is_model() {
             return import::run_model(interp, Path::new(&self.name));
         }
         match Source::decode(&self.name, &self.bytes, first_line) {
@@ -105,6 +110,11 @@ impl Session {
     }
 
     fn execute(&self, scripts: &[Script]) -> Result<()> {
+        let is_unused = self.options.code.is_none() && !self.options.interactive;
+        if let Some(model) = scripts.first().filter(|script| is_unused && script.is_model()) {
+            self.output.note("note: without inputs a model is only checked; `-e 'model(…)'` runs it");
+            return self.check(Some(model));
+        }
         let interp = Rc::new(self.interp(Mode::Run, self.output.clone()));
         let result = self.run_program(&interp, scripts.first());
         if self.options.interactive || (scripts.is_empty() && self.options.code.is_none()) {
@@ -141,7 +151,13 @@ impl Session {
         let interp = Rc::new(interp);
         let before = (self.output.errors.get(), self.output.warnings.get());
         self.run_program(&interp, script)?;
-        interp.check_uncalled()?;
+        // A model has no line that could show its result.
+        let shows_result = tracer.is_none() && script.is_some_and(Script::is_model);
+        interp.check_uncalled_with(|function, result| {
+            if let Some(call) = signature(function).filter(|_| shows_result && self.output.errors.get() == before.0) {
+                self.output.show(&escaped(&format!("{call} -> {}", type_text(result))));
+            }
+        })?;
         tracer.iter().for_each(|tracer| tracer.finish());
         let found = (self.output.errors.get() - before.0, self.output.warnings.get() - before.1);
         self.output.note(&summary::summary(

@@ -222,6 +222,11 @@ impl Interp {
 
     /// Checks each function that nothing called on its annotations, if they give all its arguments.
     pub fn check_uncalled(&self) -> Result<()> {
+        self.check_uncalled_with(|_, _| ())
+    }
+
+    /// `returned` gets each of those functions, with its result.
+    pub fn check_uncalled_with(&self, returned: impl Fn(&Value, &Value)) -> Result<()> {
         for (_, value) in self.main.variables() {
             let Some(function) =
                 value.downcast::<Function>().filter(|function| std::rc::Rc::ptr_eq(&function.module, &self.main))
@@ -251,7 +256,8 @@ impl Interp {
                     own.set(parameter.variable, value);
                 }
                 clear_here();
-                self.run_function(def, &[], own).and_then(|_| self.announce_requirements())
+                returned(&value, &self.run_function(def, &[], own)?);
+                self.announce_requirements()
             };
             self.top_level(def.span, || Path::follow(&mut frame, run).0)?;
         }

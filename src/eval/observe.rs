@@ -62,6 +62,14 @@ impl Operation<'_> {
             Lineage { family: id, elements: id, is_range: matches!(self.op, "arange" | "linspace"), reduction: None };
         let first = self.inputs.first().and_then(|first| Some((*first, first.lineage()?)));
         match (self.class, first) {
+            // `torch.arange` converts NumPy's range before the program sees it.
+            (_, Some((source, own)))
+                if own.is_range
+                    && matches!(self.op, "astype" | "from_numpy")
+                    && source.step().is_some_and(|step| std::ptr::eq(step.site, self.site)) =>
+            {
+                lineage.is_range = true;
+            }
             (Class::Elementwise, _) => {
                 let peers = || {
                     self.inputs.iter().filter(|input| input.rank() == result.rank()).filter_map(|input| input.lineage())

@@ -10,6 +10,9 @@ use crate::value::Value;
 pub fn signature(function: &Value) -> Option<String> {
     if let Some(class) = function.downcast::<Class>() {
         let whole = signature(&class.find(Symbol::new("__init__"))?)?;
+        if let Some(settings) = settings(class).filter(|_| whole.contains("*args")) {
+            return Some(format!("{}({settings})", class.name));
+        }
         return Some(format!("{}({}", class.name, whole.split_once(", ").map_or(")", |parts| parts.1)));
     }
     if let Some(bound) = function.downcast::<Bound>() {
@@ -21,6 +24,17 @@ pub fn signature(function: &Value) -> Option<String> {
     let of_program =
         |Function { def, .. }: &Function| format!("{}({})", def.name, joined(def.parameters.iter().map(written)));
     function.downcast::<Builtin>().map(Builtin::signature).or_else(|| function.downcast::<Function>().map(of_program))
+}
+
+/// The library's layers list their parameters in a dict, where `...` stands for no default.
+fn settings(layer: &Class) -> Option<String> {
+    let Value::Dict(settings) = &layer.find(Symbol::new("_signature"))? else { return None };
+    let entries: Vec<_> = settings.read().entries.values().cloned().collect();
+    let setting = |(name, default): &(Value, Value)| match default {
+        Value::Ellipsis => name.text().ok(),
+        _ => Some(format!("{}={}", name.text().ok()?, default.repr().ok()?)),
+    };
+    Some(joined(entries.iter().filter_map(setting)))
 }
 
 fn written(parameter: &Parameter) -> String {

@@ -152,11 +152,12 @@ impl Trials<'_> {
             for (old, _) in &before {
                 new.iter().position(|found| found.0 == *old).map(|at| new.remove(at));
             }
-            let is_later =
-                |(place, when): &(Place, u64)| (place.0 != target.0 || place.1 != target.1) && *when > reached;
             // Mixed samples hide a size that does not fit the next layer, so their fix may bring that to light.
-            let may_fail_later = matches!(target.2, None | Some("lint::mixed_samples"));
-            if new.iter().all(|found| is_later(found) && (may_fail_later || found.0.2.is_some())) {
+            let hides_error = target.2 == Some("lint::mixed_samples");
+            let is_later = |(place, when): &(Place, u64)| {
+                (place.0 != target.0 || place.1 != target.1) && *when + u64::from(hides_error) > reached
+            };
+            if new.iter().all(|found| is_later(found) && (target.2.is_none() || hides_error || found.0.2.is_some())) {
                 passed.push((new.iter().map(|found| if found.0.2.is_some() { 1 } else { 1000 }).sum(), at));
             }
         }

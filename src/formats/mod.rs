@@ -33,11 +33,13 @@ pub struct Loaded {
     pub contents: Contents,
     pub metadata: Metadata,
     pub warnings: Vec<Error>,
+    /// The entries of an archive that have a dtype which tsr lacks, with the error that their use gives.
+    pub unread: Vec<(String, Error)>,
 }
 
 impl From<Contents> for Loaded {
     fn from(contents: Contents) -> Self {
-        Self { contents, metadata: Metadata::new(), warnings: Vec::new() }
+        Self { contents, metadata: Metadata::new(), warnings: Vec::new(), unread: Vec::new() }
     }
 }
 
@@ -70,7 +72,7 @@ pub fn load(path: &Path, depth: Depth, options: &table::Options) -> Result<Loade
         let (head, extension) = (input.head()?, extension(path));
         match foreign_kind(&head) {
             _ if head.starts_with(npy::MAGIC) => Ok(Contents::One(npy::read(input.length, depth, input)?).into()),
-            _ if npz::is_start(&head) => Ok(Contents::Many(npz::read(input)?).into()),
+            _ if npz::is_start(&head) => npz::read(input),
             _ if safetensors::is_start(&head) => {
                 let (tensors, metadata) = safetensors::read(input)?;
                 Ok(Loaded { metadata, ..Contents::Many(tensors).into() })

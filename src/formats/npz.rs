@@ -1,6 +1,6 @@
 //! NumPy's `.npz`: a zip archive of `.npy` files.
 
-use super::{Depth, Input, Named, Output, PICKLE, damaged, foreign, npy, quoted};
+use super::{Contents, Depth, Input, Loaded, Named, Output, PICKLE, damaged, foreign, npy, quoted};
 use crate::error::{Error, Result, fail};
 use crate::tensor::Tensor;
 use std::io::{self, BufReader, Read, Seek};
@@ -19,8 +19,8 @@ impl From<ZipError> for Error {
     }
 }
 
-pub(super) fn read(input: &mut Input) -> Result<Named> {
-    let (length, depth) = (input.length, input.depth);
+pub(super) fn read(input: &mut Input) -> Result<Loaded> {
+    let (path, length, depth) = (input.path, input.length, input.depth);
     let mut archive = ZipArchive::new(BufReader::new(input))?;
     let names = archive.file_names().map(|name| Ok(name?.into_owned())).collect::<Result<Vec<_>>>()?;
     if names.iter().any(|name| name.ends_with(".pkl")) {
@@ -31,20 +31,26 @@ pub(super) fn read(input: &mut Input) -> Result<Named> {
         return Err(foreign("a spreadsheet, so export it as CSV"));
     }
     let mut read_all = |depth| {
-        let members = names.iter().enumerate().filter(|(_, name)| !name.ends_with('/'));
-        let read = |(index, name): (usize, &String)| match read_member(&mut archive, index, length, depth) {
-            Ok(tensor) => Ok((name.strip_suffix(".npy").unwrap_or(name).into(), tensor)),
-            Err(error) => Err(error.within(format_args!("in {}", quoted(name)))),
-        };
-        members.map(read).collect::<Result<Named>>()
+        let (mut tensors, mut unread) = (Named::new(), Vec::new());
+        for (index, name) in names.iter().enumerate().filter(|(_, name)| !name.ends_with('/')) {
+            let key = name.strip_suffix(".npy").unwrap_or(name).into();
+            match read_member(&mut archive, index, length, depth)
+                .map_err(|why| why.within(format!("in {}", quoted(name))))
+            {
+                Ok(tensor) => tensors.push((key, tensor)),
+                Err(why) if why.code == "file::dtype" => unread.push((key, why.within(path.display()))),
+                Err(why) => return Err(why),
+            }
+        }
+        Ok((tensors, unread))
     };
     // Every header is read first, so that nothing is unpacked unless all of it fits.
-    let headers = read_all(Depth::Header)?;
-    if depth != Depth::Data {
-        return Ok(headers);
+    let (mut tensors, unread) = read_all(Depth::Header)?;
+    if depth == Depth::Data {
+        super::reserve_for(&tensors)?;
+        tensors = read_all(depth)?.0;
     }
-    super::reserve_for(&headers)?;
-    read_all(depth)
+    Ok(Loaded { unread, ..Contents::Many(tensors).into() })
 }
 
 fn read_member(archive: &mut ZipArchive<impl Read + Seek>, index: usize, length: u64, depth: Depth) -> Result<Tensor> {

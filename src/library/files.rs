@@ -153,10 +153,15 @@ fn load(c: &Call, parameter: &str, options: &table::Options) -> Result<Value> {
     if let (Some(warning), Some(site)) = (warning, crate::shape::here()) {
         c.interp.warn(warning.label(site.focus(), crate::error::Role::Primary, ""))?;
     }
-    Ok(match loaded.contents {
-        Contents::One(tensor) => tensor.into(),
+    let tensors = match loaded.contents {
+        Contents::One(tensor) => return Ok(tensor.into()),
         Contents::Many(named) => Value::record(named.iter().map(|(name, tensor)| (&**name, tensor.clone().into()))),
-    })
+    };
+    if loaded.unread.is_empty() {
+        return Ok(tensors);
+    }
+    let reasons = Value::record(loaded.unread.iter().map(|(name, why)| (&**name, why.message.as_str().into())));
+    c.interp.invoke(&c.interp.prelude("_PartlyRead")?, [tensors, reasons])
 }
 
 fn savez(c: &Call, is_compressed: bool) -> Result<()> {

@@ -7,12 +7,13 @@ use unicode_width::UnicodeWidthStr;
 
 /// The first columns of a table of steps.
 const STEP_COLUMNS: [&str; 3] = ["line", "code", "type"];
-/// Code that is shorter than this is hard to recognise.
+/// Code that is shorter than this is hard to recognise. It also gets half of any width beyond the usual.
 const LEAST_CODE: usize = 18;
 /// Rather than give symbolic costs less than this, the type goes under its code.
 const LEAST_COST: usize = 13;
 /// Rather than wrap a type, costs wrap down to this.
 const WRAPPED_COST: usize = 7;
+const USUAL_WIDTH: usize = 80;
 /// The padding and the separator of one column.
 const GAP: usize = 3;
 
@@ -35,14 +36,15 @@ pub fn table<Row: IntoIterator<Item = String>>(
 /// at last the type goes under its code.
 pub fn fitted_table(header: &[&str], mut rows: Vec<Vec<String>>, style: Style) -> Table {
     if !header.starts_with(&STEP_COLUMNS) {
-        return table(header, rows, style);
+        return word_table(header, rows, style);
     }
     let mut header = header.to_vec();
     let natural = |at: usize| rows.iter().map(|row| escaped(&row[at]).width()).fold(header[at].len(), usize::max);
     let mut widths: Vec<_> = (0..header.len()).map(natural).collect();
-    let excess = |widths: &[usize]| widths.iter().fold(1, |sum, width| sum + width + GAP).saturating_sub(style.width);
+    let excess = |widths: &[usize]| excess(widths, style);
+    let least_code = LEAST_CODE + style.width.saturating_sub(USUAL_WIDTH) / 2;
     let least: Vec<_> = (widths.iter().enumerate())
-        .map(|(at, width)| *width.min([width, &LEAST_CODE, width].get(at).unwrap_or(&&LEAST_COST)))
+        .map(|(at, width)| *width.min([width, &least_code, width].get(at).unwrap_or(&&LEAST_COST)))
         .collect();
     let is_stacked = excess(&least) > 0;
     let mut narrowest = least[1];
@@ -67,7 +69,34 @@ pub fn fitted_table(header: &[&str], mut rows: Vec<Vec<String>>, style: Style) -
             row[1] += &format!("\n→ {type_text}");
         }
     }
-    let mut table = table(header, rows, style);
+    with_widths(table(header, rows, style), &widths)
+}
+
+/// Cells wrap between words. Only if the longest words do not fit side by side are those of the widest column split.
+fn word_table(header: &[&str], rows: Vec<Vec<String>>, style: Style) -> Table {
+    let widest = |measure: fn(&str) -> usize| -> Vec<usize> {
+        let column =
+            |at: usize| rows.iter().map(|row| measure(&escaped(&row[at]))).fold(measure(header[at]), usize::max);
+        (0..header.len()).map(|at| column(at).min(style.width)).collect()
+    };
+    // An indent belongs to the first word.
+    let longest_word = |cell: &str| {
+        cell.len() - cell.trim_start().len() + cell.split(' ').map(UnicodeWidthStr::width).max().unwrap_or(0)
+    };
+    let (mut widths, words) = (widest(UnicodeWidthStr::width), widest(longest_word));
+    while excess(&widths, style) > 0 {
+        let columns = (0..widths.len()).filter(|at| widths[*at] > 4);
+        let Some(at) = columns.max_by_key(|at| (widths[*at] > words[*at], widths[*at])) else { break };
+        widths[at] -= 1;
+    }
+    with_widths(table(header, rows, style), &widths)
+}
+
+fn excess(widths: &[usize], style: Style) -> usize {
+    widths.iter().fold(1, |sum, width| sum + width + GAP).saturating_sub(style.width)
+}
+
+fn with_widths(mut table: Table, widths: &[usize]) -> Table {
     table.set_constraints(widths.iter().map(|width| ColumnConstraint::Absolute(Width::Fixed(*width as u16 + 2))));
     table
 }

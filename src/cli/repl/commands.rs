@@ -7,7 +7,7 @@ use crate::eval::{Event, Mode, Purpose, Sink, signature};
 use crate::render::{escaped, help_for, type_text};
 use crate::syntax::{Source, Symbol};
 use crate::value::Value;
-use std::{path::PathBuf, rc::Rc, time::Instant};
+use std::{cell::Cell, path::PathBuf, rc::Rc, time::Instant};
 
 const TOUR: &str = "\
 Type or paste NumPy code. A value shows its type first.
@@ -118,12 +118,41 @@ fn help(repl: &mut Repl, name: &str) -> Result<()> {
                 let value = own.or_else(|| repl.interp.prelude(bare).ok()).filter(Value::is_bound)?;
                 Some(signature(&value).unwrap_or_else(|| format!("{name}: {}", type_text(&value))))
             })
+            .or_else(|| member_help(repl, name))
             .ok_or_else(|| {
                 error!("name::undefined", "the library has no function `{name}`").suggest(name, registry.bare_names())
             })?,
     };
     output.show(&textwrap::fill(&escaped(&text), output.style().width));
     Ok(())
+}
+
+/// The signature or type of the value that a rehearsal gives.
+#[derive(Default)]
+struct Description(Cell<Option<String>>);
+
+impl Sink for Description {
+    fn emit(&self, event: Event) -> Result<()> {
+        if let Event::Value(value, _) = event {
+            self.0.set((!value.is_opaque()).then(|| signature(value).unwrap_or_else(|| type_text(value))));
+        }
+        Ok(())
+    }
+}
+
+/// For a name such as `nn.Linear`, whose module need not have been imported.
+fn member_help(repl: &Repl, name: &str) -> Option<String> {
+    let import = match name.split_once('.')?.0 {
+        first if repl.interp.main.get(Symbol::new(first)).is_bound() => String::new(),
+        "nn" => "from torch import nn".into(),
+        "F" => "import torch.nn.functional as F".into(),
+        first => repl.session.registry.source(first).map(|_| format!("import {first}"))?,
+    };
+    let description = Rc::<Description>::default();
+    repl.interp
+        .rehearse(Source::new("<help>", &format!("{import}\n{name}"), 1), Purpose::Type, description.clone())
+        .ok()?;
+    description.0.take()
 }
 
 /// Passes on the events of a rehearsal, with types for values. It is no input, so the transcript hears nothing of it.
@@ -189,6 +218,7 @@ fn reset(repl: &mut Repl, _: &str) -> Result<()> {
     let output = &repl.session.output;
     (repl.interp, repl.failed_call) = (repl.session.interp(Mode::Run, output.clone()).into(), None);
     output.transcript.take();
+    repl.lifted.clear();
     output.remark("every variable and input is forgotten");
     Ok(())
 }

@@ -15,6 +15,9 @@ pub type Editor = rustyline::Editor<Assistant, DefaultHistory>;
 
 pub const PROMPT: &str = "tsr> ";
 pub const MORE_PROMPT: &str = "...  ";
+/// The editor writes its list of completions over a hint that has a line of its own, and then clears that line again
+/// further down. This erases the rest of the row, and scrolls so that there are two more below.
+const OVER_A_HINT: &str = "\x1b[K\x1bD\x1bD\x1b[2A";
 const HISTORY_ENTRIES: usize = 5000;
 /// Each key looks at the whole input, so a longer one gets no help.
 const LONGEST_INPUT: usize = 20_000;
@@ -28,6 +31,8 @@ pub struct Assistant {
     /// The lines of this input that have been entered already.
     earlier: String,
     is_entered: Cell<bool>,
+    /// The columns that are left beside the last hint.
+    spare_width: Cell<usize>,
 }
 
 impl Assistant {
@@ -37,8 +42,8 @@ impl Assistant {
             .completion_type(CompletionType::List)
             .color_mode(if output.style().color { ColorMode::Forced } else { ColorMode::Disabled });
         let mut editor = Editor::with_config(config.build())?;
-        let (first_key, oracle, earlier, is_entered) = Default::default();
-        editor.set_helper(Some(Self { interp, first_key, output, oracle, earlier, is_entered }));
+        let (first_key, oracle, earlier, is_entered, spare_width) = Default::default();
+        editor.set_helper(Some(Self { interp, first_key, output, oracle, earlier, is_entered, spare_width }));
         Ok(editor)
     }
 
@@ -83,7 +88,8 @@ impl hint::Hinter for Assistant {
         };
         let (text, width) = (escaped(&text).replace('\n', " "), self.output.style().width.max(20));
         let used = (PROMPT.len() + line.rsplit('\n').next()?.width()) % width;
-        Some(Remark(match used + "  # ".len() + text.width() < width {
+        self.spare_width.set(width.saturating_sub(used + "  # ".len() + text.width()));
+        Some(Remark(match self.spare_width.get() > 0 {
             true => format!("  # {text}"),
             false => format!("\n{:1$}# {2}", "", PROMPT.len(), abridged(&text, width - PROMPT.len() - 4)),
         }))
@@ -116,7 +122,14 @@ impl Completer for Assistant {
 
     fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
         let found = self.code(&line[..cursor]).map(|code| completions(&self.interp, &self.oracle, &code));
-        Ok(found.and_then(|(length, pairs)| Some((cursor.checked_sub(length)?, pairs))).unwrap_or_default())
+        let (start, mut pairs) =
+            found.and_then(|(length, pairs)| Some((cursor.checked_sub(length)?, pairs))).unwrap_or_default();
+        let longest = pairs.iter().map(|pair| &pair.replacement).max_by_key(|text| text.len());
+        // The line grows first, by what all of them start with, and that may push the hint down.
+        if self.spare_width.get() <= longest.map_or(0, |text| text.width()) {
+            pairs.iter_mut().for_each(|pair| pair.display += OVER_A_HINT);
+        }
+        Ok((start, pairs))
     }
 }
 

@@ -29,13 +29,16 @@ pub struct Repl<'a> {
     next_line: usize,
     /// The call in which the last error happened.
     failed_call: Option<FailedCall>,
+    /// The names that `:up` has bound, each with the number of inputs before that.
+    lifted: Vec<(Symbol, usize)>,
 }
 
 pub fn run(session: &Session, interp: Rc<Interp>) -> Result<()> {
     let is_terminal = std::io::stdin().is_terminal();
     let name = if is_terminal { "<repl>" } else { "<stdin>" };
     let failed_call = interp.failed_call.take();
-    let mut repl = Repl { session, interp, is_done: false, name, line: 1, next_line: 1, failed_call };
+    let mut repl =
+        Repl { session, interp, is_done: false, name, line: 1, next_line: 1, failed_call, lifted: Vec::new() };
     if !is_terminal {
         return pipe::read(&mut repl);
     }
@@ -52,7 +55,9 @@ impl Repl<'_> {
     /// Runs an input or a command. Only an interrupt is returned.
     fn submit(&mut self, bytes: Vec<u8>) -> Result<()> {
         self.count_lines(&bytes);
-        let result = match str::from_utf8(&bytes).ok().and_then(|text| commands::parse(text.trim())) {
+        let text = str::from_utf8(&bytes).unwrap_or_default().trim();
+        let is_leaving = matches!(text, "exit" | "quit") && !self.interp.main.get(Symbol::new(text)).is_bound();
+        let result = match commands::parse(if is_leaving { ":quit" } else { text }) {
             Some((command, argument)) => commands::run(self, command, argument),
             None if bytes.trim_ascii().is_empty() => Ok(()),
             None => self.run_code(bytes).map(drop),

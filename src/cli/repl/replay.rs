@@ -4,7 +4,8 @@ use super::{Repl, commands::path_of, editor::PROMPT};
 use crate::cli::{Script, transcript::Entry};
 use crate::error::{Fix, Result, count, error};
 use crate::formats;
-use crate::syntax::{Source, logical_lines, tokens::words};
+use crate::syntax::{Source, Symbol, logical_lines, tokens::words};
+use indexmap::IndexSet;
 use std::io::Write;
 
 pub fn fix(repl: &mut Repl, number: &str) -> Result<()> {
@@ -70,6 +71,12 @@ pub fn save(repl: &mut Repl, name: &str) -> Result<()> {
     let script: String = (0..entries.len()).map(|at| as_script(&entries[at], &entries[at + 1..])).collect();
     formats::Output { path: &path, is_rehearsal: false }.write([], |file| Ok(file.write_all(script.as_bytes())?))?;
     output.remark(&format!("wrote {} to {name}", count(entries.len(), "input")));
+    let is_used = |(lifted, from): &&(Symbol, usize)| {
+        entries.iter().skip(*from).any(|entry| words(&entry.source.text).any(|word| word == lifted.text()))
+    };
+    for lifted in repl.lifted.iter().filter(is_used).map(|each| each.0).collect::<IndexSet<_>>() {
+        output.note(&format!("note: the script uses `{lifted}`, which `:up` bound; give it a value there first"));
+    }
     Ok(())
 }
 

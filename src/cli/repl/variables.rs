@@ -33,6 +33,7 @@ pub fn up(repl: &mut Repl, names: &str) -> Result<()> {
             error.help(format!("it had {}", joined(known()))).suggest(name, known())
         })?;
         repl.interp.main.set(*symbol, value.clone());
+        repl.lifted.push((*symbol, output.transcript.borrow().entries.len()));
         output.remark(&format!("{name}: {}", type_text(value)));
     }
     Ok(())

@@ -3,10 +3,10 @@
 use super::super::quoted;
 use super::super::text::line_at;
 use super::dialect::{COMMA, sample};
-use super::number::is_datum;
+use super::number::{is_amount, is_datum, is_formula_error, is_placeholder};
 use super::records::{Cell, Records, Row, Separator};
 use super::write::needs_apostrophe;
-use super::{Column, Options};
+use super::{Column, Options, WITHOUT_SIGNS};
 use crate::error::{Result, abridged, count, error, fail, joined};
 
 pub struct Layout<'a> {
@@ -15,6 +15,8 @@ pub struct Layout<'a> {
     /// The cells of a row, without those that are empty at the end of every one.
     pub width: usize,
     pub columns: Vec<usize>,
+    /// Whether the program chose them.
+    pub are_picked: bool,
     /// Empty without a header.
     pub names: Vec<String>,
 }
@@ -70,6 +72,17 @@ fn first_data(rows: &[Row], text: &str, filled: usize) -> Option<usize> {
         starts_with_text(row) && !is_under_header && (is_apart || is_misfit)
     };
     let first = (0..rows.len()).find(|at| has_data(&rows[*at]) && !rows[*at].is_comment(text) && !is_note(*at))?;
+    // A row whose numbers are all spoilt would pass for the header, or for a row of units under it.
+    let is_data = |at: &usize| {
+        let cells = || rows[*at].cells.iter().map(|cell| cell.text);
+        let is_under_header = header.is_some_and(|header| header < *at) && !rows[*at].follows_blank;
+        let lacks_numbers =
+            cells().any(|cell| is_amount(cell) || is_placeholder(cell)) || cells().all(|cell| cell == "-");
+        !rows[*at].is_comment(text) && (cells().any(is_formula_error) || (is_under_header && lacks_numbers))
+    };
+    if let Some(spoilt) = (0..first).rev().take_while(is_data).last() {
+        return Some(spoilt);
+    }
     // In a lone column, a spoilt first number would pass for the header, and the header for a title.
     let is_spoilt = |row: &Row| {
         let spoils = |next: char| next.is_ascii_digit() || next == '#';
@@ -80,7 +93,11 @@ fn first_data(rows: &[Row], text: &str, filled: usize) -> Option<usize> {
 
 pub fn find<'a>(records: Records<'a>, is_separator_stated: bool, options: &Options) -> Result<Layout<'a>> {
     let (rows, text) = (sample(&records)?, records.text);
-    let no_data = || error!("file::empty", "it has no rows of numbers").help("`sep=` and `skip=` say where to look");
+    let no_data = || {
+        let has_amounts = rows.iter().flat_map(|row| &row.cells).any(|cell| is_amount(cell.text));
+        let help = if has_amounts { WITHOUT_SIGNS } else { "`sep=` and `skip=` say where to look" };
+        error!("file::empty", "it has no rows of numbers").help(help)
+    };
     let (cells, filled) = usual_width(&rows, text).ok_or_else(no_data)?;
     let mut first =
         if options.header == Some(false) { 0 } else { first_data(&rows, text, filled).ok_or_else(no_data)? };
@@ -148,7 +165,7 @@ pub fn find<'a>(records: Records<'a>, is_separator_stated: bool, options: &Optio
         |row: &&Row| columns.iter().all(|at| row.cells.get(*at).is_some_and(|cell| cell.text.is_empty()));
     let below_header = &rows[header.map_or(first, |at| at + 1)..first];
     data.at = below_header.iter().rev().take_while(lacks_wanted).last().map_or(data.at, |row| row.start);
-    Ok(Layout { data, width, columns, names })
+    Ok(Layout { data, width, columns, are_picked: options.columns.is_some(), names })
 }
 
 fn is_one_number(row: &Row, separator: &str) -> bool {

@@ -17,9 +17,12 @@ use crate::limits::check_interrupt;
 use crate::shape::Axis;
 use crate::tensor::Tensor;
 use layout::Layout;
-use number::{is_missing, number, vector};
+use number::{is_amount, is_formula_error, is_missing, is_placeholder, number, vector};
 use records::Row;
 use std::{collections::BTreeMap, rc::Rc, sync::Mutex};
+
+const WITHOUT_SIGNS: &str =
+    "currency and percent signs are not read; format the cells as plain numbers, and export again";
 
 /// What the program says of a table. The rest is recognised.
 #[derive(Default, Debug)]
@@ -160,8 +163,14 @@ fn not_a_number(layout: &Layout, row: &Row, column: usize, decimal: char) -> Err
     let error = error!("file::cell", "{}: {} is not a number", place(layout, row, column), quoted(cell));
     error.help(if number(cell, '.').or(number(cell, ',')).is_some() {
         format!("the decimal mark is taken to be `{decimal}` throughout; `decimal=` sets it")
+    } else if is_amount(cell) {
+        WITHOUT_SIGNS.into()
+    } else if is_formula_error(cell) || is_placeholder(cell) || (layout.are_picked && row.start != layout.data.at) {
+        "put a number in the cell, or leave it empty to read it as NaN".into()
     } else if row.start == layout.data.at && layout.names.is_empty() {
         "if this line names the columns, say `header=True`; `columns=` picks those that hold numbers".into()
+    } else if layout.are_picked {
+        "tensors hold no text, so take this column out of `columns=`".into()
     } else {
         "`columns=` picks the columns that hold numbers, by name or by index from 0".into()
     })

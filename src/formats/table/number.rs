@@ -48,3 +48,19 @@ pub fn is_datum(cell: &str) -> bool {
             || is_number(cell)
             || vector(cell).is_some_and(|mut all| all.next().is_some_and(is_number)))
 }
+
+/// A number with a currency or percent sign.
+pub fn is_amount(cell: &str) -> bool {
+    let bare = cell.replace(['$', '€', '£', '¥', '₹', '%'], "");
+    bare.len() < cell.len() && is_datum(bare.trim())
+}
+
+/// What a spreadsheet writes for a formula that failed.
+pub fn is_formula_error(cell: &str) -> bool {
+    cell.starts_with('#') && cell.ends_with(['!', '?'])
+}
+
+/// What people write where they have no number.
+pub fn is_placeholder(cell: &str) -> bool {
+    ["?", "n.a.", "n.a", "n.d.", "none", "nil", "missing"].iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+}
