@@ -31,6 +31,8 @@ fn a_padding_mask_goes_on_the_keys() {
         ("f32[b, t, t] * f32[b, t]", ".unsqueeze(1)"),
         ("f32[b, t, 8] * f32[b, t]", ".unsqueeze(2)"),
     ]);
+    let errors = check("x = f32[b, t, t]\nx / x.sum(-1)").events("error");
+    assert!(errors[0]["fixes"][1]["message"].to_string().contains(".unsqueeze(2)"), "{}", errors[0]);
 }
 
 #[test]
@@ -93,6 +95,7 @@ nn.TransformerEncoder(layer, 2)(f32[b, t, 8], src_key_padding_mask=i64[b, t] == 
     ]);
     let text = report(state);
     assert!(text.contains("built without `batch_first=True`") && !text.contains("even with"), "{text}");
+    assert!(!report("nn.GRU(4, 8)(f32[seq, batch, 4], f32[1, seq, 8])").contains("batch_first"));
     assert!(!report("nn.GRU(4, 8)(f32[7, 2, 4], f32[1, 3, 8])").contains("batch_first"));
 }
 

@@ -3,9 +3,10 @@
 use super::edits::{CallSite, appended, calls_named, permutation_suffix, suffixed};
 use super::proposals::{Guesser, TRANSPOSE};
 use crate::error::{Error, Fix, Operand, Role};
-use crate::shape::{Dim, element_count};
+use crate::shape::{Axis, Dim, element_count};
 use crate::syntax::Span;
 use crate::syntax::ast::{ExprKind, Node};
+use crate::tensor::Steps;
 
 const ONE_ROW_EACH: &str = "keep one row for each item of the batch";
 const FLATTEN: &str = "flatten the last axes";
@@ -100,7 +101,7 @@ impl Guesser<'_> {
         let (built, input) = (CallSite::of(self.error.layer??)?, self.error.operands.first()?);
         let size = input.axes.get(input.clash?)?.size.known()?;
         let is_wanted = |node: &Node| matches!(node.kind, ExprKind::Int(own) if self.wanted().is_some_and(|size| size.is(own as i64)));
-        let outer = self.error.builders.iter().filter_map(|site| CallSite::of(*site)).filter_map(|call| {
+        let outer = self.error.builders.iter().filter_map(|site| CallSite::of(site)).filter_map(|call| {
             let literal = call.arguments.iter().map(|argument| argument.value).find(is_wanted)?;
             call.replaced(REBUILD, &[literal], size.to_string())
         });
@@ -110,7 +111,12 @@ impl Guesser<'_> {
     }
 
     /// The clash may come long after the layer, and a layer may be a copy, so the calls are found in the text.
-    pub(super) fn take_batch_first(&mut self) -> Option<()> {
+    pub(super) fn take_batch_first(&mut self, steps: &Steps) -> Option<()> {
+        let is_batch = |axis: &Axis| axis.size.as_free().map(|dim| dim.text().to_lowercase().starts_with("batch"));
+        let is_batch_second = |axes: &[Axis]| axes.iter().take(2).map(is_batch).eq([Some(false), Some(true)]);
+        if steps.values().any(|step| step.op == "type" && is_batch_second(&step.axes)) {
+            return None;
+        }
         let is_leading = |each: &Operand| each.clash.is_some_and(|at| at == 0 || (at == 1 && each.axes.len() > 2));
         (self.is_torch() && (self.error.code == "shape::reshape" || self.error.operands.iter().any(is_leading)))
             .then_some(())?;

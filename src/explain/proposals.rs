@@ -54,7 +54,7 @@ pub fn proposals(error: &Error, steps: &Steps) -> Vec<Fix> {
         _ => &[],
     };
     if error.family() == "shape" || error.code == "lint::axis_mismatch" {
-        guesser.take_batch_first();
+        guesser.take_batch_first(steps);
     }
     if guesser.mend_flattening().is_none() {
         guesser.rearrange_input();
@@ -150,10 +150,13 @@ impl Guesser<'_> {
         let longest = &self.error.operands.iter().max_by_key(|operand| operand.axes.len())?.axes;
         for (node, operand) in self.operands() {
             let mut placements = placements(operand.axes.len(), longest.len());
+            // A padding mask belongs on the keys, which are last. What a reduction moved there belongs where it was.
+            let reduction =
+                self.past.iter().find(|step| step.id == operand.id).and_then(|step| step.lineage.reduction.as_ref());
+            let stays_last = reduction.is_none_or(|reduction| reduction.moved.1 + 1 < operand.axes.len());
             placements.sort_by_key(|places| {
                 let misfits = places.iter().zip(&operand.axes).filter(|(place, own)| longest[**place].size != own.size);
-                // A padding mask belongs on the keys, which are last, and not on the queries.
-                (misfits.count(), places.last() != Some(&(longest.len() - 1)))
+                (misfits.count(), stays_last && places.last() != Some(&(longest.len() - 1)))
             });
             self.add(placements.iter().map(|places| {
                 let added = (0..longest.len()).filter(|at| !places.contains(at)).collect::<Vec<_>>();
