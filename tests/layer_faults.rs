@@ -82,6 +82,7 @@ fn a_forgotten_batch_first_is_named() {
     assert_first_fixes(&[
         (state, "LSTM(10, 8, batch_first=True)"),
         ("rnn = nn.RNN(4, 8)\nrnn(f32[b, t, 4], f32[1, b, 8])", "RNN(4, 8, batch_first=True)"),
+        ("rnn = nn.RNN(4, 8)\nrnn(f32[b, t, 4][:, ::2], f32[1, b, 8])", "RNN(4, 8, batch_first=True)"),
         ("_, h = nn.GRU(4, 8)(f32[b, t, 4])\nF.cross_entropy(h[-1], i64[b])", "GRU(4, 8, batch_first=True)"),
         (
             "heads, keys = nn.MultiheadAttention(8, 2), f32[b, s, 8]\nheads(f32[b, t, 8], keys, keys)",

@@ -117,9 +117,8 @@ impl Guesser<'_> {
         if steps.values().any(|step| step.op == "type" && is_batch_second(&step.axes)) {
             return None;
         }
-        let is_leading = |each: &Operand| each.clash.is_some_and(|at| at == 0 || (at == 1 && each.axes.len() > 2));
-        (self.is_torch() && (self.error.code == "shape::reshape" || self.error.operands.iter().any(is_leading)))
-            .then_some(())?;
+        let is_leading = |each: &Operand| each.clash.is_none_or(|at| at == 0 || (at == 1 && each.axes.len() > 2));
+        (self.is_torch() && self.error.operands.iter().any(is_leading)).then_some(())?;
         let places =
             self.error.labels.iter().map(|label| label.span).chain(self.past.iter().map(|step| step.site.span));
         let mut sources: Vec<_> = places.map(|span| span.source).collect();
