@@ -144,22 +144,26 @@ impl Trials<'_> {
         let mut passed: Vec<(usize, usize)> = Vec::new();
         for (at, (purpose, text)) in candidates.iter().enumerate() {
             let clean = || passed.iter().filter(|each| each.0 == 0);
-            if clean().count() == MAX_FIXES || clean().any(|each| candidates[each.1].0 == *purpose) {
+            let is_repeated = candidates[..at].iter().any(|earlier| earlier.1.text == text.text);
+            if is_repeated || clean().count() == MAX_FIXES || clean().any(|each| candidates[each.1].0 == *purpose) {
                 continue;
             }
             let Some(mut new) = self.run(Some(text)) else { break };
             for (old, _) in &before {
                 new.iter().position(|found| found.0 == *old).map(|at| new.remove(at));
             }
-            let is_later =
-                |(place, when): &(Place, u64)| (place.0 != target.0 || place.1 != target.1) && *when > reached;
-            if new.iter().all(|found| is_later(found) && (target.2.is_none() || found.0.2.is_some())) {
+            // Mixed samples hide a size that does not fit the next layer, so their fix may bring that to light.
+            let hides_error = target.2 == Some("lint::mixed_samples");
+            let is_later = |(place, when): &(Place, u64)| {
+                (place.0 != target.0 || place.1 != target.1) && *when + u64::from(hides_error) > reached
+            };
+            if new.iter().all(|found| is_later(found) && (target.2.is_none() || hides_error || found.0.2.is_some())) {
                 passed.push((new.iter().map(|found| if found.0.2.is_some() { 1 } else { 1000 }).sum(), at));
             }
         }
         let least = passed.iter().map(|each| each.0).min()?;
-        passed.retain(|each| each.0 == least);
-        passed.dedup_by_key(|each| candidates[each.1].0);
+        let mut purposes = rustc_hash::FxHashSet::default();
+        passed.retain(|each| each.0 == least && purposes.insert(candidates[each.1].0));
         Some(passed.into_iter().take(MAX_FIXES).map(|each| each.1).collect())
     }
 }
