@@ -241,9 +241,10 @@ impl Interp {
         if let Some(at) = super::torch::position_of_out(function, args) {
             return self.call_into(function, args, at);
         }
-        let mut frame = function.frame(self.spare_slots.borrow_mut().pop().unwrap_or_default());
+        let (def, slots) = (function.def.whole()?, self.spare_slots.borrow_mut().pop().unwrap_or_default());
+        let mut frame = Frame::sharing(def.frame, function.module.clone(), &function.captures, slots);
         bind_arguments(function, args, &mut frame)?;
-        self.run_function(function.def, args, frame)
+        self.run_function(def, args, frame)
     }
 
     pub(super) fn run_function(&self, def: &'static FunctionDef, args: &[Arg], mut frame: Frame) -> Result<Value> {

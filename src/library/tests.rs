@@ -65,3 +65,14 @@ fn every_module_file_is_registered() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn every_deferred_body_parses() -> Result<()> {
+    let registry = registry();
+    for (module, text) in registry.written_modules().filter_map(|module| Some((module, registry.source(module)?))) {
+        for function in &crate::syntax::parse(Source::of_library(module, text))?.functions {
+            assert!(!function.whole()?.body.is_empty(), "{module}.{}", function.name);
+        }
+    }
+    Ok(())
+}

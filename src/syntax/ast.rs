@@ -307,6 +307,8 @@ pub struct FunctionDef {
     pub frame: &'static OnceCell<FrameLayout>,
     pub is_generator: bool,
     pub reached: Cell<bool>,
+    /// Set if the body is not parsed yet; `whole` has it.
+    pub(super) deferred: OnceCell<super::deferred::Deferred>,
 }
 
 #[derive(Default)]

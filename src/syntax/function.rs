@@ -51,8 +51,17 @@ impl Builder {
         self.receiver = receiver;
         self.loops = around;
         self.scopes.leave();
-        let function =
-            leak(FunctionDef { name, span, parameters, returns, body, frame, is_generator, reached: false.into() });
+        let function = leak(FunctionDef {
+            name,
+            span,
+            parameters,
+            returns,
+            body,
+            frame,
+            is_generator,
+            reached: false.into(),
+            deferred: Default::default(),
+        });
         self.functions.push(function);
         Ok(function)
     }

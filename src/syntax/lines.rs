@@ -3,6 +3,7 @@
 
 use super::{MAX_NESTING, Parsed, Source, Span, SyntaxError};
 
+#[derive(Clone, Copy)]
 pub struct Line {
     pub indent: usize,
     /// From the first token to the last.

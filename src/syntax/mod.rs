@@ -5,6 +5,7 @@
 
 pub mod ast;
 mod class;
+mod deferred;
 mod expression;
 mod function;
 mod grammar;
@@ -54,6 +55,10 @@ fn leak<T>(value: T) -> &'static T {
 }
 
 pub fn parse(source: &'static Source) -> Parsed<&'static ast::Program> {
-    // Nesting is limited, so one generous stack covers the deepest parse.
-    stacker::maybe_grow(7 << 20, 64 << 20, || statement::program(source))
+    with_stack(|| statement::program_of(source, lines::split(source)?, |_| ()))
+}
+
+/// Nesting is limited, so one generous stack covers the deepest parse.
+fn with_stack<T>(parse: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(7 << 20, 64 << 20, parse)
 }

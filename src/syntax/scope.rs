@@ -74,6 +74,11 @@ impl Scopes {
         self.scopes[self.current].passed_on.is_some()
     }
 
+    /// At the top level, or in a class there.
+    pub fn is_outermost(&self) -> bool {
+        self.scopes[self.current].parent.is_none_or(|parent| parent == 0 && self.is_in_class())
+    }
+
     pub fn leave(&mut self) {
         self.current = self.scopes[self.current].parent.unwrap_or(0);
     }

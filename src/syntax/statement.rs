@@ -3,7 +3,7 @@
 use super::ast::*;
 use super::expression::Parts;
 use super::grammar::{Pair, Rule, parse_line};
-use super::lines::{self, Line};
+use super::lines::Line;
 use super::scope::{Binding, Lends, Scopes};
 use super::{Parsed, Source, Span, Symbol, SyntaxError, leak};
 use std::{iter::Peekable, vec::IntoIter};
@@ -21,10 +21,15 @@ pub struct Builder {
     pub has_yield: bool,
     /// The annotated names of the class that is being built.
     pub fields: Vec<Symbol>,
+    pub defers: bool,
 }
 
-pub fn program(source: &'static Source) -> Parsed<&'static Program> {
-    let mut lines = lines::split(source)?.into_iter().peekable();
+pub fn program_of(
+    source: &'static Source,
+    lines: Vec<Line>,
+    prepare: impl FnOnce(&mut Builder),
+) -> Parsed<&'static Program> {
+    let mut lines = lines.into_iter().peekable();
     // Code that was copied out of a function or a web page has a common indent.
     let margin = lines.peek().map_or(0, |first| first.indent);
     let (line, scopes) = (source.span(0, 0), Scopes::new());
@@ -38,7 +43,9 @@ pub fn program(source: &'static Source) -> Parsed<&'static Program> {
         receiver: None,
         has_yield: false,
         fields: Vec::new(),
+        defers: source.is_library,
     };
+    prepare(&mut builder);
     let body = builder.block(margin)?;
     if let Some(line) = builder.lines.next() {
         return Err(misaligned(&line));
@@ -135,7 +142,7 @@ impl Builder {
             return self.body(&line, parts);
         }
         let span = self.span(&first).trimmed();
-        let kind = stacker::maybe_grow(7 << 20, 64 << 20, || self.conditional(&line, first.into_inner(), parts))?;
+        let kind = super::with_stack(|| self.conditional(&line, first.into_inner(), parts))?;
         Ok(vec![Stmt { span, kind }])
     }
 
@@ -165,6 +172,7 @@ impl Builder {
                 let (body, otherwise) = self.loop_body(line, rest)?;
                 StmtKind::For { target, items, body, otherwise }
             }
+            Rule::def_header if self.may_defer(line) => self.deferred_def(line, header, decorators)?,
             Rule::def_header => self.def(header, decorators, |this| this.body(line, rest))?,
             Rule::async_header | Rule::match_header => {
                 while self.lines.next_if(|next| next.indent > line.indent).is_some() {}
@@ -190,7 +198,7 @@ impl Builder {
         Ok(Stmt { span, kind })
     }
 
-    fn def(
+    pub fn def(
         &mut self,
         mut header: Parts,
         decorators: Vec<Node>,
