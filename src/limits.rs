@@ -71,6 +71,12 @@ pub fn reserve(bytes: u128, what: impl FnOnce() -> String) -> Result<()> {
     Ok(())
 }
 
+/// Small requests do not look at the spare blocks, so a program that makes many of them has this done now and then.
+pub fn review_memory() -> Result<()> {
+    spare::make_way(0, ALLOCATOR.allocated().saturating_sub(OWN_USE.load(Relaxed)));
+    reserve(0, || "the program".into())
+}
+
 #[cold]
 fn out_of_memory(bytes: u128, used: usize, cap: usize, what: String) -> Error {
     let (needed, limit) = (byte_size(bytes), byte_size(cap as u128));

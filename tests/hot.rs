@@ -34,7 +34,7 @@ def compare(case):
     assert first == attempt(case), (first, attempt(case))
 ";
 
-const LEAVES: &str = "0; 1; 2; -3; 0.5; -0.0; 2 ** 62; 1e308; n; True; m[1, 0]; m[-1, -2]; m[3, 0]; m[2][1]; counts[0]; \
+const LEAVES: &str = "0; 1; 2; -3; 0.5; -0.0; 2 ** 62; 1e308; n; True; m[1, 0]; m[-1, -2]; m[2][1]; counts[0]; \
     counts[-2]; counts[2]; small[0]; items[0]; items[1]; items[-1][1]; items[3]; table[1]; table[2]; p.x; p.y; p.row[2]; \
     len(m); len(items)";
 const FORMS: &str = "A + B; A - B; A * B; A / B; A // B; A % B; A ** 2; abs(A) ** 0.5; A & B; A << 2; A >> 1; -A; abs(A); \
@@ -83,4 +83,32 @@ rows = 3
 for _ in range(2000): x = ones((same(rows), max(rows, 1)))
 x";
     assert_eq!(tsr(&["--json", "-"], program).values()[0]["type"], "f64[rows=3, rows=3]");
+}
+
+#[test]
+fn hot_calls_count_towards_the_limit() {
+    let program = "
+def inner(n): return 0 if n == 0 else inner(n - 1) + 1
+def outer(n): return [inner(90) if n == 0 else outer(n - 1)][0]
+outer(980)";
+    assert_eq!(tsr(&["--json", "-"], program).codes(), ["limit::recursion"]);
+}
+
+#[test]
+fn a_hot_index_has_its_bounds() {
+    let program = "x = zeros(3000)\nfor i in range(3001): x[i] = i";
+    assert_eq!(tsr(&["--json", "-"], program).codes(), ["shape::index"]);
+}
+
+#[test]
+fn a_hot_scalar_keeps_its_identity_and_says_that_it_has_no_steps() {
+    let program = "
+def same(a): return a
+v, total = arange(3.0), ones(3).sum()
+for _ in range(2000):
+    passed = same(total)
+    made = v[1] * 2
+print(passed is total, info(made)['op'])
+why(made)";
+    assert_eq!(prints(program), "True None\nf64[] has no steps: none are kept for the numbers in a loop");
 }

@@ -205,3 +205,16 @@ fn only_a_comment_allows_a_lint() {
     assert_eq!(tsr(&["--json", "-"], source).codes(), ["lint::lost_axis"]);
     assert_prints(&[("x = ones((3, 3))\ns = '''\n'''; y = x - x.sum(1)  # tsr: allow(lost_axis)", "")]);
 }
+
+#[test]
+fn methods_and_attributes_act_once_and_on_the_right_object() {
+    assert_prints(&[
+        (
+            "class A: n = 0\nall = [A(), A()]\nlast = all[1]\nall.pop().n += 1\nprint(len(all), last.n, all[0].n)",
+            "1 1 0",
+        ),
+        ("class A:\n def t_(self, n=0): return ones(2)\na = A()\nb = a.t_()\nprint(type(a).__name__)", "A"),
+        ("class A:\n def __new__(cls): return object.__new__(cls)\nprint(type(A().__new__(A)).__name__)", "A"),
+        ("print((np.transpose(2.0) * ones(2, f32)).dtype)", "float64"),
+    ]);
+}

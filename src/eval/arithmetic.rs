@@ -15,7 +15,7 @@ use std::{cell::RefCell, hash::BuildHasher, rc::Rc};
 
 /// The commonest cases, which cannot fail and so need no place in the source.
 #[inline]
-pub fn quick(operator: BinaryOp, a: &Value, b: &Value) -> Option<Value> {
+pub fn on_plain_numbers(operator: BinaryOp, a: &Value, b: &Value) -> Option<Value> {
     Plain::of(a)?.combined(operator, Plain::of(b)?).map(Plain::value)
 }
 

@@ -64,7 +64,7 @@ impl Interp {
             }
             _ => {
                 let instance = owner.downcast::<Instance>().filter(|own| own.attributes.get(name).is_none())?;
-                instance.class.find(name).filter(|found| found.downcast::<Function>().is_some())
+                instance.class.find(name).filter(|found| found.downcast().is_some_and(Function::takes_instance))
             }
         }
     }
@@ -124,12 +124,7 @@ impl Interp {
     /// The space of the registry that holds the value's methods.
     fn method_space<'a>(&self, value: &'a Value) -> &'a str {
         match value.downcast::<Builtin>() {
-            Some(builtin)
-                if builtin.space == "numpy"
-                    && crate::kernels::ufunc::ALL.iter().any(|ufunc| ufunc.name == builtin.name) =>
-            {
-                "ufunc"
-            }
+            Some(builtin) if builtin.is_ufunc() => "ufunc",
             _ => value.type_name(),
         }
     }

@@ -6,7 +6,7 @@ use crate::kernels::{DType, ufunc};
 use crate::ops::{axes, broadcast::store_result, create::require_sizes};
 use crate::shape::{Axes, Axis, Dim};
 use crate::syntax::ast::{Node, ParameterKind};
-use crate::tensor::Tensor;
+use crate::tensor::{Form, Tensor};
 use crate::value::{Opaque, Value};
 use smallvec::SmallVec;
 use std::{cell::OnceCell, ops::Range, rc::Rc};
@@ -192,7 +192,13 @@ impl Builtin {
             call.bind()?;
         }
         let target = call.target()?;
-        let (site, result) = (crate::shape::here(), (self.body)(&call));
+        let (site, mut result) = (crate::shape::here(), (self.body)(&call));
+        // A Python number that an operation hands back has become NumPy's.
+        if let Ok(Value::Tensor(tensor)) = &mut result
+            && tensor.form == Form::Weak
+        {
+            *tensor = tensor.clone().with_form(Form::Scalar);
+        }
         if let (Some(site), Ok(result @ (Value::Tensor(_) | Value::Tuple(_) | Value::List(_)))) = (site, &result) {
             interp.observe(site, args, Some(&call), result)?;
         }

@@ -14,6 +14,8 @@ use crate::value::Value;
 use smallvec::SmallVec;
 
 const MAX_CALL_DEPTH: usize = 1000;
+/// `quick` does not count its calls against the limit, so it stops short of it.
+pub(super) const MAX_HOT_DEPTH: usize = MAX_CALL_DEPTH - quick::CALLS - 1;
 
 /// An evaluated operand, with the expression that gave it.
 #[derive(Clone)]
@@ -124,16 +126,17 @@ impl Interp {
             None if function.is_failed() => Ok(Value::FAILED),
             None => self.apply(site, &args, call),
         };
-        result.iter().try_for_each(|result| self.rebind_reshaped(callee, result, frame))?;
+        result.iter().try_for_each(|result| self.rebind_reshaped(callee, &args, result, frame))?;
         result
     }
 
     /// A tensor's axes never change, so PyTorch's `x.squeeze_()` and its kind assign to `x`.
     #[inline]
-    fn rebind_reshaped(&self, callee: Node, result: &Value, frame: &mut Frame) -> Result<()> {
-        match (&callee.kind, result) {
-            (ExprKind::Attribute(owner, name, _), Value::Tensor(_))
-                if matches!(name.text(), "unsqueeze_" | "squeeze_" | "transpose_" | "t_")
+    fn rebind_reshaped(&self, callee: Node, args: &[Arg], result: &Value, frame: &mut Frame) -> Result<()> {
+        match (&callee.kind, args) {
+            (ExprKind::Attribute(owner, name, _), [Arg { value: Value::Tensor(_), node: Some(receiver), .. }, ..])
+                if std::ptr::eq(*owner, *receiver)
+                    && matches!(name.text(), "unsqueeze_" | "squeeze_" | "transpose_" | "t_")
                     && matches!(owner.kind, ExprKind::Variable(_) | ExprKind::Attribute(..)) =>
             {
                 self.assign(owner, &Arg::new(result.clone(), None), callee, frame)
@@ -228,7 +231,7 @@ impl Interp {
         Ok(Value::object(Function {
             def,
             is_simple,
-            may_be_plain: [(); 2].map(|()| (is_simple && def.returns.is_none() && !def.is_generator).into()),
+            attempts: [(); 2].map(|()| quick::Attempts::new(is_simple && def.returns.is_none() && !def.is_generator)),
             defaults,
             captures: frame.captures(def.frame),
             module: frame.module.clone(),
@@ -273,6 +276,9 @@ impl Interp {
                 self.coverage.borrow_mut().unknown_results.extend(site.map(|site| site.span));
                 *frame.returned() = Value::UNKNOWN;
                 return Ok(());
+            }
+            if calls.len() >= MAX_HOT_DEPTH {
+                quick::IS_HOT.set(false);
             }
             if calls.len() >= MAX_CALL_DEPTH {
                 return Err(too_deep().help(format!("`{}` may be missing the case that ends its recursion", def.name)));

@@ -253,7 +253,7 @@ impl Interp {
     /// A class's attribute as `receiver`, an instance or the class itself, sees it.
     pub(super) fn bound(&self, attribute: Value, receiver: &Value, node: Option<Node>) -> Result<Value> {
         let instance = receiver.downcast::<Instance>();
-        if attribute.downcast::<Function>().is_some() && instance.is_some() {
+        if attribute.downcast().is_some_and(Function::takes_instance) && instance.is_some() {
             return Ok(Value::object(Bound { callee: attribute, args: vec![Arg::new(receiver.clone(), node)] }));
         }
         if attribute.downcast::<Instance>().is_none() {

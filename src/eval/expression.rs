@@ -1,6 +1,6 @@
 //! Evaluating expressions.
 
-use super::arithmetic::{binary, quick, reusing, unary};
+use super::arithmetic::{binary, on_plain_numbers, reusing, unary};
 use super::compare::compare;
 use super::frame::Frame;
 use super::quick::Scope;
@@ -44,7 +44,7 @@ impl Interp {
         let a = self.eval(left, frame);
         let b = if a.is_ok() { self.eval(right, frame) } else { return a };
         if let (Ok(first), Ok(second)) = (&a, &b)
-            && let Some(result) = quick(operator, first, second)
+            && let Some(result) = on_plain_numbers(operator, first, second)
         {
             std::mem::forget((a, b));
             return Ok(result);

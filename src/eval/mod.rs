@@ -346,8 +346,8 @@ impl Interp {
 
     #[cold]
     fn after_many_steps(&self) -> Result<()> {
-        quick::IS_HOT.set(self.mode == Mode::Run && !self.traces);
-        crate::limits::reserve(0, || "the program".into())
+        quick::IS_HOT.set(self.mode == Mode::Run && !self.traces && self.calls.borrow().len() < call::MAX_HOT_DEPTH);
+        crate::limits::review_memory()
     }
 
     /// Runs code of the library's that must finish, however few steps are left.

@@ -15,9 +15,16 @@ pub struct Function {
     pub id: u64,
     /// Whether all its parameters are ordinary ones, and no error could need to point at an argument.
     pub is_simple: bool,
-    /// Whether `quick` may try it as an operand, and as a whole expression.
-    pub may_be_plain: [std::cell::Cell<bool>; 2],
+    /// To run it on plain numbers: as an operand, and as a whole expression.
+    pub attempts: [super::quick::Attempts; 2],
     pub attributes: std::cell::OnceCell<super::Attributes>,
+}
+
+impl Function {
+    /// `__new__` is a static method without saying so.
+    pub fn takes_instance(&self) -> bool {
+        self.def.name.text() != "__new__"
+    }
 }
 
 impl Drop for Function {

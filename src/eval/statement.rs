@@ -1,6 +1,6 @@
 //! Running statements.
 
-use super::arithmetic::{binary, method_name, quick};
+use super::arithmetic::{binary, method_name, on_plain_numbers};
 use super::class::Attributes;
 use super::exception::{EXIT, is_catchable, is_raised};
 use super::frame::Frame;
@@ -388,23 +388,28 @@ impl Interp {
 
     fn exec_augmented(&self, site: Node, frame: &mut Frame) -> Result<()> {
         let ExprKind::Binary(operator, target, value) = site.kind else { return Ok(()) };
-        let (old, place) = match target.kind {
+        let updated = |old, frame: &mut Frame| -> Result<_> {
+            let args = [Arg::new(old, target), self.operand(value, frame)?];
+            let new = on_plain_numbers(operator, &args[0].value, &args[1].value)
+                .map_or_else(|| self.apply(site, &args, || self.in_place(operator, site, &args)), Ok)?;
+            let [_, operand] = args;
+            Ok((Arg::new(new, value), operand.value))
+        };
+        match target.kind {
             ExprKind::Index(owner, key) => {
                 let place = [self.operand(owner, frame)?, self.operand(key, frame)?];
-                (self.apply(target, &place, || self.subscript(&place[0].value, &place[1].value))?, Some(place))
+                let old = self.apply(target, &place, || self.subscript(&place[0].value, &place[1].value))?;
+                let ((new, operand), [owner, key]) = (updated(old, frame)?, place);
+                let place = [owner, key, new];
+                self.store(target, site, &place).map(|()| self.lint_store(target, &place, &operand))
             }
-            _ => (self.eval(target, frame)?, None),
-        };
-        let args = [Arg::new(old, target), self.operand(value, frame)?];
-        let (old, operand) = (&args[0].value, &args[1].value);
-        let new = quick(operator, old, operand)
-            .map_or_else(|| self.apply(site, &args, || self.in_place(operator, site, &args)), Ok)?;
-        match place {
-            Some([owner, key]) => {
-                let place = [owner, key, Arg::new(new, value)];
-                self.store(target, site, &place).map(|()| self.lint_store(target, &place, operand))
+            ExprKind::Attribute(owner, name, _) => {
+                let owner = [self.operand(owner, frame)?];
+                let (new, _) = updated(self.apply(target, &owner, || self.attribute(&owner[0], name))?, frame)?;
+                self.apply(target, &[], || self.set_attribute(&owner[0].value, name, new.value).map(Value::from))
+                    .map(drop)
             }
-            None => self.assign(target, &Arg::new(new, value), site, frame),
+            _ => self.assign(target, &updated(self.eval(target, frame)?, frame)?.0, site, frame),
         }
     }
 

@@ -24,7 +24,7 @@ pub fn register(r: &mut Registry) {
                 ("shape", Value::tuple(&x.axes)),
                 ("dtype", x.dtype.into()),
                 ("bytes", (x.count() * x.dtype.size()).into()),
-                ("op", step.map_or("index", |step| step.op).into()),
+                ("op", step.map(|step| step.op).into()),
                 ("inputs", Value::list(step.iter().flat_map(|step| &step.inputs).map(|id| i128::from(*id)))),
                 ("line", step.map(|step| step.site.focus().line()).into()),
                 ("value", x.first().filter(|_| x.count().is(1)).into()),
@@ -58,6 +58,9 @@ fn why(c: &Call) -> Result<()> {
             Some(_) => {}
             None => is_cut = true,
         }
+    }
+    if found.is_empty() && x.step().is_none() {
+        return c.interp.emit(Event::Print(&format!("{x} has no steps: none are kept for the numbers in a loop\n")));
     }
     found.sort_by_key(|step| step.id);
     let mut folded: IndexMap<_, usize> = IndexMap::new();

@@ -1,17 +1,12 @@
-//! Calls of functions from numbers to a number.
+//! Calls from numbers to a number.
 
-use super::expression::{DEPTH, Scope, operand, reach, truth};
-use super::{IS_HOT, Plain, statement::sides};
-use crate::eval::{Builtin, Function, Space, roomy};
+use super::expression::{Scope, is_new, operand, reach};
+use super::{Plain, function::run};
+use crate::eval::{Builtin, Space};
 use crate::kernels::REAL_FUNCTIONS;
-use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node, Stmt, StmtKind, Variable};
+use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node};
 use crate::value::Value;
 use std::cmp::Ordering::{Greater, Less};
-use std::ops::ControlFlow::{self, Break, Continue};
-
-const VARIABLES: usize = 12;
-/// Deeper calls are left to the ordinary way, which has the limit on recursion.
-const CALLS: usize = 100;
 
 /// Unless it `is_whole`, the result goes into arithmetic, so an integer's name does not matter.
 #[inline(always)]
@@ -58,11 +53,6 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
     (!is_whole || !matches!(result, Plain::Int(_))).then_some(result)
 }
 
-/// Whether the number that an expression gave surely has no name.
-fn is_new(number: Plain, node: Node) -> bool {
-    !matches!(number, Plain::Int(_)) || matches!(node.kind, ExprKind::Binary(..) | ExprKind::Int(_))
-}
-
 fn length(value: &Value) -> Option<Plain> {
     match value {
         Value::List(list) => list.read().len().known(),
@@ -70,92 +60,4 @@ fn length(value: &Value) -> Option<Plain> {
         _ => None,
     }
     .map(Plain::Int)
-}
-
-struct Locals<'a> {
-    function: &'a Function,
-    numbers: [Option<Plain>; VARIABLES],
-    calls: usize,
-    is_whole: bool,
-}
-
-impl Scope for Locals<'_> {
-    #[inline(always)]
-    fn peek<T>(&self, variable: &Variable, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
-        let Some(slot) = variable.slot.get() else { return self.function.module.peek(variable.symbol, read) };
-        let at = self.function.def.frame.get()?.captures.iter().position(|capture| capture.1 == slot)?;
-        if let Value::Cell(cell) = &self.function.captures[at] { read(&cell.read()) } else { None }
-    }
-
-    #[inline(always)]
-    fn plain(&self, variable: &Variable) -> Option<Plain> {
-        variable.slot.get().and_then(|slot| *self.numbers.get(slot)?).or_else(|| self.peek(variable, Plain::of))
-    }
-
-    fn calls(&self) -> usize {
-        self.calls
-    }
-}
-
-/// A function that has been given up on is not tried again, as each level of a recursion would repeat the waste.
-fn run(
-    function: &Function,
-    count: usize,
-    argument: impl Fn(usize) -> Option<Plain>,
-    outer: &impl Scope,
-    is_whole: bool,
-) -> Option<Plain> {
-    let (def, is_worth_trying) = (function.def, &function.may_be_plain[usize::from(is_whole)]);
-    if !is_worth_trying.get() || !IS_HOT.get() || count != def.parameters.len() {
-        return None;
-    }
-    let mut locals = Locals { function, numbers: [None; VARIABLES], calls: outer.calls() + 1, is_whole };
-    for at in 0..count {
-        *locals.numbers.get_mut(at)? = Some(argument(at)?);
-    }
-    let may_go_on = locals.calls <= CALLS && !crate::limits::is_interrupted();
-    let result = may_go_on.then(|| roomy(|| locals.block(&def.body)).break_value()?).flatten();
-    is_worth_trying.set(result.is_some() && is_worth_trying.get());
-    result
-}
-
-impl Locals<'_> {
-    /// Breaks with the result, or with `None` to give up.
-    fn block(&mut self, block: &[Stmt]) -> ControlFlow<Option<Plain>> {
-        for statement in block {
-            match &statement.kind {
-                StmtKind::Return(Some(node)) => return Break(self.returned(node)),
-                StmtKind::If { condition, then, otherwise } if let Some(holds) = truth(condition, self) => {
-                    roomy(|| self.block(if holds { then } else { otherwise }))?
-                }
-                StmtKind::Expression { value, .. } if matches!(value.kind, ExprKind::Str(_)) => {}
-                _ => self.assign(statement).map_or(Break(None), Continue)?,
-            }
-        }
-        Continue(())
-    }
-
-    #[inline(always)]
-    fn returned(&self, mut node: Node) -> Option<Plain> {
-        while let ExprKind::IfElse { condition, then, otherwise } = node.kind {
-            node = if truth(condition, self)? { then } else { otherwise };
-        }
-        match node.kind {
-            ExprKind::Binary(operator, left, right) => {
-                operand(left, self, DEPTH)?.combined(operator, operand(right, self, DEPTH)?)
-            }
-            _ => operand(node, self, DEPTH).filter(|result| !self.is_whole || is_new(*result, node)),
-        }
-    }
-
-    fn assign(&mut self, statement: &Stmt) -> Option<()> {
-        let (target, value) = sides(statement)?;
-        let ExprKind::Variable(variable) = target.kind else { return None };
-        let is_shared = |slot: &usize| {
-            self.function.def.frame.get().is_none_or(|own| own.captures.iter().any(|capture| capture.1 == *slot))
-        };
-        let slot = variable.slot.get().filter(|slot| !is_shared(slot))?;
-        *self.numbers.get_mut(slot)? = Some(operand(value, self, DEPTH)?);
-        Some(())
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::{IS_HOT, Plain, call::call};
 use crate::eval::{Instance, frame::Frame};
-use crate::syntax::ast::{CompareOp, ExprKind, Node, UnaryOp, Variable};
+use crate::syntax::ast::{BinaryOp, CompareOp, ExprKind, Node, UnaryOp, Variable};
 use crate::value::{Key, Value};
 
 /// What is given up on is read again by each expression around it, so this bounds the waste.
@@ -28,9 +28,7 @@ pub trait Scope {
 #[inline(always)]
 pub fn number(node: Node, frame: &Frame) -> Option<Plain> {
     match &node.kind {
-        ExprKind::Binary(operator, left, right) => {
-            operand(left, frame, DEPTH)?.combined(*operator, operand(right, frame, DEPTH)?)
-        }
+        ExprKind::Binary(operator, left, right) => combined(*operator, left, right, frame, DEPTH),
         ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Unary(..) => operand(node, frame, DEPTH),
         ExprKind::Call(callee, arguments) if IS_HOT.get() => call(callee, arguments, frame, DEPTH, true),
         ExprKind::Index(owner, key) if IS_HOT.get() => {
@@ -50,11 +48,26 @@ pub(super) fn operand(node: Node, scope: &impl Scope, depth: u8) -> Option<Plain
     }
 }
 
+/// A variable is read first, so that no call is made in vain if it holds a tensor.
+#[inline(always)]
+pub(super) fn combined(operator: BinaryOp, left: Node, right: Node, scope: &impl Scope, depth: u8) -> Option<Plain> {
+    let (left, right) = match &right.kind {
+        ExprKind::Variable(variable) => {
+            scope.plain(variable).and_then(|right| Some((operand(left, scope, depth)?, right)))?
+        }
+        _ => (operand(left, scope, depth)?, operand(right, scope, depth)?),
+    };
+    left.combined(operator, right)
+}
+
+/// Whether nothing is lost with the value that an expression gave: an integer's name, or a NumPy scalar's identity.
+pub(super) fn is_new(number: Plain, node: Node) -> bool {
+    matches!(number, Plain::Float(_)) || matches!(node.kind, ExprKind::Binary(..) | ExprKind::Int(_))
+}
+
 fn compound(node: Node, scope: &impl Scope, depth: u8) -> Option<Plain> {
     match &node.kind {
-        ExprKind::Binary(operator, left, right) => {
-            operand(left, scope, depth)?.combined(*operator, operand(right, scope, depth)?)
-        }
+        ExprKind::Binary(operator, left, right) => combined(*operator, left, right, scope, depth),
         ExprKind::Unary(UnaryOp::Minus, inner) => operand(inner, scope, depth)?.map(i64::checked_neg, |x| -x),
         ExprKind::Call(callee, arguments) => call(callee, arguments, scope, depth, false),
         ExprKind::IfElse { condition, then, otherwise } => {

@@ -1,0 +1,117 @@
+//! Runs a function of the program, if it only computes a number from numbers.
+
+use super::expression::{DEPTH, Scope, combined, is_new, operand, truth};
+use super::{IS_HOT, Plain, statement::sides};
+use crate::eval::{Function, roomy};
+use crate::syntax::ast::{ExprKind, Node, Stmt, StmtKind, Variable};
+use crate::value::Value;
+use std::cell::Cell;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+const VARIABLES: usize = 12;
+/// Deeper calls are left to the ordinary way, which has the limit on recursion.
+pub const CALLS: usize = 100;
+
+/// Counts the calls that went the ordinary way. Trying again at once would repeat the waste at each level of a
+/// recursion, so the next tries come when the count is 1024, 2048, 4096 and so on.
+pub struct Attempts(Cell<u32>);
+
+impl Attempts {
+    pub fn new(may_succeed: bool) -> Self {
+        Self(Cell::new(if may_succeed { 0 } else { u32::MAX }))
+    }
+
+    #[inline(always)]
+    fn make(&self, attempt: impl FnOnce() -> Option<Plain>) -> Option<Plain> {
+        let missed = self.0.get();
+        let result = (missed == 0 || (missed >= 1024 && missed.is_power_of_two())).then(attempt).flatten();
+        if result.is_none() {
+            self.0.set(self.0.get().saturating_add(1));
+        }
+        result
+    }
+}
+
+struct Locals<'a> {
+    function: &'a Function,
+    numbers: [Option<Plain>; VARIABLES],
+    calls: usize,
+    is_whole: bool,
+}
+
+impl Scope for Locals<'_> {
+    #[inline(always)]
+    fn peek<T>(&self, variable: &Variable, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+        let Some(slot) = variable.slot.get() else { return self.function.module.peek(variable.symbol, read) };
+        let at = self.function.def.frame.get()?.captures.iter().position(|capture| capture.1 == slot)?;
+        if let Value::Cell(cell) = &self.function.captures[at] { read(&cell.read()) } else { None }
+    }
+
+    #[inline(always)]
+    fn plain(&self, variable: &Variable) -> Option<Plain> {
+        variable.slot.get().and_then(|slot| *self.numbers.get(slot)?).or_else(|| self.peek(variable, Plain::of))
+    }
+
+    fn calls(&self) -> usize {
+        self.calls
+    }
+}
+
+pub(super) fn run(
+    function: &Function,
+    count: usize,
+    argument: impl Fn(usize) -> Option<Plain>,
+    outer: &impl Scope,
+    is_whole: bool,
+) -> Option<Plain> {
+    if !IS_HOT.get() || count != function.def.parameters.len() {
+        return None;
+    }
+    function.attempts[usize::from(is_whole)].make(|| {
+        let mut locals = Locals { function, numbers: [None; VARIABLES], calls: outer.calls() + 1, is_whole };
+        for at in 0..count {
+            *locals.numbers.get_mut(at)? = Some(argument(at)?);
+        }
+        let may_go_on = locals.calls <= CALLS && !crate::limits::is_interrupted();
+        may_go_on.then(|| roomy(|| locals.block(&function.def.body)).break_value()?).flatten()
+    })
+}
+
+impl Locals<'_> {
+    /// Breaks with the result, or with `None` to give up.
+    fn block(&mut self, block: &[Stmt]) -> ControlFlow<Option<Plain>> {
+        for statement in block {
+            match &statement.kind {
+                StmtKind::Return(Some(node)) => return Break(self.returned(node)),
+                StmtKind::If { condition, then, otherwise } if let Some(holds) = truth(condition, self) => {
+                    roomy(|| self.block(if holds { then } else { otherwise }))?
+                }
+                StmtKind::Expression { value, .. } if matches!(value.kind, ExprKind::Str(_)) => {}
+                _ => self.assign(statement).map_or(Break(None), Continue)?,
+            }
+        }
+        Continue(())
+    }
+
+    #[inline(always)]
+    fn returned(&self, mut node: Node) -> Option<Plain> {
+        while let ExprKind::IfElse { condition, then, otherwise } = node.kind {
+            node = if truth(condition, self)? { then } else { otherwise };
+        }
+        match node.kind {
+            ExprKind::Binary(operator, left, right) => combined(operator, left, right, self, DEPTH),
+            _ => operand(node, self, DEPTH).filter(|result| !self.is_whole || is_new(*result, node)),
+        }
+    }
+
+    fn assign(&mut self, statement: &Stmt) -> Option<()> {
+        let (target, value) = sides(statement)?;
+        let ExprKind::Variable(variable) = target.kind else { return None };
+        let is_shared = |slot: &usize| {
+            self.function.def.frame.get().is_none_or(|own| own.captures.iter().any(|capture| capture.1 == *slot))
+        };
+        let slot = variable.slot.get().filter(|slot| !is_shared(slot))?;
+        *self.numbers.get_mut(slot)? = Some(operand(value, self, DEPTH)?);
+        Some(())
+    }
+}
