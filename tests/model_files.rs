@@ -98,6 +98,11 @@ print(p.parse_args(), p.parse_args(['--n-layers=3', '--sizes', '4', '-5', '--fas
             "class A(dict): pass\na = A(x=1); a.__dict__ = a; a.y = 2; a['z'] = 3; print(a, a.z)",
             "{'x': 1, 'y': 2, 'z': 3} 3",
         ),
+        (
+            "class A(dict):\n    __getattr__, __setattr__ = dict.__getitem__, dict.__setitem__\na = A(x=1); a.y = 2; print(a, a.x)",
+            "{'x': 1, 'y': 2} 1",
+        ),
+        ("from types import SimpleNamespace as S; print(S(a=1), S(a=1) == S(a=1), S(a=1).a)", "namespace(a=1) True 1"),
         ("def f(a, b=2):\n    c = 3\n    return locals()\nprint(f(1))", "{'a': 1, 'b': 2, 'c': 3}"),
         ("print(nn.Sequential(nn.Tanh()).__getattr__('0'))", "Tanh()"),
     ]);
@@ -105,8 +110,22 @@ print(p.parse_args(), p.parse_args(['--n-layers=3', '--sizes', '4', '-5', '--fas
 }
 
 #[test]
+fn a_star_import_covers_the_names_that_tsr_lacks() {
+    assert!(check("from typing import *\nPair = Tuple[int, Optional[int]]\nT = TypeVar('T')").codes().is_empty());
+    assert_eq!(check("from typing import *\nTupel").codes(), ["name::undefined"]);
+    assert_eq!(check("from functools import *\nsingledispatchmethod(len)").codes(), ["check::skipped"]);
+    assert_eq!(check("from scipy.special import *\ngamma(ones(2))").codes(), ["check::skipped"]);
+}
+
+#[test]
+fn a_list_subclass_stays_one_when_added_to() {
+    expect(&[("class L(list): pass\na = b = L([1]); a += [2]; print(type(a).__name__, b)", "L [1, 2]")]);
+}
+
+#[test]
 fn strings_counts_and_help() {
     expect(&[
+        ("print(bin(5), oct(-8), hex(255))", "0b101 -0o10 0xff"),
         ("print('a-b'.translate(str.maketrans('ab', 'AB', '-')), 'ab'.translate(''.maketrans({'a': 'xy'})))", "AB xyb"),
         ("import string; print(len(string.printable), string.punctuation[-4:])", "100 {|}~"),
         ("print(np.indices(n for n in (2, 3)).shape)", "(2, 2, 3)"),

@@ -186,6 +186,10 @@ impl Interp {
             Ok(Some(self.typing_member(name)?.unwrap_or(value.clone())))
         } else if value.downcast::<Foreign>().is_some() {
             Ok(Some(value.clone()))
+        } else if let Some(space @ ("list" | "dict")) = library_space(value).filter(|_| name.starts_with("__")) {
+            // `dict.__getitem__` is how a subclass reaches its base.
+            let base = self.prelude(&format!("_{space}"))?;
+            Ok(base.downcast::<Class>().and_then(|base| base.find(symbol)).or_else(|| in_space(space)))
         } else if let Some(space) = library_space(value) {
             Ok(in_space(space))
         } else {

@@ -162,7 +162,10 @@ impl Interp {
                 return self.prelude(name);
             }
             (None, None) if matches!(name, "locals" | "globals") => return self.scope_reader(name, frame),
-            (None, None) if frame.module.has_foreign_names.get() => return Ok(Value::UNKNOWN),
+            (None, None) if let Some(module) = frame.module.starred.get() => {
+                let is_partial = self.registry.source(module).is_some();
+                return Ok(self.foreign(&if is_partial { format!("{module}.{name}") } else { module.into() }));
+            }
             (None, None) => {
                 let own =
                     frame.names.iter().copied().chain(frame.module.variables().into_iter().map(|variable| variable.0));

@@ -17,8 +17,8 @@ pub struct Module {
     /// Indexed by the id of the symbol.
     variables: Rc<Shared<Vec<Value>>>,
     pub imports_numpy: Cell<bool>,
-    /// Set by `import *` from a module that tsr does not have, which may define any name.
-    pub has_foreign_names: Cell<bool>,
+    /// The last module under `import *` that tsr lacks, whole or in part. It may define any name.
+    pub starred: Cell<Option<&'static str>>,
 }
 
 impl Module {
@@ -30,7 +30,7 @@ impl Module {
             is_loading: Cell::new(false),
             variables: Shared::new(Vec::new()),
             imports_numpy: Cell::new(is_library),
-            has_foreign_names: Cell::new(false),
+            starred: Cell::new(None),
         };
         module.rename(name);
         Rc::new(module)

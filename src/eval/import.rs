@@ -11,6 +11,11 @@ use std::rc::Rc;
 
 /// Modules whose names serve only in annotations.
 const INERT: &[&str] = &["typing", "typing_extensions", "jaxtyping", "__future__", "numpy.typing"];
+/// What `import *` takes from them, for use outside annotations.
+const TYPING: &str = "Annotated Any AnyStr Callable ClassVar Collection DefaultDict Deque Dict Final FrozenSet Generator \
+    Generic Hashable Iterable Iterator List Literal Mapping MutableMapping MutableSequence NamedTuple NewType NoReturn \
+    Optional ParamSpec Protocol Self Sequence Set Sized TYPE_CHECKING Text Tuple Type TypeAlias TypeVar TypedDict Union \
+    cast final overload runtime_checkable";
 
 /// The file of the module at `stem`, which has no extension.
 fn file_of(stem: &Path) -> Option<PathBuf> {
@@ -102,12 +107,14 @@ impl Interp {
 
     pub(super) fn import_all(&self, path: Span, frame: &mut Frame) -> Result<()> {
         let module = self.module(path, path.text(), frame)?;
-        if module.downcast::<Foreign>().is_some() {
-            frame.module.has_foreign_names.set(self.mode == Mode::Check);
+        let is_partial = !frame.module.is_library && module.downcast().is_some_and(|inner: &Module| inner.is_library);
+        if self.mode == Mode::Check && (is_partial || module.downcast::<Foreign>().is_some()) {
+            frame.module.starred.set(Some(path.text()));
         }
         let listed = module.downcast::<Module>().and_then(|module| module.get(Symbol::new("__all__")).listed());
         let names = match listed {
             Some(names) => names.iter().map(|name| Ok(Symbol::new(&name.to_str()?))).collect::<Result<Vec<_>>>()?,
+            None if module.downcast::<Inert>().is_some() => TYPING.split_whitespace().map(Symbol::new).collect(),
             None => self
                 .attribute_names(&module)
                 .into_iter()

@@ -28,7 +28,7 @@ impl Interp {
         let real = Ambient::new(Mode::Check).install();
         let mut double = Self::new(Mode::Check, self.registry.clone(), &[], sink);
         real.with_data_limit(if purpose == Purpose::Hint { HINTED_ELEMENTS } else { CHECKED_ELEMENTS }).install();
-        let (imports_numpy, has_foreign_names) = (self.main.imports_numpy.get(), self.main.has_foreign_names.get());
+        let (imports_numpy, starred) = (self.main.imports_numpy.get(), self.main.starred.get());
 
         double.home = self.home.clone();
         (double.main, double.sizes) = (self.main.clone(), self.sizes.clone());
@@ -44,7 +44,7 @@ impl Interp {
         count_work(false);
         real.install();
         self.main.imports_numpy.set(imports_numpy);
-        self.main.has_foreign_names.set(has_foreign_names);
+        self.main.starred.set(starred);
         result
     }
 

@@ -20,7 +20,7 @@ pub fn register(r: &mut Registry) {
         "torch.distributions" "torch/distributions", "einops.layers.torch" "torch/einops",
         "torch._complex" "torch/complex", "torch.fft" "torch/fft", "torch.autograd" "torch/autograd",
         "torch.utils.checkpoint" "torch/autograd", "torch.nn.attention" "torch/kernels", "argparse" "argparse",
-        "_counts" "counts", "torch.nn.modules" "torch/modules", "torch.utils" "torch/tools", "torch.nn.utils.parametrizations" "torch/utils"
+        "types" "types", "_counts" "counts", "torch.nn.modules" "torch/modules", "torch.utils" "torch/tools", "torch.nn.utils.parametrizations" "torch/utils"
     );
     for module in ["builtins", "_containers", "_blocks", "_counts", "_numpy"] {
         r.unimported(module);
