@@ -153,3 +153,24 @@ fn a_baked_in_size_becomes_its_dim() {
         "reshape(seq, batch * 4, 4)",
     )]);
 }
+
+#[test]
+fn a_report_names_the_step_that_lost_the_size() {
+    let skip =
+        "skip = f32[b, 2, 9, 6]\nup = F.interpolate(F.max_pool2d(skip, 2), scale_factor=2)\ntorch.cat([skip, up], 1)";
+    assert!(report(skip).contains("9 becomes 4 here"));
+    assert_first_fixes(&[(skip, "size=skip.shape[2:]")]);
+    assert!(!report(skip).contains("join along"));
+    assert!(report("x = f32[3, 5, 2, 2].view(-1, 5)\nF.cross_entropy(x, i64[3])").contains("3 becomes 12 here"));
+
+    let positions = report("table = f32[8, 4]\nplaces = table[:11]\nf32[11, 4] + places");
+    assert!(positions.contains("this slice runs past the end, and gives only 8"), "{positions}");
+    assert!(!positions.contains("fix:"), "{positions}");
+}
+
+#[test]
+fn a_snippet_without_its_imports_is_told_which() {
+    for (code, import) in [("torch.ones(2)", "`import torch`"), ("F.relu(1)", "`import torch.nn.functional as F`")] {
+        assert!(tsr(&["-e", code], "").stderr.contains(import), "{code}");
+    }
+}

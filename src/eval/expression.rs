@@ -166,6 +166,10 @@ impl Interp {
                 let is_partial = self.registry.source(module).is_some();
                 return Ok(self.foreign(&if is_partial { format!("{module}.{name}") } else { module.into() }));
             }
+            (None, None) if name == "F" || self.registry.is_module(name) || self.registry.source(name).is_some() => {
+                let module = if name == "F" { "torch.nn.functional as F" } else { name };
+                error!("name::undefined", "`{name}` is not defined").help(format!("write `import {module}` first"))
+            }
             (None, None) => {
                 let own =
                     frame.names.iter().copied().chain(frame.module.variables().into_iter().map(|variable| variable.0));

@@ -6,7 +6,7 @@ use crate::error::{Error, Fix, Operand, Role};
 use crate::shape::{Axis, Dim, element_count};
 use crate::syntax::Span;
 use crate::syntax::ast::{ExprKind, Node};
-use crate::tensor::Steps;
+use crate::tensor::{Step, Steps};
 
 const ONE_ROW_EACH: &str = "keep one row for each item of the batch";
 const FLATTEN: &str = "flatten the last axes";
@@ -108,6 +108,27 @@ impl Guesser<'_> {
         let own =
             built.arguments.iter().take(2).filter_map(|own| built.replaced(REBUILD, &[own.value], size.to_string()));
         self.add(outer.chain(own).collect::<Vec<_>>())
+    }
+
+    /// The step that scaled up the side of a picture which clashes.
+    pub(super) fn enlargement(&self) -> Option<&Step> {
+        let clashing = || self.error.operands.iter().filter_map(|operand| operand.axes.get(operand.clash?));
+        self.past.iter().copied().find(|step| {
+            (step.op == "interpolate" || step.op.starts_with("conv_transpose"))
+                && step.axes.iter().skip(2).any(|side| clashing().any(|axis| axis.id == side.id))
+        })
+    }
+
+    /// Halving an odd side and doubling it again does not give the side back, which breaks a skip connection.
+    pub(super) fn enlarge_to_fit(&mut self) -> Option<()> {
+        let step = self.enlargement()?;
+        let call = CallSite::of(step.site)?;
+        let (name, factor) = call.keyword(&["scale_factor"])?;
+        let is_other =
+            |operand: &&Operand| step.axes.last().map(|axis| axis.id) != operand.axes.last().map(|axis| axis.id);
+        let other = self.error.operands.iter().find(is_other)?.node?;
+        let edit = (name.to(factor.span), format!("size={}.shape[2:]", other.span.text()));
+        self.add([Fix::new("scale to the size that it meets", call.node.focus(), vec![edit])])
     }
 
     /// The clash may come long after the layer, and a layer may be a copy, so the calls are found in the text.

@@ -1,7 +1,7 @@
 //! Labels for the places that made, dropped or moved the axes at fault.
 
 use crate::error::{Error, Operand, Role};
-use crate::shape::Axis;
+use crate::shape::{Axis, Dim, Made};
 use crate::syntax::Span;
 use crate::tensor::{Step, Steps};
 
@@ -17,7 +17,12 @@ pub fn with_origins(mut error: Error, steps: &Steps) -> Error {
         // Without a clash, the axis that changed last is the likeliest cause.
         let newest = || (0..operand.axes.len()).max_by_key(|at| operand.axes[*at].id);
         let Some(at) = operand.clash.or_else(newest).filter(|at| *at < operand.axes.len()) else { continue };
-        moves.extend(operand.clash.and_then(|at| last_move(operand, at, steps)));
+        if operand.clash.is_some() {
+            let others = error.operands.iter().filter_map(|other| other.axes.get(other.clash?));
+            let wanted = others.map(|axis| &axis.size).find(|size| **size != operand.axes[at].size);
+            moves.extend(wanted.and_then(|wanted| departure(operand, at, wanted, steps)));
+            moves.extend(last_move(operand, at, steps));
+        }
         let Some(span) = operand.axes[at].origin.map(|origin| origin.focus()) else { continue };
         let is_sibling =
             |axis: &&Axis| operand.clash.is_none() && axis.origin.is_some_and(|origin| origin.focus() == span);
@@ -46,6 +51,31 @@ pub fn with_origins(mut error: Error, steps: &Steps) -> Error {
         }
     }
     error
+}
+
+/// The step at which the axis missed the size that it needs: a slice that asked for more than there was, or an
+/// operation that was given that size and changed it.
+fn departure(operand: &Operand, at: usize, wanted: &Dim, steps: &Steps) -> Option<(Span, String)> {
+    let (mut axis, mut step) = (&operand.axes[at], steps.get(&operand.id)?);
+    for _ in 0..REACH {
+        let inputs = || step.inputs.iter().filter_map(|id| steps.get(id));
+        let is_same = |own: &Axis| (own.id, own.made) == (axis.id, axis.made);
+        if let Some(input) = inputs().find(|input| input.axes.iter().any(is_same)) {
+            step = input;
+            continue;
+        }
+        if axis.made == Made::Clipped && step.op == "index" {
+            return Some((step.site.focus(), format!("this slice runs past the end, and gives only {axis}")));
+        }
+        let at = step.axes.iter().position(is_same).filter(|_| axis.made == Made::Computed)?;
+        let input = inputs().next().filter(|input| at == 0 || input.axes.len() == step.axes.len())?;
+        let before = input.axes.get(at).filter(|before| step.axes.iter().all(|kept| kept.id != before.id))?;
+        if before.size == *wanted {
+            return Some((step.site.focus(), format!("{before} becomes {axis} here")));
+        }
+        (axis, step) = (before, input);
+    }
+    None
 }
 
 /// The last step that changed how far from the end the axis lies, which decides what it meets.

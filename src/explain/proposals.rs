@@ -2,6 +2,7 @@
 
 use super::edits::{CallSite, new_axis_suffix, permutation_suffix, permutations, placements, suffixed};
 use crate::error::{Error, Fix, Operand, joined};
+use crate::shape::Made;
 use crate::syntax::ast::{BinaryOp, ExprKind, Node};
 use crate::tensor::{Step, Steps};
 
@@ -61,6 +62,7 @@ pub fn proposals(error: &Error, steps: &Steps) -> Vec<Fix> {
         guesser.resize_layer();
     }
     guesser.other_setting();
+    guesser.enlarge_to_fit();
     for family in families {
         family(&mut guesser);
     }
@@ -128,7 +130,8 @@ impl Guesser<'_> {
         let are_rows = left.axes.len() == 2
             && right.axes.len() == 2
             && left.clash == Some(0)
-            && self.error.code == "shape::broadcast";
+            && self.error.code == "shape::broadcast"
+            && [left, right].iter().all(|rows| rows.axes[0].made != Made::Clipped);
         self.add(are_rows.then(|| suffixed("pair every row with every row", node, "[:, None]")))
     }
 
@@ -276,6 +279,7 @@ impl Guesser<'_> {
             "stack" => vec![
                 call.renamed("join along an axis that they have", if self.is_torch() { "cat" } else { "concatenate" }),
             ],
+            _ if self.enlargement().is_some() => Vec::new(),
             _ => vec![call.with_axis("join along the axis on which they differ", clash, self.is_torch())],
         };
         self.add(fixes)

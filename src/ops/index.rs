@@ -133,7 +133,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
                 starts.extend((!length.is(0)).then_some((axis, start)));
                 walks.push(Some((axis, if length.is(0) || length.is(1) { Dim::ONE } else { step })));
                 let mut part = x.axes[axis].resized(length);
-                if part.id != x.axes[axis].id
+                if (part.id != x.axes[axis].id || !part.is_unit())
                     && bounds[1].as_ref().is_some_and(|stop| x.size(axis).less_than(stop).is_certain())
                 {
                     part.made = crate::shape::Made::Clipped;

@@ -109,13 +109,13 @@ pub fn unit_axis(operation: &Operation) -> Option<Error> {
     })?;
     let (x, axes) = operation.selected_axes().filter(|(x, axes)| axes.iter().all(|axis| is_suspect(&x.axes[*axis])))?;
     let axis = *axes.first()?;
-    Some(
-        error!(
-            "lint::unit_axis",
-            "`{}` runs along axis {axis}, which has size 1, so it always gives {always}", operation.op
-        )
-        .blame_axis(&x, axis),
-    )
+    let mut warning = error!(
+        "lint::unit_axis",
+        "`{}` runs along axis {axis}, which has size 1, so it always gives {always}", operation.op
+    );
+    warning.help = (operation.op == "softmax" && axis + 1 == x.rank())
+        .then(|| "if each score is a yes or no of its own, `sigmoid` gives its probability".into());
+    Some(warning.blame_axis(&x, axis))
 }
 
 pub fn blind_squeeze(operation: &Operation) -> Option<Error> {

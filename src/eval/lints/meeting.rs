@@ -126,6 +126,7 @@ pub fn axis_mismatch(operation: &Operation) -> Option<Error> {
                     order(ours),
                     order(theirs)
                 )
+                .help("the sizes agree, but each position meets one from another item; merge both in the same order")
             }
             _ => return None,
         };
