@@ -55,7 +55,7 @@ print(view[0], view[-1], same is a)";
 #[test]
 fn sorting_agrees_with_that_of_lists() {
     let program = "
-for n in 1, 7, 16, 33, 100, 129, 257, 1000, 9000:
+for n in 1, 7, 16, 33, 100, 129, 160, 257, 288, 319, 1000, 9000:
     for x in randn(n), randn(n).astype(f32), random.randint(-3, 3, n), 1 + rand(n) * 1e-13, arange(n)[::-1].astype(u64):
         items = x.tolist()
         assert sort(x).tolist() == sorted(items)
@@ -133,4 +133,11 @@ for rows, columns in (1, 1), (3, 70), (70, 3), (19, 131), (1100, 517):
             assert array_equal(m @ w[: m.shape[1]], (m * w[: m.shape[1]]).sum(axis=1))
 print('same')";
     assert_eq!(prints(program), "same");
+}
+
+#[test]
+fn a_wide_product_of_a_transposed_matrix_is_exact() {
+    let program = "a, b = arange(150.0).reshape(5, 30), arange(2600.0).reshape(5, 520)
+print(array_equal(a.T @ b, (a[:, :, None] * b[:, None]).sum(axis=0)))";
+    assert_eq!(prints(program), "True");
 }

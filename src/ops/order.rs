@@ -45,11 +45,11 @@ pub fn sort(x: &Tensor, axis: usize) -> Result<Tensor> {
     Ok(sorted?.with_axes(x.axes.clone()))
 }
 
-/// Runs a kernel that sorts along the last axis, and needs room for two more lanes to do so.
+/// Runs a kernel that sorts along the last axis, and may need room for one more lane to do so.
 fn by_lanes(x: &Tensor, dtype: DType, kernel: impl FnOnce(&kernels::View, usize, &mut [u8])) -> Result<Tensor> {
     Tensor::compute_all(dtype, x.axes.clone(), &[x], |views, out| {
         let length = views[0].layout.row().0;
-        reserve(16 * length as u128, || format!("sorting {x}")).map(|()| kernel(&views[0], length, out))
+        reserve(8 * length as u128, || format!("sorting {x}")).map(|()| kernel(&views[0], length, out))
     })
 }
 

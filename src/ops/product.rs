@@ -30,8 +30,14 @@ pub fn matmul(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     crate::tensor::charge(|| element_count(&axes) * a.size(a.rank() - 1) * 2);
     let dtype = result_type(&[a, b]);
     let wide = dtype.widened();
-    let left = if a.rank() == 1 { expanded(a, &[0])? } else { a.clone() };
     let right = if b.rank() == 1 { expanded(b, &[1])? } else { b.clone() };
+    // The kernel reads a transposed left factor at half its speed, so a wide product repays a copy of modest size.
+    let is_wide = right.size(right.rank() - 1).known() >= Some(512);
+    let left = match a.rank() {
+        1 => expanded(a, &[0])?,
+        2 if is_wide && a.count().known().is_some_and(|count| count <= 1 << 24) => a.contiguous()?,
+        _ => a.clone(),
+    };
     let product = Tensor::compute_all(wide, axes, &[&left, &right], |views, out| {
         reserve_copies(views, wide, 0)?;
         match views[0].layout.len() {

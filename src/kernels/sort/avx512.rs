@@ -19,17 +19,16 @@ macro_rules! sorter {
                     {
                         return sort_plainly(keys);
                     }
-                    let mut scratch = crate::kernels::Buffer::unfilled(size_of_val(keys));
                     // SAFETY: the processor has these instructions.
                     #[allow(unsafe_code)]
                     unsafe {
-                        quicksort(keys, cast_slice_mut(scratch.bytes_mut()), 2 * keys.len().ilog2())
+                        quicksort(keys, 2 * keys.len().ilog2())
                     }
                 }
             }
 
             #[target_feature(enable = "avx512f,popcnt")]
-            fn quicksort(keys: &mut [$K], scratch: &mut [$K], depth: u32) {
+            fn quicksort(keys: &mut [$K], depth: u32) {
                 match keys.len().div_ceil(LANES) {
                     0..=2 => return network::<2>(keys),
                     3..=4 => return network::<4>(keys),
@@ -40,16 +39,16 @@ macro_rules! sorter {
                 }
                 let pivot = if keys.len() > GRAIN { median::<NETWORK>(keys) } else { median::<1>(keys) };
                 let work = 8 * keys.len();
-                match partition(keys, scratch, pivot) {
+                match partition(keys, pivot) {
                     0 if pivot == $K::MAX => {}
                     // Nothing is less than the pivot, so its equals are in place once they are first.
                     0 => {
-                        let equal = partition(keys, scratch, pivot + 1);
-                        quicksort(&mut keys[equal..], &mut scratch[equal..], depth - 1);
+                        let equal = partition(keys, pivot + 1);
+                        quicksort(&mut keys[equal..], depth - 1);
                     }
                     less => {
-                        let ((low, high), (left, right)) = (keys.split_at_mut(less), scratch.split_at_mut(less));
-                        both(work, || quicksort(low, left, depth - 1), || quicksort(high, right, depth - 1));
+                        let (low, high) = keys.split_at_mut(less);
+                        both(work, || quicksort(low, depth - 1), || quicksort(high, depth - 1));
                     }
                 }
             }
@@ -65,24 +64,52 @@ macro_rules! sorter {
             }
 
             /// Moves the keys that are less than `pivot` to the front, and counts them.
+            /// A block is lifted from each end, and the next is always read from the end with less room.
             #[target_feature(enable = "avx512f,popcnt")]
-            fn partition(keys: &mut [$K], scratch: &mut [$K], pivot: $K) -> usize {
-                let (mut low, mut high, whole) = (0, 0, keys.len() / LANES * LANES);
-                while low + high < whole {
-                    let vector: __m512i = pod_read_unaligned(cast_slice(&keys[low + high..][..LANES]));
+            fn partition(keys: &mut [$K], pivot: $K) -> usize {
+                const BLOCK: usize = 4 * LANES;
+                let block = |keys: &[$K], at| -> [__m512i; 4] { pod_read_unaligned(cast_slice(&keys[at..][..BLOCK])) };
+                let put_one = |keys: &mut [$K], (low, high): (usize, usize), key: $K| {
+                    (keys[low], keys[high - 1]) = (key, key);
+                    (low + usize::from(key < pivot), high - usize::from(key >= pivot))
+                };
+                let put = |keys: &mut [$K], (low, high): (usize, usize), vector: __m512i| {
                     let is_less = $less(vector, $splat(pivot));
+                    let others = swapped($compress(!is_less, vector), LANES as $K - 1);
                     keys[low..][..LANES].copy_from_slice(&cast::<_, [$K; LANES]>($compress(is_less, vector)));
-                    scratch[high..][..LANES].copy_from_slice(&cast::<_, [$K; LANES]>($compress(!is_less, vector)));
+                    keys[high - LANES..high].copy_from_slice(&cast::<_, [$K; LANES]>(others));
                     let count = is_less.count_ones() as usize;
-                    (low, high) = (low + count, high + LANES - count);
+                    (low + count, high + count - LANES)
+                };
+                let (mut unread, mut ends) = (BLOCK..keys.len() - BLOCK, (0, keys.len()));
+                let lifted = [block(keys, 0), block(keys, unread.end)];
+                while unread.len() % LANES > 0 {
+                    ends = put_one(keys, ends, keys[unread.start]);
+                    unread.start += 1;
                 }
-                for at in whole..keys.len() {
-                    let key = keys[at];
-                    (keys[low], scratch[high]) = (key, key);
-                    (low, high) = (low + usize::from(key < pivot), high + usize::from(key >= pivot));
+                while unread.len() % BLOCK > 0 {
+                    ends = put(keys, ends, pod_read_unaligned(cast_slice(&keys[unread.start..][..LANES])));
+                    unread.start += LANES;
                 }
-                keys[low..].copy_from_slice(&scratch[..high]);
-                low
+                while !unread.is_empty() {
+                    let at;
+                    (at, unread) = match unread.start - ends.0 <= BLOCK {
+                        true => (unread.start, unread.start + BLOCK..unread.end),
+                        false => (unread.end - BLOCK, unread.start..unread.end - BLOCK),
+                    };
+                    for vector in block(keys, at) {
+                        ends = put(keys, ends, vector);
+                    }
+                }
+                // The last vector's two writes would overlap.
+                let (vectors, last) = lifted.as_flattened().split_at(7);
+                for vector in vectors {
+                    ends = put(keys, ends, *vector);
+                }
+                for key in cast_slice(last) {
+                    ends = put_one(keys, ends, *key);
+                }
+                ends.0
             }
 
             /// Orders each lane against the one whose number differs in the bits `partner`.
