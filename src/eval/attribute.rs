@@ -13,20 +13,25 @@ const MORE_OF_NUMPY: &str = "_numpy";
 
 impl Interp {
     pub fn attribute(&self, owner: &Arg, symbol: Symbol) -> Result<Value> {
+        self.find_attribute(owner, symbol)?.ok_or_else(|| self.missing_attribute(&owner.value, symbol.text()))
+    }
+
+    /// For callers that expect misses, whose errors take long to write.
+    pub fn find_attribute(&self, owner: &Arg, symbol: Symbol) -> Result<Option<Value>> {
         let (value, name) = (&owner.value, symbol.text());
         if let Value::Tensor(_) = value
             && let Some(property) = self.method(value, symbol).filter(is_property)
         {
             let member = self.call(&property, std::slice::from_ref(owner))?;
             if member.is_bound() {
-                return Ok(member);
+                return Ok(Some(member));
             }
         }
         if let Some(member) = self.plain_attribute(owner, symbol)? {
-            return Ok(member);
+            return Ok(Some(member));
         }
         if let Some(result) = value.special("__getattr__", &[Value::Str(symbol.shared())]) {
-            return result;
+            return result.map(Some);
         }
         let is_open = |class: &Class| class.is_open;
         let of_instance = |instance: &Instance| instance.class.is_open || instance.attributes.0.read().open;
@@ -42,15 +47,20 @@ impl Interp {
             && self.registry.home_of(name) == Some(MORE_OF_NUMPY)
             && !name.starts_with('_')
         {
-            return self.prelude(name);
+            return self.prelude(name).map(Some);
         }
-        match self.missing_attribute(value, name) {
+        match self.lacking_attribute(value, name) {
             // The program is not wrong, so `check` goes on with a warning.
-            lacking if lacking.code == "syntax::unsupported" && self.mode == super::Mode::Check => {
-                Ok(self.foreign(&format!("{}.{name}", library_space(value).unwrap_or("ndarray"))))
+            Some(_) if self.mode == super::Mode::Check => {
+                Ok(Some(self.foreign(&format!("{}.{name}", library_space(value).unwrap_or("ndarray")))))
             }
-            error => Err(error),
+            lacking => lacking.map_or(Ok(None), Err),
         }
+    }
+
+    /// One that NumPy has and tsr does not.
+    fn lacking_attribute(&self, value: &Value, name: &str) -> Option<Error> {
+        super::unsupported::missing_member(library_space(value).unwrap_or(self.method_space(value)), name)
     }
 
     /// The function behind the commonest methods and properties, which can be called without binding it first.
@@ -70,9 +80,7 @@ impl Interp {
     }
 
     pub fn missing_attribute(&self, value: &Value, name: &str) -> Error {
-        if let Some(error) =
-            super::unsupported::missing_member(library_space(value).unwrap_or(self.method_space(value)), name)
-        {
+        if let Some(error) = self.lacking_attribute(value, name) {
             return error;
         }
         let is_named = matches!(value.type_name(), "module" | "class");

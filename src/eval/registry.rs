@@ -167,7 +167,8 @@ impl Registry {
     }
 
     pub fn method_names(&self, type_name: &str) -> Vec<&'static str> {
-        let names = self.members(type_name).map(|member| member.0).chain(self.bare_names());
+        let operations = (type_name == "tensor").then(|| self.bare_names()).into_iter().flatten();
+        let names = self.members(type_name).map(|member| member.0).chain(operations);
         names.filter(|name| self.method(type_name, name).is_some()).collect()
     }
 }

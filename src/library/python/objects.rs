@@ -19,9 +19,9 @@ fn class(c: &Call, name: &str) -> Result<std::rc::Rc<Class>> {
 /// The attribute, or `None` where Python raises `AttributeError`.
 fn attribute(c: &Call) -> Result<Option<Value>> {
     let (owner, name) = (Arg::new(c.get("value").clone(), c.node("value")), name(c)?);
-    match c.interp.catching(|| c.interp.attribute(&owner, name)) {
+    match c.interp.catching(|| c.interp.find_attribute(&owner, name)) {
         Err(error) if is_exception(&error, "AttributeError") => Ok(None),
-        found => found.map(Some),
+        found => found,
     }
 }
 
