@@ -38,14 +38,16 @@ fn read(input: &mut Input, text: &str, options: &Options) -> Result<Tensor> {
             check_interrupt()?;
             input.show_progress(start as u64);
         }
-        let line = options.comments.iter().fold(line, |line, mark| line.split(&**mark).next().unwrap_or(line));
+        // `contains` is several times quicker than the search in `split`.
+        let marks = options.comments.iter().filter(|mark| line.contains(&***mark));
+        let line = marks.fold(line, |line, mark| line.split(&**mark).next().unwrap_or(line));
         if line.trim().is_empty() {
             continue;
         }
         cells.clear();
         let mut keep = |cell| make_room(&mut cells, 1).map(|()| cells.push(cell));
         match options.delimiter {
-            Some(delimiter) => line.split(delimiter).try_for_each(&mut keep)?,
+            Some(delimiter) => line.split([delimiter]).try_for_each(&mut keep)?,
             None => line.split_whitespace().try_for_each(&mut keep)?,
         }
         let (width, found) = (*width.get_or_insert(cells.len()), cells.len());
