@@ -126,6 +126,7 @@ fn a_list_subclass_stays_one_when_added_to() {
 fn strings_counts_and_help() {
     expect(&[
         ("print(bin(5), oct(-8), hex(255))", "0b101 -0o10 0xff"),
+        ("print(hex(np.int64(-255)))", "-0xff"),
         ("print('a-b'.translate(str.maketrans('ab', 'AB', '-')), 'ab'.translate(''.maketrans({'a': 'xy'})))", "AB xyb"),
         ("import string; print(len(string.printable), string.punctuation[-4:])", "100 {|}~"),
         ("print(np.indices(n for n in (2, 3)).shape)", "(2, 2, 3)"),
