@@ -184,7 +184,7 @@ impl Interp {
     pub(super) fn submodule(&self, parent: &Value, name: &str) -> Result<Option<Value>> {
         let Some(parent) = parent.downcast::<Module>() else {
             // Some of the library's modules are mere objects.
-            return Ok(self.attribute(&Arg::new(parent.clone(), None), Symbol::new(name)).ok());
+            return Ok(self.find_attribute(&Arg::new(parent.clone(), None), Symbol::new(name)).ok().flatten());
         };
         let full_name = format!("{}.{name}", parent.name);
         let own = || Some(parent.get(Symbol::new(name))).filter(Value::is_bound);
