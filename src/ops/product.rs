@@ -32,10 +32,11 @@ pub fn matmul(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     let wide = dtype.widened();
     let right = if b.rank() == 1 { expanded(b, &[1])? } else { b.clone() };
     // The kernel reads a transposed left factor at half its speed, so a wide product repays a copy of modest size.
+    // One of another dtype is copied by the kernel anyway.
     let is_wide = right.size(right.rank() - 1).known() >= Some(512);
     let left = match a.rank() {
         1 => expanded(a, &[0])?,
-        2 if is_wide && a.count().known().is_some_and(|count| count <= 1 << 24) => a.contiguous()?,
+        2 if is_wide && a.dtype == wide && a.count().known().is_some_and(|count| count <= 1 << 24) => a.contiguous()?,
         _ => a.clone(),
     };
     let product = Tensor::compute_all(wide, axes, &[&left, &right], |views, out| {
