@@ -102,6 +102,12 @@ pub struct Operand {
     pub node: Option<Node>,
 }
 
+impl Operand {
+    pub fn clashing_axis(&self) -> Option<&Axis> {
+        self.axes.get(self.clash?)
+    }
+}
+
 /// An [`Error`] from a code and a format string.
 macro_rules! error {
     ($code:expr, $($message:tt)+) => { $crate::error::Error::new($code, format!($($message)+)) };

@@ -56,7 +56,7 @@ impl Interp {
 /// Labels the call that built a layer, and those around it as far as the one that spells out a size at fault.
 fn with_builders(mut error: Error, layer: &Instance, site: Node) -> Error {
     let name = layer.class.name;
-    let sizes: Vec<_> = error.operands.iter().filter_map(|each| each.axes.get(each.clash?)?.size.known()).collect();
+    let sizes: Vec<_> = error.operands.iter().filter_map(|each| each.clashing_axis()?.size.known()).collect();
     let is_at_fault =
         |argument: &&Argument| matches!(argument.value.kind, ExprKind::Int(size) if sizes.contains(&(size as i64)));
     error = error.label(site.focus(), Role::Note, format!("the {name} is built here"));

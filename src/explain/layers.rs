@@ -57,7 +57,7 @@ impl Guesser<'_> {
         let built = self.error.layer.flatten().and_then(CallSite::of);
         let weight =
             self.error.operands.get(1).filter(|_| built.is_none_or(|own| own.keyword(&["groups"]).is_none()))?;
-        Some(&weight.axes[weight.clash?].size)
+        Some(&weight.clashing_axis()?.size)
     }
 
     /// The input has the size that the layer takes, but elsewhere. Its first axis is taken for the batch.
@@ -99,7 +99,7 @@ impl Guesser<'_> {
     /// Builds the layer with the size that it meets, where the other size was written.
     pub(super) fn resize_layer(&mut self) -> Option<()> {
         let (built, input) = (CallSite::of(self.error.layer??)?, self.error.operands.first()?);
-        let size = input.axes.get(input.clash?)?.size.known()?;
+        let size = input.clashing_axis()?.size.known()?;
         let is_wanted = |node: &Node| matches!(node.kind, ExprKind::Int(own) if self.wanted().is_some_and(|size| size.is(own as i64)));
         let outer = self.error.builders.iter().filter_map(|site| CallSite::of(site)).filter_map(|call| {
             let literal = call.arguments.iter().map(|argument| argument.value).find(is_wanted)?;
@@ -112,7 +112,7 @@ impl Guesser<'_> {
 
     /// The step that scaled up the side of a picture which clashes.
     pub(super) fn enlargement(&self) -> Option<&Step> {
-        let clashing = || self.error.operands.iter().filter_map(|operand| operand.axes.get(operand.clash?));
+        let clashing = || self.error.operands.iter().filter_map(Operand::clashing_axis);
         self.past.iter().copied().find(|step| {
             (step.op == "interpolate" || step.op.starts_with("conv_transpose"))
                 && step.axes.iter().skip(2).any(|side| clashing().any(|axis| axis.id == side.id))

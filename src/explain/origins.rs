@@ -18,7 +18,7 @@ pub fn with_origins(mut error: Error, steps: &Steps) -> Error {
         let newest = || (0..operand.axes.len()).max_by_key(|at| operand.axes[*at].id);
         let Some(at) = operand.clash.or_else(newest).filter(|at| *at < operand.axes.len()) else { continue };
         if operand.clash.is_some() {
-            let others = error.operands.iter().filter_map(|other| other.axes.get(other.clash?));
+            let others = error.operands.iter().filter_map(Operand::clashing_axis);
             let wanted = others.map(|axis| &axis.size).find(|size| **size != operand.axes[at].size);
             moves.extend(wanted.and_then(|wanted| departure(operand, at, wanted, steps)));
             moves.extend(last_move(operand, at, steps));

@@ -189,7 +189,7 @@ impl Guesser<'_> {
             .operands
             .iter()
             .find(|other| !std::ptr::eq(*other, operand) && (other.id, other.clash) != (operand.id, operand.clash));
-        let wanted = other.and_then(|other| Some(&other.axes.get(other.clash?)?.size));
+        let wanted = other.and_then(Operand::clashing_axis).map(|axis| &axis.size);
         operand
             .clash
             .zip(wanted)
