@@ -1,5 +1,6 @@
 //! The one error type. Operations say what is wrong and which tensors are at fault; the interpreter adds where.
 
+use crate::native::Native;
 use crate::shape::{Axis, Refusal};
 use crate::syntax::{Span, SyntaxError, ast::Node};
 use std::ops::{Deref, DerefMut};
@@ -26,7 +27,7 @@ pub struct Diagnostic {
     /// The program's own exception, if it raised one.
     pub exception: Option<std::rc::Rc<dyn std::any::Any>>,
     /// The exception that Python raises, where the code does not tell.
-    pub class: Option<&'static str>,
+    pub class: Option<Native>,
     /// The value that Python's exception holds in place of a message, such as the key that is missing.
     pub argument: Option<std::rc::Rc<dyn std::any::Any>>,
     /// A word that is not known, and the nearest that is.
@@ -155,7 +156,7 @@ impl Error {
         self
     }
 
-    pub fn raising(mut self, class: &'static str) -> Self {
+    pub fn raising(mut self, class: Native) -> Self {
         self.class = Some(class);
         self
     }

@@ -2,20 +2,44 @@
 //! unknown condition, or trying an input without running it, is one mechanism.
 
 use crate::shape::Dim;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::any::Any;
 use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 /// How the two states that are being merged are related.
 #[derive(Clone)]
-pub enum Merge {
+pub enum Relation {
     /// One of the two came about.
     Either,
     /// The second is the first after one more pass of a loop, which makes this many more passes.
     Repeated(Dim),
     /// As `Repeated`, but lengths already count every pass.
     Settled,
+}
+
+/// One merging of two states.
+pub struct Merge {
+    pub relation: Relation,
+    /// Whether it has made anything less known. A loop has settled once a pass does not.
+    pub has_lost: Cell<bool>,
+    /// The results for pairs of objects, by their ids, since objects may be shared and contain themselves.
+    pub pairs: RefCell<FxHashMap<(u64, u64), Box<dyn Any>>>,
+}
+
+impl Merge {
+    pub fn new(relation: Relation) -> Self {
+        Self { relation, has_lost: Cell::new(false), pairs: RefCell::default() }
+    }
+
+    pub fn either() -> Self {
+        Self::new(Relation::Either)
+    }
+
+    pub fn lose(&self, has_lost: bool) {
+        self.has_lost.set(self.has_lost.get() || has_lost);
+    }
 }
 
 pub trait State: Clone + 'static {
@@ -40,13 +64,34 @@ pub struct Changes(indexmap::IndexMap<u64, Change, FxBuildHasher>);
 
 type Change = (Rc<dyn Place>, Box<dyn Any>);
 
-thread_local! {
-    static LAST_ID: Cell<u64> = const { Cell::new(0) };
-    /// Places up to this id existed when the innermost speculation began. 0 when there is none.
-    static WATCHED: Cell<u64> = const { Cell::new(0) };
-    static ORIGINALS: RefCell<Changes> = RefCell::default();
+/// The innermost speculation.
+#[derive(Default)]
+struct Log {
+    /// Places up to this id existed when it began.
+    began: u64,
+    /// Later places that outlive it all the same.
+    lasting: Vec<RangeInclusive<u64>>,
+    originals: Changes,
 }
 
+thread_local! {
+    static LAST_ID: Cell<u64> = const { Cell::new(0) };
+    static REVISION: Cell<u64> = const { Cell::new(0) };
+    static IS_SPECULATING: Cell<bool> = const { Cell::new(false) };
+    static LOG: RefCell<Log> = RefCell::default();
+}
+
+/// Rises whenever a class changes, and whenever the journal puts a state back, which may be a class's.
+#[inline]
+pub fn revision() -> u64 {
+    REVISION.get()
+}
+
+pub fn revise() {
+    REVISION.set(REVISION.get() + 1);
+}
+
+#[inline]
 pub fn fresh_id() -> u64 {
     LAST_ID.set(LAST_ID.get() + 1);
     LAST_ID.get()
@@ -79,7 +124,7 @@ impl<T: State> Shared<T> {
 
     #[inline]
     pub fn write(self: &Rc<Self>) -> RefMut<'_, T> {
-        if self.id <= WATCHED.get() {
+        if IS_SPECULATING.get() {
             self.save();
         }
         self.state.borrow_mut()
@@ -87,8 +132,10 @@ impl<T: State> Shared<T> {
 
     #[cold]
     fn save(self: &Rc<Self>) {
-        ORIGINALS.with_borrow_mut(|originals| {
-            originals.0.entry(self.id).or_insert_with(|| (self.clone(), self.get()));
+        LOG.with_borrow_mut(|log| {
+            if self.id <= log.began || log.lasting.iter().any(|ids| ids.contains(&self.id)) {
+                log.originals.0.entry(self.id).or_insert_with(|| (self.clone(), self.get()));
+            }
         });
     }
 }
@@ -101,6 +148,7 @@ impl<T: State> Place for Shared<T> {
     fn set(self: Rc<Self>, state: &dyn Any) {
         if let Some(state) = state.downcast_ref::<T>() {
             let _old = std::mem::replace(&mut *self.write(), state.clone());
+            revise();
         }
     }
 
@@ -113,16 +161,31 @@ impl<T: State> Place for Shared<T> {
 
 /// Runs `attempt`, undoes what it changed, and gives those changes.
 pub fn speculate<T>(attempt: impl FnOnce() -> T) -> (T, Changes) {
-    let (watched, outer) = (WATCHED.replace(fresh_id()), ORIGINALS.take());
+    let was_speculating = IS_SPECULATING.replace(true);
+    let mut outer = LOG.replace(Log { began: fresh_id(), ..Log::default() });
     let result = attempt();
-    let mut changes = ORIGINALS.replace(outer);
-    WATCHED.set(0);
+    let Log { lasting, originals: mut changes, .. } = LOG.take();
+    IS_SPECULATING.set(false);
     for (place, state) in changes.0.values_mut() {
         let original = std::mem::replace(state, place.get());
         place.clone().set(&*original);
     }
-    WATCHED.set(watched);
+    if was_speculating {
+        outer.lasting.extend(lasting);
+    }
+    LOG.set(outer);
+    IS_SPECULATING.set(was_speculating);
     (result, changes)
+}
+
+/// Runs `make`, whose new places are kept even if the speculation around it is dropped. Later changes to them are
+/// taken back, as if they had been there all along.
+pub fn lasting<T>(make: impl FnOnce() -> T) -> T {
+    let (first, made) = (fresh_id(), make());
+    if IS_SPECULATING.get() {
+        LOG.with_borrow_mut(|log| log.lasting.push(first..=fresh_id()));
+    }
+    made
 }
 
 impl Changes {

@@ -40,7 +40,7 @@ fn text(session: &Session, model: &Path) -> Result<String> {
     let draft = onnx::script(model, &Default::default())?;
     let source = draft.source(model)?;
     let survey = Rc::new(Survey { draft, shapes: RefCell::default() });
-    let mut interp = Interp::new(Mode::Check, session.registry.clone(), &[], survey.clone());
+    let mut interp = Interp::new(Mode::Check, session.registry.clone(), session.files.clone(), &[], survey.clone());
     interp.traces = true;
     let interp = Rc::new(interp);
     interp.run(source, false)?;

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::eval::{Event, Interp, Mode, Registry, Sink, signature};
 use crate::explain::Explainer;
 use crate::formats::onnx;
+use crate::import::{Disk, Files};
 use crate::render::{escaped, type_text};
 use crate::syntax::Source;
 use options::{Command, Options};
@@ -31,11 +32,11 @@ struct Script {
 }
 
 impl Script {
-    fn read(path: &Path) -> std::result::Result<Self, String> {
+    fn read(files: &Disk, path: &Path) -> std::result::Result<Self, String> {
         let (name, bytes) = match path.to_string_lossy() {
             name if name == "-" => ("<stdin>".into(), Source::read_from(std::io::stdin())),
             name if onnx::is_model(path) => (name.into(), Ok(Vec::new())),
-            name => (name.into(), Source::read(path)),
+            name => (name.into(), files.read(path)),
         };
         bytes.map_err(|why| format!("cannot read {name}: {why}")).map(|bytes| Self { name, bytes })
     }
@@ -59,6 +60,7 @@ impl Script {
 struct Session {
     options: Options,
     registry: Rc<Registry>,
+    files: Rc<Disk>,
     output: Rc<Output>,
 }
 
@@ -68,17 +70,25 @@ pub fn main() -> ExitCode {
     options.max_memory.into_iter().for_each(crate::limits::set_memory_cap);
     crate::spare::take_over_large_blocks();
     options.threads.into_iter().for_each(|count| crate::kernels::limit_threads(count.get()));
-    let session =
-        Session { output: Rc::new(Output::new(&options)), registry: Rc::new(crate::library::registry()), options };
-    let status =
-        match session.options.files().iter().map(|path| Script::read(path)).collect::<std::result::Result<Vec<_>, _>>()
-        {
-            Ok(scripts) => session.run(&scripts).map_or(INTERRUPTED, |()| session.output.status()),
-            Err(message) => {
-                session.output.note(&format!("tsr: {message}"));
-                WRONG_USAGE
-            }
-        };
+    let session = Session {
+        output: Rc::new(Output::new(&options)),
+        registry: Rc::new(crate::library::registry()),
+        files: Rc::default(),
+        options,
+    };
+    let status = match session
+        .options
+        .files()
+        .iter()
+        .map(|path| Script::read(&session.files, path))
+        .collect::<std::result::Result<Vec<_>, _>>()
+    {
+        Ok(scripts) => session.run(&scripts).map_or(INTERRUPTED, |()| session.output.status()),
+        Err(message) => {
+            session.output.note(&format!("tsr: {message}"));
+            WRONG_USAGE
+        }
+    };
     session.output.flush();
     status.into()
 }
@@ -86,7 +96,7 @@ pub fn main() -> ExitCode {
 impl Session {
     fn interp(&self, mode: Mode, sink: Rc<dyn Sink>) -> Interp {
         let sizes = &self.options.sizes;
-        Interp::new(mode, self.registry.clone(), sizes, Rc::new(Explainer::new(sink, sizes)))
+        Interp::new(mode, self.registry.clone(), self.files.clone(), sizes, Rc::new(Explainer::new(sink, sizes)))
     }
 
     fn run(&self, scripts: &[Script]) -> Result<()> {
@@ -118,8 +128,9 @@ impl Session {
         let interp = Rc::new(self.interp(Mode::Run, self.output.clone()));
         let result = self.run_program(&interp, scripts.first());
         if self.options.interactive || (scripts.is_empty() && self.options.code.is_none()) {
-            return repl::run(self, interp);
+            return repl::run(self, interp.clone()).and_then(|()| interp.finish());
         }
+        let result = result.and_then(|()| interp.finish());
         self.note_unused_sizes(&interp);
         // The process is about to end, and freeing its values one by one would only delay that.
         std::mem::forget(interp);
@@ -130,7 +141,7 @@ impl Session {
     fn run_program(&self, interp: &Rc<Interp>, script: Option<&Script>) -> Result<()> {
         let Some(code) = &self.options.code else { return script.map_or(Ok(()), |script| script.run(interp, 1, true)) };
         if let Some(script) = script {
-            interp.main.rename(&Path::new(&script.name).file_stem().unwrap_or_default().to_string_lossy());
+            interp.name_main(&Path::new(&script.name).file_stem().unwrap_or_default().to_string_lossy());
             script.run(interp, 1, false)?;
         }
         if self.output.has_exited.get() || (interp.mode == Mode::Run && self.output.errors.get() > 0) {
@@ -154,7 +165,9 @@ impl Session {
         // A model has no line that could show its result.
         let shows_result = tracer.is_none() && script.is_some_and(Script::is_model);
         interp.check_uncalled_with(|function, result| {
-            if let Some(call) = signature(function).filter(|_| shows_result && self.output.errors.get() == before.0) {
+            if let Some(call) =
+                signature(&interp, function).filter(|_| shows_result && self.output.errors.get() == before.0)
+            {
                 self.output.show(&escaped(&format!("{call} -> {}", type_text(result))));
             }
         })?;

@@ -155,9 +155,9 @@ impl Sink for Output {
         }
         let of_stderr = || self.style_of(io::stderr().is_terminal());
         match event {
-            Event::Value(value, _) => {
+            Event::Value(value, interp, _) => {
                 let started = Instant::now();
-                self.show(&value_text(value, self.style())?);
+                self.show(&value_text(interp, value, self.style())?);
                 self.showing.set(self.showing.get() + started.elapsed());
             }
             Event::Assigned(name, Value::Tensor(tensor), _) if self.is_prompting.get() => {

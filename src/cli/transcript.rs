@@ -32,7 +32,7 @@ impl Transcript {
                 self.entries.push(Entry { source, assigned: IndexSet::new(), shown: None })
             }
             (Event::Assigned(name, ..), Some(entry)) => drop(entry.assigned.insert(*name)),
-            (Event::Value(value, span), Some(entry)) => {
+            (Event::Value(value, _, span), Some(entry)) => {
                 (entry.shown, self.last_value) = (Some(*span), Some((*value).clone()))
             }
             (Event::Error(error), _) => self.last_error = Some((*error).clone()),

@@ -3,7 +3,6 @@
 use super::{Script, Session};
 use crate::error::Result;
 use crate::limits::check_interrupt;
-use crate::syntax::Source;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -20,13 +19,13 @@ pub fn run(session: &Session) -> Result<()> {
         let started = SystemTime::now();
         session.output.clear();
         for path in session.options.files() {
-            match Script::read(path) {
+            match Script::read(&session.files, path) {
                 Ok(script) => session.check(Some(&script))?,
                 // Editors take a file away for a moment while they save it.
                 Err(message) => session.output.note(&format!("tsr: {message}")),
             }
         }
-        let files: Vec<_> = Source::take_paths_read().into_iter().map(|path| (version(&path), path)).collect();
+        let files: Vec<_> = session.files.paths_read.take().into_iter().map(|path| (version(&path), path)).collect();
         let during_check = started..SystemTime::now();
         let mut is_stale = files.iter().any(|file| file.0.is_some_and(|(time, _)| during_check.contains(&time)));
         session.output.note(&format!("watching {}; Ctrl-C leaves", crate::error::count(files.len(), "file")));

@@ -1,10 +1,11 @@
 //! Dims, tensors written as types, and checking values against annotations.
 
+use super::Interp;
 use super::frame::Frame;
 use super::uncertain::Path;
-use super::{Arg, Function, Interp};
 use crate::error::{Result, Role, count, error, fail};
 use crate::kernels::{DType, Kind};
+use crate::object::Arg;
 use crate::ops::create::require_sizes;
 use crate::shape::{Axes, Axis, Dim, clear_here, require, set_here};
 use crate::syntax::{Name, Symbol, ast::*};
@@ -91,6 +92,7 @@ impl Interp {
     /// Sizes that are arithmetic on names that are still not bound are left for a later call.
     fn check(&self, annotation: &Annotation, value: &Value, subject: &str, frame: &mut Frame) -> Result<Value> {
         let written = annotation.node.span;
+        let value = &value.clone().current();
         let tensor = match value {
             _ if value.is_opaque() => return Ok(value.clone()),
             Value::Tensor(tensor) => tensor.clone(),
@@ -228,11 +230,10 @@ impl Interp {
     /// `returned` gets each of those functions, with its result.
     pub fn check_uncalled_with(&self, returned: impl Fn(&Value, &Value)) -> Result<()> {
         for (_, value) in self.main.variables() {
-            let Some(function) =
-                value.downcast::<Function>().filter(|function| std::rc::Rc::ptr_eq(&function.module, &self.main))
-            else {
+            let Value::Function(function) = &value else { continue };
+            if !std::rc::Rc::ptr_eq(&function.globals, &self.main) {
                 continue;
-            };
+            }
             let (def, mut frame) = (function.def, function.frame(Vec::new()));
             let is_whole =
                 |annotation: &&Annotation| !annotation.axes.iter().any(|axis| matches!(axis, AxisPattern::Run));
@@ -256,7 +257,11 @@ impl Interp {
                     own.set(parameter.variable, value);
                 }
                 clear_here();
-                returned(&value, &self.run_function(def, &[], own)?);
+                let result = self.run_function(def, &[], own)?;
+                if let Some(generator) = result.downcast::<super::Generator>() {
+                    generator.remainder(self)?;
+                }
+                returned(&value, &result);
                 self.announce_requirements()
             };
             self.top_level(def.span, || Path::follow(&mut frame, run).0)?;

@@ -1,8 +1,10 @@
 //! Library functions, and the arguments that they get.
 
-use super::{Arg, Bound, Interp, observe::Class};
+use super::{Interp, observe::Class};
 use crate::error::{Error, Result, Role, count, error, joined};
 use crate::kernels::{DType, ufunc};
+use crate::native::Native;
+use crate::object::{Arg, Bound};
 use crate::ops::{axes, broadcast::store_result, create::require_sizes};
 use crate::shape::{Axes, Axis, Dim};
 use crate::syntax::ast::{Node, ParameterKind};
@@ -15,6 +17,8 @@ pub type Body = Box<dyn Fn(&Call) -> Result<Value>>;
 
 pub struct Builtin {
     pub space: &'static str,
+    /// The class whose member it is.
+    pub owner: Option<Native>,
     pub name: &'static str,
     pub doc: &'static str,
     pub example: &'static str,
@@ -79,6 +83,7 @@ fn literal(text: &'static str) -> Value {
 impl Builtin {
     pub fn new(
         space: &'static str,
+        owner: Option<Native>,
         name: &'static str,
         written: Option<&'static str>,
         doc: &'static str,
@@ -87,6 +92,7 @@ impl Builtin {
     ) -> Self {
         Self {
             space,
+            owner,
             name,
             doc,
             example,
@@ -101,6 +107,23 @@ impl Builtin {
 
     pub fn is_property(&self) -> bool {
         self.written.is_none()
+    }
+
+    fn receives(&self, name: &str) -> bool {
+        self.written.is_some_and(|written| written.split(", ").next() == Some(name))
+    }
+
+    pub fn is_method(&self) -> bool {
+        self.receives("self")
+    }
+
+    pub fn is_class_method(&self) -> bool {
+        self.receives("cls")
+    }
+
+    /// Whether a call with so many arguments leaves something to be found in the caller's variables.
+    pub(super) fn needs_scope(&self, given: usize) -> bool {
+        self.space == super::SCOPED && (given == 0 || given + 1 < self.parameters().len())
     }
 
     /// Whether it is written with brackets, as `np.r_[…]` is.
@@ -155,7 +178,7 @@ impl Builtin {
         *self.is_ufunc.get_or_init(|| self.space == "numpy" && ufunc::ALL.iter().any(|ufunc| ufunc.name == self.name))
     }
 
-    pub(super) fn is_operation(&self) -> bool {
+    pub fn is_operation(&self) -> bool {
         self.space.starts_with("numpy") || matches!(self.space, "tsr" | "tensor" | "ufunc")
     }
 
@@ -182,12 +205,24 @@ impl Builtin {
         first.is_some_and(is_lacking) && self.is_operation() && !args.is_empty()
     }
 
-    pub(super) fn call(&self, itself: &Value, interp: &Interp, args: &[Arg]) -> Result<Value> {
+    pub fn call(&self, itself: &Value, interp: &Interp, args: &[Arg]) -> Result<Value> {
+        self.call_as_given(itself, interp, args).or_else(|error| {
+            let values: Vec<_> = args.iter().map(|arg| arg.value.clone()).collect();
+            let is_numeric = self.is_operation() || matches!(self.space, "math" | "internal" | "einops");
+            let Some(values) = interp.converted_after(&error, &values, is_numeric)? else { return Err(error) };
+            let args: Vec<_> = args.iter().zip(values).map(|(arg, value)| Arg { value, ..*arg }).collect();
+            self.call_as_given(itself, interp, &args)
+                .map_err(|second| if second.code == error.code { error } else { second })
+        })
+    }
+
+    #[inline]
+    fn call_as_given(&self, itself: &Value, interp: &Interp, args: &[Arg]) -> Result<Value> {
         let mut call = Call { interp, builtin: self, args, given: SmallVec::new(), out: None };
         if self.in_order().contains(&args.len()) && args.iter().all(|arg| arg.name.is_none()) {
             (0..self.parameters().len()).for_each(|at| call.given.push((at < args.len()).then_some(at)));
         } else if self.lacks_first(args) {
-            return Ok(Value::object(Bound { callee: itself.clone(), args: args.to_vec() }));
+            return Ok(Value::opaque(Bound { callee: itself.clone(), args: args.to_vec() }));
         } else {
             call.bind()?;
         }
@@ -212,20 +247,8 @@ impl Builtin {
 }
 
 impl Opaque for Builtin {
-    fn type_name(&self) -> &str {
-        "function"
-    }
-
-    fn repr(&self) -> String {
-        format!("<function {}>", self.name)
-    }
-
-    fn builtin_name(&self) -> Option<&'static str> {
-        Some(self.name)
-    }
-
-    fn dtype(&self) -> Option<DType> {
-        matches!(self.name, "int" | "float" | "bool").then(|| DType::parse(self.name)).flatten()
+    fn native(&self) -> Native {
+        if self.is_ufunc() { Native::Ufunc } else { Native::BuiltinFunction }
     }
 }
 
@@ -245,6 +268,12 @@ impl<'a> Call<'a> {
         let usage = |error: Error| error.help(format!("it is called as `{}`", self.builtin.signature()));
         let of_kind = |kind| parameters.iter().position(|parameter| parameter.kind == kind);
         let positional = parameters.iter().take_while(|parameter| parameter.kind == ParameterKind::Either).count();
+        // With `**`, the names of the receiver and of `*` are free for the program's own use.
+        let takes_keyword = |parameter: &Parameter| match parameter.kind {
+            ParameterKind::Keywords => false,
+            ParameterKind::Rest => of_kind(ParameterKind::Keywords).is_none(),
+            _ => !matches!(parameter.names[0], "self" | "cls"),
+        };
         let mut places = 0..positional;
         self.given.resize(parameters.len(), None);
         for (at, arg) in self.args.iter().enumerate() {
@@ -261,9 +290,7 @@ impl<'a> Call<'a> {
                 self.given[index].get_or_insert(at);
                 continue;
             };
-            match parameters
-                .iter()
-                .position(|parameter| parameter.kind != ParameterKind::Keywords && parameter.names.contains(&keyword))
+            match parameters.iter().position(|parameter| takes_keyword(parameter) && parameter.names.contains(&keyword))
             {
                 Some(index) if self.given[index].replace(at).is_some() => {
                     return Err(usage(error!("type::arguments", "`{name}` got `{keyword}` twice")));
@@ -324,11 +351,22 @@ impl<'a> Call<'a> {
     /// The argument, or else the parameter's default.
     #[inline]
     pub fn get(&self, name: &str) -> &'a Value {
-        let value = |index: usize| match self.given[index] {
-            Some(at) => Some(&self.args[at].value),
-            None => self.builtin.parameters()[index].default.as_ref(),
-        };
-        self.index(name).and_then(value).unwrap_or(&self.interp.unbound)
+        self.index(name).map_or(&self.interp.unbound, |index| self.at(index))
+    }
+
+    /// As `get`, by the position of the parameter. That is quicker, for the methods that inner loops call.
+    #[inline]
+    pub fn at(&self, index: usize) -> &'a Value {
+        match self.given[index] {
+            Some(at) => &self.args[at].value,
+            None => self.builtin.parameters()[index].default.as_ref().unwrap_or(&self.interp.unbound),
+        }
+    }
+
+    /// The first argument, as the built-in value that it is or derives from.
+    #[inline]
+    pub fn receiver(&self) -> Value {
+        self.args.first().map(|arg| arg.value.plain()).unwrap_or_default()
     }
 
     /// Whether the parameter has a value other than `None`.
@@ -416,7 +454,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn flag(&self, name: &str) -> Result<bool> {
-        self.read(name, |value| value.truth()?.known())
+        self.read(name, |value| self.interp.truth(value)?.known())
     }
 
     pub fn str(&self, name: &str) -> Result<Rc<str>> {

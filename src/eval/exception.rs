@@ -1,90 +1,40 @@
 //! `raise` and `try`.
 
-use super::class::{Class, Instance};
-use super::frame::Frame;
+use super::generator::Point;
 use super::statement::Flow;
-use super::{Interp, with};
+use super::{Frame, Interp, with};
 use crate::error::{Error, Result, error};
-use crate::syntax::ast::*;
+use crate::native::Native;
+use crate::object::is_catchable;
+use crate::syntax::{ast::*, symbol};
 use crate::value::Value;
-use std::rc::Rc;
 
-pub const EXIT: &str = "value::exit";
-
-/// Whether the program itself gave up, by `raise` or `assert`.
-pub fn is_raised(error: &Error) -> bool {
-    matches!(error.code, "value::raised" | "value::assert" | "shape::assert" | EXIT)
-}
-
-/// The exception that Python raises where tsr has this error. Shape and limit errors have none, so nothing catches them.
-fn class_name(error: &Error) -> Option<&'static str> {
-    Some(match (error.code, error.family()) {
-        _ if error.class.is_some() => return error.class,
-        (EXIT, _) => "SystemExit",
-        ("name::attribute" | "type::attribute", _) => "AttributeError",
-        ("name::module", _) => "ModuleNotFoundError",
-        ("name::import", _) => "ImportError",
-        ("name::keyword", _) | (_, "type") => "TypeError",
-        ("value::key", _) => "KeyError",
-        ("value::index", _) => "IndexError",
-        ("value::division", _) => "ZeroDivisionError",
-        ("value::overflow", _) => "OverflowError",
-        ("value::assert", _) => "AssertionError",
-        ("value::exhausted", _) => "StopIteration",
-        ("value::matrix", _) => "LinAlgError",
-        ("file::read" | "file::write", _) => "OSError",
-        (_, "name") => "NameError",
-        (_, "value" | "file") => "ValueError",
-        _ => return None,
-    })
-}
-
-pub fn is_catchable(error: &Error) -> bool {
-    class_name(error).is_some()
-}
-
-/// Whether an error is one of Python's exceptions of this name.
-pub fn is_exception(error: &Error, name: &str) -> bool {
-    match error.exception.as_ref().and_then(|exception| exception.downcast_ref::<Value>()?.downcast::<Instance>()) {
-        Some(instance) => instance.class.lineage().any(|class| class.name.text() == name),
-        None => class_name(error) == Some(name),
-    }
+/// The block of a `try` that is running.
+#[derive(Clone)]
+pub enum Phase {
+    Body,
+    Handler(&'static Handler, Error),
+    Otherwise,
+    /// With how the blocks before it ended.
+    Finally(Result<Flow>),
 }
 
 impl Interp {
-    pub(super) fn raised(&self, exception: Value) -> Result<Error> {
-        let exception = if exception.downcast::<Class>().is_some() { self.invoke(&exception, [])? } else { exception };
-        let is_a = |instance: &Instance, name| instance.class.lineage().any(|class| class.name.text() == name);
-        let mut error = match (exception.downcast::<Instance>(), exception.text()?) {
-            _ if exception.is_opaque() => error!("value::raised", "an exception is raised"),
-            (Some(instance), text) if is_a(instance, "SystemExit") => Error::new(EXIT, text),
-            (Some(instance), text) if is_a(instance, "BaseException") || instance.class.is_open => {
-                error!(
-                    "value::raised",
-                    "{}{}{text}",
-                    instance.class.name,
-                    if text.is_empty() { " is raised" } else { ": " }
-                )
-            }
-            _ => {
-                return Err(error!("type::raise", "only an exception can be raised, not {}", exception.described())
-                    .help("write `raise ValueError(…)`"));
-            }
+    pub(super) fn exec_raise(&self, exception: Option<Node>, cause: Option<Node>, frame: &mut Frame) -> Result<Error> {
+        let Some(exception) = exception else {
+            let none = || error!("value::raised", "there is no exception to raise again").raising(Native::RuntimeError);
+            return Ok(self.handled.borrow().clone().unwrap_or_else(none));
         };
-        error.exception = Some(Rc::new(exception));
-        Ok(error)
-    }
-
-    /// The error as the value that a handler gets.
-    pub(super) fn exception_of(&self, error: &Error) -> Result<Value> {
-        match error.exception.as_ref().and_then(|exception| exception.downcast_ref::<Value>()) {
-            Some(exception) => Ok(exception.clone()),
-            None => {
-                let argument = error.argument.as_ref().and_then(|argument| argument.downcast_ref::<Value>()).cloned();
-                let message = || (error.code != "value::assert").then(|| error.message.as_str().into());
-                self.invoke(&self.prelude(class_name(error).unwrap_or("Exception"))?, argument.or_else(message))
+        let exception = self.exception_from(self.eval(exception, frame)?)?;
+        if let Some(cause) = cause {
+            let cause = self.eval(cause, frame)?;
+            let cause = if cause.is_none() { cause } else { self.exception_from(cause)? };
+            if let Value::Instance(object) = &exception {
+                object.write().set_slot(symbol!("__cause__"), cause);
+                object.write().set_slot(symbol!("__suppress_context__"), true.into());
             }
         }
+        self.raised(exception)
     }
 
     /// Runs code whose errors someone may catch, so that `check` must not report them and go on.
@@ -92,22 +42,73 @@ impl Interp {
         with(&self.is_catching, true, run)
     }
 
-    pub(super) fn exec_try(&self, statement: &'static Try, frame: &mut Frame) -> Result<Flow> {
-        let expects = self.expects_missing_modules.get()
-            || statement.handlers.iter().any(|handler| self.handles_imports(handler, &statement.body, frame));
-        let run = |frame: &mut Frame| {
-            with(&self.expects_missing_modules, expects, || self.exec_block(&statement.body, frame))
-        };
-        let result = match if statement.handlers.is_empty() { run(frame) } else { self.catching(|| run(frame)) } {
-            Ok(flow) => self.continue_with(flow, &statement.otherwise, frame),
-            Err(error) if is_catchable(&error) => self.handle(error, &statement.handlers, frame),
-            Err(error) => Err(error),
-        };
-        match self.exec_block(&statement.finally, frame) {
-            Ok(Flow::NEXT) => result,
-            _ if result.as_ref().is_err_and(|error| !is_catchable(error)) => result,
-            overriding => overriding,
+    /// Runs code that deals with an error, which is then the context of any other.
+    pub(super) fn handling<T>(&self, error: Error, run: impl FnOnce() -> Result<T>) -> Result<T> {
+        let outer = self.handled.replace(Some(error));
+        let mut result = run();
+        if let Err(next) = &mut result
+            && is_catchable(next)
+            && let Err(failure) = self.exception_of(next)
+        {
+            *next = failure;
         }
+        self.handled.replace(outer);
+        result
+    }
+
+    pub(super) fn exec_try(&self, statement: &'static Try, frame: &mut Frame) -> Result<Flow> {
+        self.run_try(statement, Phase::Body, frame, &mut |frame| self.exec_block(&statement.body, frame))
+    }
+
+    /// Runs one block of a `try`, and then those that follow from how it ends.
+    pub(super) fn run_try(
+        &self,
+        statement: &'static Try,
+        phase: Phase,
+        frame: &mut Frame,
+        block: &mut dyn FnMut(&mut Frame) -> Result<Flow>,
+    ) -> Result<Flow> {
+        let flow = match &phase {
+            Phase::Body if !statement.handlers.is_empty() => {
+                let expects = self.imports.expects_missing.get()
+                    || statement.handlers.iter().any(|handler| self.handles_imports(handler, &statement.body, frame));
+                with(&self.imports.expects_missing, expects, || self.catching(|| block(frame)))
+            }
+            Phase::Handler(_, error) => self.handling(error.clone(), || block(frame)),
+            _ => block(frame),
+        };
+        if frame.stops(&flow, || Point::Try(statement, phase.clone())) {
+            return flow;
+        }
+        let flow = match (phase, flow) {
+            (Phase::Body, Ok(flow)) if !statement.otherwise.is_empty() => {
+                return self.run_try(statement, Phase::Otherwise, frame, &mut |frame| {
+                    self.continue_with(flow, &statement.otherwise, frame)
+                });
+            }
+            (Phase::Body, Err(mut error)) if is_catchable(&error) => {
+                match self.handler_for(&mut error, &statement.handlers, frame) {
+                    Ok(Some(handler)) => {
+                        return self.run_try(statement, Phase::Handler(handler, error), frame, &mut |frame| {
+                            self.exec_block(&handler.body, frame)
+                        });
+                    }
+                    unhandled => unhandled.and(Err(error)),
+                }
+            }
+            (Phase::Handler(handler, _), flow) => {
+                handler.name.into_iter().for_each(|name| frame.set(name, Value::Unbound));
+                flow
+            }
+            (Phase::Finally(earlier), Ok(Flow::NEXT)) => return earlier,
+            (Phase::Finally(Err(error)), _) if !is_catchable(&error) => return Err(error),
+            (Phase::Finally(_), overriding) => return overriding,
+            (_, flow) => flow,
+        };
+        if statement.finally.is_empty() {
+            return flow;
+        }
+        self.run_try(statement, Phase::Finally(flow), frame, &mut |frame| self.exec_block(&statement.finally, frame))
     }
 
     /// Whether a missing module is meant to end up in this handler. One that takes any exception counts only beside
@@ -121,34 +122,46 @@ impl Interp {
             .filter(|node| matches!(node.kind, ExprKind::Variable(_)));
         let mut values =
             variables.flat_map(|node| self.eval(node, frame).and_then(|value| value.to_several())).flatten();
-        values.any(|value| match value.downcast::<Class>().map(|class| class.name.text()) {
-            Some("ImportError" | "ModuleNotFoundError") => true,
-            Some("Exception" | "BaseException") => imports(),
+        values.any(|value| match &value {
+            Value::Type(class) if matches!(class.native, Some(Native::ImportError | Native::ModuleNotFoundError)) => {
+                true
+            }
+            Value::Type(class) if matches!(class.native, Some(Native::Exception | Native::BaseException)) => imports(),
             _ => false,
         })
     }
 
-    fn handle(&self, error: Error, handlers: &'static [Handler], frame: &mut Frame) -> Result<Flow> {
-        let exception = self.exception_of(&error)?;
+    /// The first that takes the error, with its variable bound.
+    fn handler_for(
+        &self,
+        error: &mut Error,
+        handlers: &'static [Handler],
+        frame: &mut Frame,
+    ) -> Result<Option<&'static Handler>> {
         for handler in handlers {
-            let classes = handler
-                .classes
-                .map(|classes| self.eval(classes, frame)?.to_several().or(Ok::<_, Error>(Vec::new())))
-                .transpose()?;
-            let is_one = |class: &Value| {
-                exception
-                    .downcast::<Instance>()
-                    .zip(class.downcast())
-                    .is_some_and(|(own, class)| own.class.derives_from(class))
-            };
-            if classes.is_none_or(|classes| exception.is_opaque() || classes.iter().any(is_one)) {
+            let exception = self.exception_of(error)?;
+            let classes = handler.classes.map(|classes| self.eval(classes, frame)).transpose()?;
+            if classes.map_or(Ok(true), |classes| self.is_caught_by(&exception, &classes, 0))? {
                 handler.name.into_iter().for_each(|name| frame.set(name, exception.clone()));
-                let outer = self.handled.replace(Some(error));
-                let result = self.exec_block(&handler.body, frame);
-                self.handled.replace(outer);
-                return result;
+                return Ok(Some(handler));
             }
         }
-        Err(error)
+        Ok(None)
+    }
+
+    fn is_caught_by(&self, exception: &Value, classes: &Value, depth: usize) -> Result<bool> {
+        match classes {
+            _ if exception.is_opaque() => Ok(true),
+            _ if classes.is_opaque() => Ok(false),
+            Value::Type(class) if class.form.is_exception() || class.is_open => {
+                let own = self.type_of(exception)?;
+                // A base that is not known is taken to be an `Exception`.
+                Ok(own.derives_from(class) || (own.is_open && self.class(Native::Exception).derives_from(class)))
+            }
+            Value::Tuple(classes) => classes.items.iter().try_fold(false, |so_far, class| {
+                Ok(so_far || crate::value::deep(depth, || self.is_caught_by(exception, class, depth + 1))?)
+            }),
+            _ => Err(error!("type::raise", "`except` takes classes of exceptions, not {}", classes.described())),
+        }
     }
 }

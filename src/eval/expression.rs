@@ -1,42 +1,44 @@
 //! Evaluating expressions.
 
-use super::arithmetic::{binary, on_plain_numbers, reusing, unary};
-use super::compare::compare;
-use super::frame::Frame;
-use super::quick::Scope;
+use super::generator::suspension;
 use super::stack::has_room;
 use super::statement::Flow;
-use super::{Arg, Interp, quick, roomy, unsupported};
+use super::{Frame, Generator, Interp, roomy, unsupported};
 use crate::error::{Error, Result, error};
 use crate::journal::Shared;
-use crate::syntax::ast::*;
-use crate::value::{Cursor, Dict, List, Truth, Tuple, TupleKind, Unknown, Value, format_value};
+use crate::object::{Arg, on_plain_numbers, reusing};
+use crate::syntax::{Symbol, ast::*};
+use crate::value::{Dict, List, Truth, Tuple, TupleKind, Unknown, Value};
 
 /// An operand whose own parts are not known, such as `*unknown`, leaves the whole unknown.
-pub(super) fn unknown_whole(error: Error) -> Result<Value> {
+pub fn unknown_whole(error: Error) -> Result<Value> {
     if error.is_unknowable() { Ok(Value::UNKNOWN) } else { Err(error) }
 }
 
 impl Interp {
     pub(super) fn eval(&self, mut node: Node, frame: &mut Frame) -> Result<Value> {
         while let ExprKind::IfElse { condition, then, otherwise } = node.kind
-            && let Some(holds) = quick::truth(condition, frame)
+            && let Some(holds) = self.quick(frame).truth(condition)
         {
             node = if holds { then } else { otherwise };
         }
         match &node.kind {
-            ExprKind::Variable(variable) => match frame.peek(variable, |value| Some(value.is_bound())) {
-                Some(true) => Ok(frame.get(variable)),
-                _ => self.library_name(variable, frame),
-            },
+            ExprKind::Variable(variable) => self.variable(variable, frame),
             ExprKind::Int(number) => Ok(Value::Int(*number, None)),
             ExprKind::Float(number) => Ok(Value::Float(*number)),
-            _ if let Some(number) = quick::number(node, frame) => Ok(number.value()),
+            _ if let Some(number) = self.quick(frame).number(node) => Ok(number.value()),
             _ if !has_room() => roomy(|| self.eval(node, frame)),
             ExprKind::Binary(operator, left, right) => self.eval_binary(node, *operator, left, right, frame),
             ExprKind::Call(callee, arguments) => self.eval_call(node, callee, arguments, frame),
+            ExprKind::Attribute(owner, name, _) => self.eval_attribute(node, owner, *name, frame),
             _ => self.eval_other(node, frame).or_else(unknown_whole),
         }
+    }
+
+    #[inline(never)]
+    fn eval_attribute(&self, site: Node, owner: Node, name: Symbol, frame: &mut Frame) -> Result<Value> {
+        let args = [self.operand(owner, frame)?];
+        self.apply(site, &args, || self.attribute(&args[0], name))
     }
 
     #[inline(never)]
@@ -50,7 +52,7 @@ impl Interp {
             return Ok(result);
         }
         let args = [Arg::new(a?, left), Arg::new(b?, right)];
-        self.apply(site, &args, || reusing(&args, || binary(operator, &args[0].value, &args[1].value)))
+        self.apply(site, &args, || reusing(&args, || self.binary(operator, &args[0].value, &args[1].value)))
     }
 
     #[inline(never)]
@@ -60,24 +62,21 @@ impl Interp {
             ExprKind::Ellipsis => Ok(Value::Ellipsis),
             ExprKind::Bool(value) => Ok(Value::Bool(*value)),
             ExprKind::Str(text) => Ok(Value::Str(text.clone())),
+            ExprKind::Bytes(bytes) => Ok(Value::Bytes(bytes.clone())),
             ExprKind::Unary(operator, operand) => {
                 let args = [self.operand(operand, frame)?];
-                self.apply(node, &args, || reusing(&args, || unary(*operator, &args[0].value)))
-            }
-            ExprKind::Attribute(owner, name, _) => {
-                let args = [self.operand(owner, frame)?];
-                self.apply(node, &args, || self.attribute(&args[0], *name))
+                self.apply(node, &args, || reusing(&args, || self.unary(*operator, &args[0].value)))
             }
             ExprKind::Index(owner, key) => {
                 let owner = self.operand(owner, frame)?;
-                if let Some(dtype) = matches!(owner.value, Value::DType(..) | Value::Object(_))
+                if let Some(dtype) = matches!(owner.value, Value::DType(..) | Value::Type(_))
                     .then(|| owner.value.to_dtype().ok())
                     .flatten()
                 {
                     return self.eval_type(node, dtype, key, frame);
                 }
                 let args = [owner, self.operand(key, frame)?];
-                self.apply(node, &args, || self.subscript(&args[0].value, &args[1].value))
+                self.apply(node, &args, || self.get_item(&args[0].value, &args[1].value))
             }
             ExprKind::Compare(first, rest) => self.eval_comparison(node, self.operand(first, frame)?, rest, frame),
             ExprKind::Not(operand) => Ok(self.test(operand, frame)?.negated().into()),
@@ -106,15 +105,17 @@ impl Interp {
             }
             ExprKind::Set(items) => {
                 let args = [self.operand(items, frame)?];
-                self.apply(node, &args, || self.call(&self.prelude("set")?, &args))
+                self.apply(node, &args, || self.set_of(&args[0].value).map(Value::Set))
             }
-            ExprKind::Yield(item) => {
-                let item = item.map_or(Ok(Value::None), |item| self.eval(item, frame))?;
-                self.emit_item(&frame.yielded, item).map(Value::from)
+            ExprKind::Generator(def, items) => {
+                let source = self.cursor_of(items, frame)?;
+                let mut inside =
+                    Frame::sharing(def.frame, frame.globals.clone(), &frame.captures(def.frame), Vec::new());
+                inside.slots[0] = source.into();
+                Ok(Generator::value(def, inside))
             }
-            ExprKind::YieldFrom(items) => {
-                self.eval(items, frame).and_then(|items| self.extend(&frame.yielded, &items)).map(Value::from)
-            }
+            ExprKind::Yield(item) => self.exec_yield(*item, false, frame)?.ok_or_else(suspension),
+            ExprKind::YieldFrom(items) => self.exec_yield(Some(items), true, frame)?.ok_or_else(suspension),
             ExprKind::Unsupported(feature) => Err(self.place(unsupported(feature), node.span)),
             ExprKind::Named(..) => Err(self.place(
                 error!("syntax::unexpected", "only a type, such as `f32[row=3]`, names its axes this way"),
@@ -132,7 +133,7 @@ impl Interp {
 
     #[inline]
     pub(super) fn test(&self, node: Node, frame: &mut Frame) -> Result<Truth> {
-        if let Some(known) = quick::truth(node, frame) {
+        if let Some(known) = self.quick(frame).truth(node) {
             return Ok(Truth::Known(known));
         }
         match self.eval(node, frame)? {
@@ -143,48 +144,9 @@ impl Interp {
 
     fn truth_of(&self, node: Node, value: &Value) -> Result<Truth> {
         crate::shape::set_here(node);
-        value.truth().map_err(|error| self.locate(error, node, &[Arg::new(value.clone(), node)]))
-    }
-
-    fn library_name(&self, variable: &Variable, frame: &Frame) -> Result<Value> {
-        let name = variable.symbol.text();
-        // The body of a class reads the module's variable where its own is not assigned yet.
-        if let Some(value) = frame.is_class.then(|| frame.module.get(variable.symbol)).filter(Value::is_bound) {
-            return Ok(value);
-        }
-        let internal = || self.registry.member("internal", name).filter(|_| frame.module.is_library).cloned();
-        let found = self.registry.bare(variable.symbol, frame.module.imports_numpy.get()).or_else(internal);
-        let error = match (variable.slot.get().filter(|_| !frame.is_class), found) {
-            (None, Some(value)) => return Ok(value),
-            (None, None)
-                if self.registry.home_of(name).is_some() && (frame.module.is_library || !name.starts_with('_')) =>
-            {
-                return self.prelude(name);
-            }
-            (None, None) if matches!(name, "locals" | "globals") => return self.scope_reader(name, frame),
-            (None, None) if let Some(module) = frame.module.starred.get() => {
-                let is_partial = self.registry.source(module).is_some();
-                return Ok(self.foreign(&if is_partial { format!("{module}.{name}") } else { module.into() }));
-            }
-            (None, None) if name == "F" || self.registry.is_module(name) || self.registry.source(name).is_some() => {
-                let module = if name == "F" { "torch.nn.functional as F" } else { name };
-                error!("name::undefined", "`{name}` is not defined").help(format!("write `import {module}` first"))
-            }
-            (None, None) => {
-                let own =
-                    frame.names.iter().copied().chain(frame.module.variables().into_iter().map(|variable| variable.0));
-                let mut error = error!("name::undefined", "`{name}` is not defined");
-                error.help = super::unsupported::missing_member("numpy", name).map(|missing| missing.message.clone());
-                error.suggest(name, own.map(|name| name.text()).chain(self.registry.bare_names()))
-            }
-            (Some(_), _) if frame.module.get(variable.symbol).is_bound() => {
-                let help =
-                    format!("assigning to `{name}` makes it the function's own; `global {name}` means the one outside");
-                error!("name::unassigned", "`{name}` is read before it is assigned").help(help)
-            }
-            (Some(_), _) => error!("name::unassigned", "`{name}` is read before it is assigned"),
-        };
-        Err(self.place(error, variable.span))
+        self.truth(value)
+            .or_else(|error| if error.is_unknowable() { Ok(Truth::Unknown) } else { Err(error) })
+            .map_err(|error| self.locate(error, node, &[Arg::new(value.clone(), node)]))
     }
 
     pub(super) fn eval_starred(&self, node: Node, frame: &mut Frame) -> Result<Vec<Value>> {
@@ -203,18 +165,15 @@ impl Interp {
     }
 
     fn eval_dict(&self, entries: &[(Option<Node>, Node)], frame: &mut Frame) -> Result<Value> {
-        let mut dict = Dict::default();
+        let dict = Shared::new(Dict::default());
         for (key, value) in entries {
-            let pairs = match key {
-                Some(key) => Ok(vec![(self.eval(key, frame)?, self.eval(value, frame)?)]),
-                None => self.entries(&self.eval(value, frame)?),
+            let inserted = match key {
+                Some(key) => self.insert(&dict, &self.eval(key, frame)?, self.eval(value, frame)?),
+                None => self.update(&dict, &self.eval(value, frame)?),
             };
-            let inserted = pairs.and_then(|pairs| {
-                pairs.into_iter().try_for_each(|(key, value)| dict.insert(key.key_if_known()?, key, value))
-            });
             inserted.map_err(|error| self.place(error, key.unwrap_or(value).span))?;
         }
-        Ok(Value::Dict(Shared::new(dict)))
+        Ok(Value::Dict(dict))
     }
 
     /// `None` if the text depends on what is not known. A run shows a tensor without data as its type.
@@ -226,9 +185,17 @@ impl Interp {
                 Piece::Field { value: node, conversion, spec } => {
                     let args = [self.operand(node, frame)?];
                     let spec = self.eval_format(spec, frame)?;
-                    // The library writes only messages.
-                    is_known &= spec.is_some() && (frame.module.is_library || self.can_write(&args[0].value));
-                    let field = format_value(&args[0].value, *conversion, &spec.unwrap_or_default());
+                    // The library's messages spell out dims and types.
+                    let is_written = self.can_write(&args[0].value)
+                        || (frame.globals.is_library() && !matches!(args[0].value, Value::Unknown(_)));
+                    is_known &= spec.is_some() && is_written;
+                    let field = match self.format(&args[0].value, *conversion, &spec.unwrap_or_default()) {
+                        Err(error) if error.is_unknowable() => {
+                            is_known = false;
+                            continue;
+                        }
+                        field => field,
+                    };
                     let field = field.and_then(|field| {
                         crate::limits::reserve(2 * (text.len() + field.len()) as u128, || "this text".into())
                             .map(|()| field)
@@ -242,7 +209,20 @@ impl Interp {
 
     /// Whether text made from this value may be taken for true. In `check` nothing is printed, so it need not be.
     pub fn can_write(&self, value: &Value) -> bool {
-        self.mode == super::Mode::Run || value.is_fully_known()
+        self.mode == super::Mode::Run || (value.is_fully_known() && !value.is_opaque())
+    }
+
+    /// The text that `write` makes of these values, or an unknown one.
+    pub fn written<'a>(
+        &self,
+        values: impl IntoIterator<Item = &'a Value>,
+        write: impl FnOnce() -> Result<String>,
+    ) -> Result<Value> {
+        match write() {
+            Ok(text) if values.into_iter().all(|value| self.can_write(value)) => Ok(text.into()),
+            Err(error) if !error.is_unknowable() => Err(error),
+            _ => Ok(Unknown::Str.into()),
+        }
     }
 
     fn eval_comparison(
@@ -255,7 +235,7 @@ impl Interp {
         let mut so_far = Truth::Known(true);
         for (at, (operator, right)) in rest.iter().enumerate() {
             let args = [left, self.operand(right, frame)?];
-            let result = self.apply(site, &args, || compare(self, *operator, &args[0].value, &args[1].value))?;
+            let result = self.apply(site, &args, || self.compare(*operator, &args[0].value, &args[1].value))?;
             if at + 1 == rest.len() && so_far.is(true) {
                 return Ok(result);
             }
@@ -280,7 +260,7 @@ impl Interp {
         {
             return Ok(if goes_on_if { truth.and(other) } else { truth.or(other) }.into());
         }
-        let is_bool = value.type_name() == "bool";
+        let is_bool = value.is(crate::native::Native::Bool);
         self.branch(truth, left, frame, |frame, holds| match holds == goes_on_if {
             true => self.eval(right, frame),
             false => Ok(if is_bool { holds.into() } else { value.clone() }),
@@ -298,19 +278,14 @@ impl Interp {
         }
         let (list, dict) = (Shared::new(List::default()), Shared::new(Dict::default()));
         self.run_clauses(&comprehension.clauses, frame, &|frame| {
-            let ComprehensionKind::Dict { key: key_node } = comprehension.kind else {
+            let Some(key_node) = comprehension.key else {
                 let item = self.eval(comprehension.element, frame)?;
                 return list.write().push(item);
             };
             let (key, value) = (self.eval(key_node, frame)?, self.eval(comprehension.element, frame)?);
-            let known = key.key_if_known().map_err(|error| self.place(error, key_node.span))?;
-            dict.write().insert(known, key, value)
+            self.insert(&dict, &key, value).map_err(|error| self.place(error, key_node.span))
         })?;
-        Ok(match comprehension.kind {
-            ComprehensionKind::List => Value::List(list),
-            ComprehensionKind::Generator => Cursor::Over(Value::List(list), 0).into(),
-            ComprehensionKind::Dict { .. } => Value::Dict(dict),
-        })
+        Ok(if comprehension.key.is_some() { Value::Dict(dict) } else { Value::List(list) })
     }
 
     fn run_clauses(
@@ -322,7 +297,10 @@ impl Interp {
         match clauses {
             [] => add(frame).map(|()| Flow::NEXT),
             [Clause::For(target, items), rest @ ..] => {
-                self.for_each(target, items, frame, &|frame| roomy(|| self.run_clauses(rest, frame, add)))
+                let mut cursor = self.cursor_of(items, frame)?;
+                self.for_each(target, items, &mut cursor, Flow::NEXT, frame, &|frame| {
+                    roomy(|| self.run_clauses(rest, frame, add))
+                })
             }
             [Clause::If(condition), rest @ ..] => {
                 let truth = self.test(condition, frame)?;

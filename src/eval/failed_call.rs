@@ -21,7 +21,7 @@ impl Interp {
         let mut failed = self.failed_call.borrow_mut();
         let is_unwinding = failed.as_ref().is_some_and(|inner| inner.place == place && inner.depth > depth);
         // Memory that ran out must be given back.
-        if is_unwinding || frame.module.is_library || error.code == "limit::memory" {
+        if is_unwinding || frame.globals.is_library() || def.is_expression || error.code == "limit::memory" {
             return;
         }
         *failed = Some(FailedCall { function: def.name, variables: frame.variables(), place, depth });

@@ -1,95 +1,33 @@
 //! Where variables live.
 
-use super::quick::{Plain, Scope};
+use super::generator::Progress;
+use super::quick::Plain;
 use crate::journal::Shared;
+use crate::native::Native;
 use crate::shape::Axis;
 use crate::syntax::{Symbol, ast::FrameLayout, ast::Variable};
-use crate::value::Value;
-use std::cell::{Cell, OnceCell, RefMut};
-use std::{path::PathBuf, rc::Rc};
+use crate::value::{Globals, Namespace, Value};
+use std::{cell::OnceCell, rc::Rc};
 
-pub struct Module {
-    pub name: String,
-    /// Where its submodules are, if it is a package.
-    pub folder: Option<PathBuf>,
-    pub is_library: bool,
-    pub is_loading: Cell<bool>,
-    /// Indexed by the id of the symbol.
-    variables: Rc<Shared<Vec<Value>>>,
-    pub imports_numpy: Cell<bool>,
-    /// The last module under `import *` that tsr lacks, whole or in part. It may define any name.
-    pub starred: Cell<Option<&'static str>>,
-}
-
-impl Module {
-    pub fn new(name: &str, folder: Option<PathBuf>, is_library: bool) -> Rc<Self> {
-        let module = Self {
-            name: name.into(),
-            folder,
-            is_library,
-            is_loading: Cell::new(false),
-            variables: Shared::new(Vec::new()),
-            imports_numpy: Cell::new(is_library),
-            starred: Cell::new(None),
-        };
-        module.rename(name);
-        Rc::new(module)
-    }
-
-    pub fn rename(&self, name: &str) {
-        self.set(Symbol::new("__name__"), name.into());
-    }
-
-    #[inline]
-    pub fn get(&self, name: Symbol) -> Value {
-        self.variables.read().get(name.id()).cloned().unwrap_or_default()
-    }
-
-    #[inline(always)]
-    pub fn peek<T>(&self, name: Symbol, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
-        read(self.variables.read().get(name.id())?)
-    }
-
-    #[inline]
-    pub fn set(&self, name: Symbol, value: Value) {
-        self.slot(name).replace(value);
-    }
-
-    #[inline]
-    fn slot(&self, name: Symbol) -> RefMut<'_, Value> {
-        let mut variables = self.variables.write();
-        if variables.len() <= name.id() {
-            variables.resize(name.id() + 1, Value::Unbound);
-        }
-        RefMut::map(variables, |variables| &mut variables[name.id()])
-    }
-
-    pub fn variables(&self) -> Vec<(Symbol, Value)> {
-        let variables = self.variables.read();
-        variables
-            .iter()
-            .enumerate()
-            .filter(|(_, value)| value.is_bound())
-            .map(|(id, value)| (Symbol::from_id(id), value.clone()))
-            .collect()
-    }
-}
-
+#[derive(Clone)]
 pub struct Frame {
     /// The variables, and after them the value that is being returned.
     pub slots: Vec<Value>,
     pub names: &'static [Symbol],
-    pub module: Rc<Module>,
+    pub globals: Rc<Globals>,
+    /// The variables of the body of a class.
+    pub members: Option<Namespace>,
+    /// Whether its variables are the module's.
+    pub is_top_level: bool,
     /// The sizes that jaxtyping's names have taken in this call.
     pub labels: Vec<(Symbol, Axis)>,
-    /// In a generator, where its items go.
-    pub yielded: Value,
-    pub is_class: bool,
+    pub generator: Option<Box<Progress>>,
 }
 
 impl Frame {
-    pub fn new(layout: &'static OnceCell<FrameLayout>, module: Rc<Module>) -> Self {
-        Self::sharing(layout, module, &[], Vec::new())
+    /// For the top level.
+    pub fn new(layout: &'static OnceCell<FrameLayout>, globals: Rc<Globals>) -> Self {
+        Self { is_top_level: true, ..Self::sharing(layout, globals, &[], Vec::new()) }
     }
 
     /// A frame for the body of a function or class, with the variables that it shares with the scope around it.
@@ -97,7 +35,7 @@ impl Frame {
     #[inline(always)]
     pub fn sharing(
         layout: &'static OnceCell<FrameLayout>,
-        module: Rc<Module>,
+        globals: Rc<Globals>,
         captures: &[Value],
         mut slots: Vec<Value>,
     ) -> Self {
@@ -105,7 +43,7 @@ impl Frame {
         slots.resize_with(layout.names.len() + 1, || Value::Unbound);
         for &slot in &layout.size_names {
             slots[slot] =
-                Some(module.get(layout.names[slot])).filter(|value| value.type_name() == "int").unwrap_or_default();
+                Some(globals.get(layout.names[slot])).filter(|value| value.is(Native::Int)).unwrap_or_default();
         }
         for ((_, slot), cell) in layout.captures.iter().zip(captures) {
             slots[*slot] = cell.clone();
@@ -113,17 +51,12 @@ impl Frame {
         Self {
             slots,
             names: &layout.names,
-            module,
+            globals,
+            members: None,
+            is_top_level: false,
             labels: Vec::new(),
-            yielded: Value::Unbound,
-            is_class: !layout.members.is_empty(),
+            generator: None,
         }
-    }
-
-    /// Moves it out, leaving an empty one.
-    pub fn take(&mut self) -> Self {
-        let (slots, labels) = (std::mem::take(&mut self.slots), std::mem::take(&mut self.labels));
-        Self { slots, labels, module: self.module.clone(), yielded: self.yielded.clone(), ..*self }
     }
 
     /// The variables that a scope inside this frame shares with it.
@@ -133,23 +66,40 @@ impl Frame {
 
     pub fn variables(&self) -> Vec<(Symbol, Value)> {
         let plain = |slot: &Value| if let Value::Cell(cell) = slot { cell.read().clone() } else { slot.clone() };
-        self.names.iter().copied().zip(self.slots.iter().map(plain)).filter(|variable| variable.1.is_bound()).collect()
+        let variables = self.names.iter().copied().zip(self.slots.iter().map(|slot| plain(slot).current()));
+        variables.filter(|variable| variable.1.is_bound()).collect()
     }
 
     pub fn returned(&mut self) -> &mut Value {
         &mut self.slots[self.names.len()]
     }
 
-    #[inline]
-    pub fn get(&self, variable: &Variable) -> Value {
-        match variable.slot.get().map(|slot| &self.slots[slot]) {
-            Some(Value::Cell(cell)) => cell.read().clone(),
-            Some(value) => value.clone(),
-            None => self.module.get(variable.symbol),
+    /// The dict of a variable that has no slot.
+    #[inline(always)]
+    fn home_of(&self, variable: &Variable) -> &Namespace {
+        match &self.members {
+            Some(members) if variable.is_in_class.get() => members,
+            _ => &self.globals.variables,
         }
     }
 
-    /// An integer that has no name yet takes the variable's.
+    /// Reads a variable where it lies.
+    #[inline(always)]
+    pub fn peek<T>(&self, variable: &Variable, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+        match variable.slot.get().map(|slot| &self.slots[slot]) {
+            Some(Value::Cell(cell)) => read(&cell.read()),
+            Some(value) => read(value),
+            None => read(self.home_of(variable).read().variable_near(variable.symbol, &variable.position)?),
+        }
+    }
+
+    /// Unbound if it has no value.
+    #[inline(always)]
+    pub fn get(&self, variable: &Variable) -> Value {
+        self.peek(variable, |value| Some(value.clone())).unwrap_or_default()
+    }
+
+    /// An integer that has no name yet takes the variable's. An unbound value deletes the variable.
     #[inline(always)]
     pub fn set(&mut self, variable: &Variable, mut value: Value) {
         match (&mut value, variable.lends.get()) {
@@ -160,16 +110,26 @@ impl Frame {
         match variable.slot.get().map(|slot| &mut self.slots[slot]) {
             Some(Value::Cell(cell)) => *cell.write() = value,
             Some(slot) => slot.replace(value),
-            None => self.module.set(variable.symbol, value),
+            None => self.set_in_dict(variable, value),
+        }
+    }
+
+    fn set_in_dict(&self, variable: &Variable, value: Value) {
+        let mut dict = self.home_of(variable).write();
+        if value.is_bound() {
+            dict.place_near(variable.symbol, &variable.position).replace(value);
+        } else {
+            dict.remove(&variable.symbol.into());
         }
     }
 
     #[inline(always)]
     pub fn set_plain(&mut self, variable: &Variable, number: Plain) {
+        let lent = variable.lends.get();
         match variable.slot.get().map(|slot| &mut self.slots[slot]) {
-            Some(Value::Cell(cell)) => number.write(&mut cell.write(), variable.lends.get()),
-            Some(slot) => number.write(slot, variable.lends.get()),
-            None => number.write(&mut self.module.slot(variable.symbol), variable.lends.get()),
+            Some(Value::Cell(cell)) => number.write(&mut cell.write(), lent),
+            Some(slot) => number.write(slot, lent),
+            None => number.write(self.home_of(variable).write().place_near(variable.symbol, &variable.position), lent),
         }
     }
 
@@ -179,16 +139,5 @@ impl Frame {
             self.slots[slot] = Value::Cell(Shared::new(std::mem::take(&mut self.slots[slot])));
         }
         self.slots[slot].clone()
-    }
-}
-
-impl Scope for Frame {
-    #[inline(always)]
-    fn peek<T>(&self, variable: &Variable, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
-        match variable.slot.get().map(|slot| &self.slots[slot]) {
-            Some(Value::Cell(cell)) => read(&cell.read()),
-            Some(value) => read(value),
-            None => self.module.peek(variable.symbol, read),
-        }
     }
 }

@@ -1,12 +1,31 @@
 //! Saying in which layer of a model an error arose.
 
-use super::{Instance, Interp};
+use super::Interp;
 use crate::error::{Error, Result, Role};
-use crate::syntax::Symbol;
+use crate::native::Native;
 use crate::syntax::ast::{Argument, ExprKind, Node};
-use crate::value::Value;
+use crate::syntax::{Symbol, symbol};
+use crate::value::{Opaque, Value};
 
 const BUILDERS_SHOWN: usize = 4;
+
+/// Where a layer was built. It keeps this as its `_origin`.
+#[derive(Clone)]
+pub struct Origin {
+    site: Option<Node>,
+    /// The calls of the program's functions that led to that one, the innermost first.
+    builders: Vec<Node>,
+}
+
+impl Opaque for Origin {
+    fn native(&self) -> Native {
+        Native::Handle
+    }
+
+    fn merged(&self, _: &Value, _: &dyn Fn(&Value, &Value) -> Value) -> Option<Value> {
+        Some(Value::opaque(self.clone()))
+    }
+}
 
 impl Interp {
     /// Runs a layer's `forward`, so that an error in it says which layer it was.
@@ -20,42 +39,42 @@ impl Interp {
     /// Adds the path and kind of the innermost layer that is running, and the place that built it.
     pub(super) fn with_layer(&self, mut error: Error) -> Error {
         let layers = self.layers.borrow();
-        let Some(layer) = layers.last().and_then(Value::downcast::<Instance>) else { return error };
+        let Some((layer, Ok(class))) = layers.last().map(|layer| (layer, self.type_of(layer))) else { return error };
         if error.layer.is_some() || error.primary().is_some() || !matches!(error.family(), "shape" | "type") {
             return error;
         }
         let path: Vec<String> = layers.windows(2).filter_map(|pair| path_to(&pair[0], &pair[1], 3)).collect();
         let place = if path.is_empty() { String::new() } else { format!(" `{}`", path.join(".")) };
-        error.message = format!("in {}{place}: {}", layer.class.name, error.message);
-        error.layer = Some(layer.site);
-        let is_ours = layer
-            .class
-            .find(Symbol::new("forward"))
-            .is_some_and(|forward| forward.downcast::<super::Function>().is_some_and(|own| own.module.is_library));
+        error.message = format!("in {}{place}: {}", class.name(), error.message);
+        let origin = layer.variable(symbol!("_origin")).and_then(|origin| origin.shared::<Origin>());
+        error.layer = Some(origin.as_ref().and_then(|origin| origin.site));
+        let is_ours =
+            matches!(self.member(&class, symbol!("forward")).value, Value::Function(own) if own.globals.is_library());
         for operand in error.operands.iter_mut().filter(|operand| operand.caption.is_none()) {
-            let is_it = |value: &Value| matches!(value, Value::Tensor(own) if own.storage_id() == operand.storage);
+            let is_it = |value: &Value| matches!(value.clone().current(), Value::Tensor(own) if own.storage_id() == operand.storage);
             operand.caption = name_in(layer, is_it).or_else(|| is_ours.then(|| "input".into()));
         }
-        match layer.site.filter(|_| is_ours) {
-            Some(site) => with_builders(error, layer, site),
-            None => error,
+        match origin.as_deref() {
+            Some(Origin { site: Some(site), builders }) if is_ours => {
+                with_builders(error, class.name(), site, builders)
+            }
+            _ => error,
         }
     }
 
-    /// The calls that are building a layer now. A model that is built without arguments says nothing of its sizes.
-    pub(super) fn builders(&self) -> Vec<Node> {
+    /// That of a layer which is being built now. A model that is built without arguments says nothing of its sizes.
+    pub fn origin(&self) -> Origin {
         let calls = self.calls.borrow();
-        let own = calls.iter().rev().filter(|call| !call.def.span.source.is_library);
+        let own = calls.iter().rev().filter(|call| call.is_written());
         let sites = own.filter_map(|call| {
             call.site.filter(|site| call.def.name.text() != "__init__" || !arguments(site).is_empty())
         });
-        sites.take(BUILDERS_SHOWN).collect()
+        Origin { site: crate::shape::here(), builders: sites.take(BUILDERS_SHOWN).collect() }
     }
 }
 
 /// Labels the call that built a layer, and those around it as far as the one that spells out a size at fault.
-fn with_builders(mut error: Error, layer: &Instance, site: Node) -> Error {
-    let name = layer.class.name;
+fn with_builders(mut error: Error, name: &str, site: Node, builders: &[Node]) -> Error {
     let sizes: Vec<_> = error.operands.iter().filter_map(|each| each.clashing_axis()?.size.known()).collect();
     let is_at_fault =
         |argument: &&Argument| matches!(argument.value.kind, ExprKind::Int(size) if sizes.contains(&(size as i64)));
@@ -63,7 +82,7 @@ fn with_builders(mut error: Error, layer: &Instance, site: Node) -> Error {
     if arguments(site).first().is_none_or(|first| is_at_fault(&first)) {
         return error;
     }
-    for &call in &layer.builders {
+    for &call in builders {
         error.builders.push(call);
         if let Some(literal) = arguments(call).iter().find(is_at_fault).map(|argument| argument.value.span) {
             return error.label(literal, Role::Note, format!("{} is written here, for the {name}", literal.text()));
@@ -79,16 +98,26 @@ fn arguments(call: Node) -> &'static [Argument] {
     if let ExprKind::Call(_, arguments) = &call.kind { arguments } else { &[] }
 }
 
+/// The attributes of a layer, with those that it keeps in dicts such as `_modules`.
+fn parts_of(layer: &Value) -> Vec<(Symbol, Value)> {
+    let own = layer.namespace().map(|dict| dict.read().named()).unwrap_or_default();
+    let registered =
+        own.iter().filter(|(name, _)| name.text().starts_with('_')).filter_map(|(_, value)| value.as_dict());
+    let mut parts: Vec<_> = registered.flat_map(|dict| dict.read().named()).collect();
+    parts.extend(own);
+    parts
+}
+
 /// The first attribute of a layer that passes the test.
-fn name_in(layer: &Instance, test: impl Fn(&Value) -> bool) -> Option<String> {
-    layer.attributes.0.read().entries.values().find(|(_, value)| test(value))?.0.text().ok()
+fn name_in(layer: &Value, test: impl Fn(&Value) -> bool) -> Option<String> {
+    parts_of(layer).iter().find(|(_, value)| test(value)).map(|(name, _)| name.to_string())
 }
 
 /// The attributes that lead from one layer to another, which may be inside containers.
 fn path_to(outer: &Value, inner: &Value, depth: usize) -> Option<String> {
-    let outer = outer.downcast::<Instance>().filter(|_| depth > 0)?;
-    let through =
-        |(name, value): &(Value, Value)| Some(format!("{}.{}", name.text().ok()?, path_to(value, inner, depth - 1)?));
-    name_in(outer, |value| value.is_same(inner))
-        .or_else(|| outer.attributes.0.read().entries.values().find_map(through))
+    if depth == 0 || !outer.is(Native::Object) {
+        return None;
+    }
+    let through = |(name, value): &(Symbol, Value)| Some(format!("{name}.{}", path_to(value, inner, depth - 1)?));
+    name_in(outer, |value| value.is_same(inner)).or_else(|| parts_of(outer).iter().find_map(through))
 }

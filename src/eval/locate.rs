@@ -1,7 +1,8 @@
 //! The one place through which every operation runs. It gives an error its place in the source.
 
-use super::{Arg, Interp};
+use super::Interp;
 use crate::error::{Error, Operand, Result, Role};
+use crate::object::Arg;
 use crate::shape::set_here;
 use crate::syntax::{Span, ast::*};
 use crate::value::Value;
@@ -40,8 +41,8 @@ impl Interp {
         }
         if let Some(foreign) = args
             .iter()
-            .find_map(|arg| arg.value.downcast())
-            .map(|foreign| self.use_foreign(foreign))
+            .find(|arg| self.foreign_name(&arg.value).is_some())
+            .map(|arg| self.use_foreign(&arg.value))
             .filter(|error| !error.is_unknowable())
         {
             return Err(self.locate(foreign, site, args));
@@ -56,7 +57,7 @@ impl Interp {
 
     /// Labels the operation, the operands at fault and the calls that led here, unless that has been done further in.
     pub(super) fn locate(&self, mut error: Error, site: Node, args: &[Arg]) -> Error {
-        if error.primary().is_some() || site.span.source.is_library {
+        if error.primary().is_some() || site.span.source.is_library || error.code == super::generator::SUSPENDED {
             return error;
         }
         let (candidates, mut labelled) = (operands(args), Vec::<usize>::new());
@@ -100,14 +101,14 @@ impl Interp {
     }
 
     /// As `locate`, for an error that no operation raised.
-    pub(super) fn place(&self, mut error: Error, span: Span) -> Error {
+    pub fn place(&self, mut error: Error, span: Span) -> Error {
         if error.primary().is_some() || error.is_unknowable() || span.source.is_library {
             return error;
         }
         error = self.with_layer(error).label(span, Role::Primary, "");
         let mut seen = vec![span];
         let calls = self.calls.borrow();
-        let own = calls.iter().rev().filter(|call| !call.def.span.source.is_library);
+        let own = calls.iter().rev().filter(|call| call.is_written());
         for (call, site) in own.filter_map(|call| Some((call, call.site?.focus()))) {
             if seen.len() <= CALLS_SHOWN && !seen.contains(&site) {
                 seen.push(site);

@@ -1,17 +1,18 @@
 //! Loops, also those whose number of passes is not known.
 //!
-//! A loop gives `NEXT` where it ran to its end, `BREAK` where it was left, and `RETURN`.
+//! A loop gives `NEXT` where it ran to its end, `BREAK` where it was left, and `RETURN` or `YIELD`.
 
-use super::frame::Frame;
-use super::quick::{self, Plain};
+use super::generator::Point;
+use super::quick::Plain;
 use super::statement::Flow;
 use super::uncertain::Path;
-use super::{Arg, Interp, OnError};
+use super::{Frame, Interp, OnError};
 use crate::error::Result;
-use crate::journal::{Changes, Merge, State};
+use crate::journal::{Changes, Merge, Relation, State};
+use crate::object::Arg;
 use crate::shape::{Dim, set_here};
-use crate::syntax::ast::{ExprKind, Node, Stmt};
-use crate::value::{Truth, losses};
+use crate::syntax::ast::{ExprKind, Node, Stmt, StmtKind};
+use crate::value::{Cursor, Truth, Value};
 
 type Pass<'a> = &'a dyn Fn(&mut Frame) -> Result<Flow>;
 
@@ -27,65 +28,112 @@ fn exits(flow: Flow) -> Flow {
 }
 
 impl Interp {
-    pub(super) fn for_each(&self, target: Node, items: Node, frame: &mut Frame, body: Pass) -> Result<Flow> {
+    pub(super) fn cursor_of(&self, items: Node, frame: &mut Frame) -> Result<Cursor> {
         let source = [self.operand(items, frame)?];
-        let placed = |error| self.locate(error, items, &source);
-        let mut cursor = self.cursor(&source[0].value).map_err(placed)?;
+        set_here(items);
+        self.cursor(&source[0].value).map_err(|error| self.locate(error, items, &source))
+    }
+
+    /// Goes on with a `for` statement, whose last pass has ended so.
+    pub(super) fn run_for(
+        &self,
+        statement: &'static Stmt,
+        mut cursor: Cursor,
+        last: Flow,
+        frame: &mut Frame,
+    ) -> Result<Flow> {
+        let StmtKind::For { target, items, body, otherwise } = &statement.kind else { return Ok(last) };
+        let flow = self.for_each(target, items, &mut cursor, last, frame, &|frame| self.exec_block(body, frame));
+        if frame.stops(&flow, || Point::For(statement, cursor)) {
+            flow
+        } else {
+            self.after_loop(flow?, otherwise, frame)
+        }
+    }
+
+    pub(super) fn for_each(
+        &self,
+        target: Node,
+        items: Node,
+        cursor: &mut Cursor,
+        last: Flow,
+        frame: &mut Frame,
+        body: Pass,
+    ) -> Result<Flow> {
+        let placed = |error| self.locate(error, items, &[]);
         let pass = |frame: &mut Frame, item| {
-            self.assign(target, &Arg::new(item, None), target, frame).and_then(|()| body(frame))
+            match &target.kind {
+                ExprKind::Variable(variable) => frame.set(variable, item),
+                _ => self.assign(target, &Arg::new(item, None), target, frame)?,
+            }
+            body(frame)
         };
-        let mut left = Flow::NOWHERE;
-        while left == Flow::NOWHERE {
-            let flow = if let ExprKind::Variable(variable) = &target.kind
-                && let Some(number) = self.next_number(&mut cursor)
+        let mut flow = last;
+        while goes_on(flow) && exits(flow) == Flow::NOWHERE && !frame.has_run_ahead() {
+            flow = if let ExprKind::Variable(variable) = &target.kind
+                && let Some(number) = self.next_number(cursor)
             {
                 frame.set_plain(variable, Plain::Int(number));
                 self.tick().map_err(placed).and_then(|()| body(frame))?
             } else {
                 set_here(items);
-                match self.next(&mut cursor) {
+                match self.next(cursor) {
                     Ok(Some(item)) => pass(frame, item)?,
                     Ok(None) => return Ok(Flow::NEXT),
                     Err(error) if error.is_unknowable() => break,
                     Err(error) => return Err(placed(error)),
                 }
             };
-            if !goes_on(flow) {
-                return Ok(flow);
-            }
-            left = exits(flow);
+        }
+        if !goes_on(flow) {
+            return Ok(flow);
         }
         set_here(items);
-        let (passes, item) = self.remainder(&cursor).map_err(placed)?;
+        let (passes, item) = self.remainder(cursor).map_err(placed)?;
         let pass: Pass = &|frame| pass(frame, item.clone());
-        Ok(match left {
-            _ if passes.is(0) => left.or(Flow::NEXT),
+        Ok(match exits(flow) {
+            left if passes.is(0) => left.or(Flow::NEXT),
             Flow::NOWHERE if !self.is_exhausted() => self.repeat(passes, frame, pass)?,
-            _ => left.or(Flow::NEXT).or(self.widen(Dim::unknown(), frame, pass)?),
+            left => left.or(Flow::NEXT).or(self.widen(Dim::unknown(), frame, pass)?),
         })
     }
 
-    pub(super) fn exec_while(&self, condition: Node, body: &'static [Stmt], frame: &mut Frame) -> Result<Flow> {
+    /// The next item, if there is one and it is from a range of plain integers.
+    #[inline(always)]
+    fn next_number(&self, cursor: &mut Cursor) -> Option<i64> {
+        let Cursor::Over(Value::Range(range), at) = cursor else { return None };
+        let number = range.start.known()?.checked_add(range.step.known()?.checked_mul(*at)?)?;
+        (*at < range.length.known()? && self.steps_left.get() > 1).then(|| {
+            *at += 1;
+            number
+        })
+    }
+
+    /// Goes on with a `while` statement, whose last pass has ended so.
+    pub(super) fn run_while(&self, statement: &'static Stmt, last: Flow, frame: &mut Frame) -> Result<Flow> {
+        let StmtKind::While { condition, body, otherwise } = &statement.kind else { return Ok(last) };
+        let flow = self.while_holds(condition, body, last, frame);
+        if frame.stops(&flow, || Point::While(statement)) { flow } else { self.after_loop(flow?, otherwise, frame) }
+    }
+
+    fn while_holds(&self, condition: Node, body: &'static [Stmt], mut flow: Flow, frame: &mut Frame) -> Result<Flow> {
         let pass: Pass =
             &|frame| if self.test(condition, frame)?.is(false) { Ok(Flow::NEXT) } else { self.exec_block(body, frame) };
-        loop {
-            self.tick()?;
-            let holds = match quick::truth(condition, frame) {
-                Some(holds) => holds,
-                None if let Truth::Known(holds) = self.test(condition, frame)? => holds,
-                None => return self.repeat(Dim::unknown(), frame, pass),
-            };
-            let flow = if holds { self.exec_block(body, frame)? } else { return Ok(Flow::NEXT) };
-            if !goes_on(flow) {
-                return Ok(flow);
-            }
-            if exits(flow) != Flow::NOWHERE || self.is_exhausted() {
+        while goes_on(flow) {
+            if exits(flow) != Flow::NOWHERE || self.is_exhausted() || frame.has_run_ahead() {
                 let left = exits(flow).or(self.widen(Dim::unknown(), frame, pass)?);
                 let is_endless = left != Flow::NOWHERE
                     && self.glance(frame, |frame| self.test(condition, frame)).is_some_and(|truth| truth.is(true));
                 return Ok(if is_endless { left } else { left.or(Flow::NEXT) });
             }
+            self.tick()?;
+            flow = match self.test(condition, frame)? {
+                Truth::Known(true) => self.exec_block(body, frame)?,
+                Truth::Known(false) => return Ok(Flow::NEXT),
+                _ => return self.repeat(Dim::unknown(), frame, pass),
+            };
         }
+        Ok(flow)
     }
 
     /// Follows one pass in earnest, and then works out what the others may change.
@@ -93,7 +141,7 @@ impl Interp {
         self.doubt();
         let flow = match passes.depends_on_data() {
             true => self.either(frame, |frame, enters| if enters { pass(frame) } else { Ok(Flow::NEXT) })?,
-            false => pass(frame)?,
+            false => frame.doubting(pass)?,
         };
         if !goes_on(flow) {
             return Ok(flow);
@@ -104,27 +152,26 @@ impl Interp {
 
     /// Makes unknown whatever `passes` more passes may change. Gives the ways in which they may leave the loop.
     fn widen(&self, passes: Dim, frame: &mut Frame, pass: Pass) -> Result<Flow> {
-        let (mut how, mut left) = (Merge::Repeated(passes), Flow::NOWHERE);
+        let (mut how, mut left) = (Merge::new(Relation::Repeated(passes)), Flow::NOWHERE);
         for round in 0..SETTLING_PASSES {
-            let (flow, path) = self.quietly(OnError::Warn, || Path::follow(frame, pass));
+            let (flow, path) = self.quietly(OnError::Warn, || Path::follow(frame, |frame| frame.doubting(pass)));
             match flow {
                 Ok(flow) => left = left.or(exits(flow)),
                 Err(error) if error.is_interrupt() => return Err(error),
                 Err(error) => self.warn_of_path(error)?,
             }
-            let before = losses();
             Changes::default().merge(path.changes, &how);
             frame.slots = frame.slots.merged(&path.slots, &how);
-            if losses() == before && (round > 0 || self.is_exhausted()) {
+            if !how.has_lost.get() && (round > 0 || self.is_exhausted()) {
                 break;
             }
-            how = Merge::Settled;
+            how = Merge::new(Relation::Settled);
         }
         Ok(left)
     }
 
     /// Runs a loop's `else` block on the paths that did not leave it.
-    pub(super) fn after_loop(&self, flow: Flow, otherwise: &'static [Stmt], frame: &mut Frame) -> Result<Flow> {
+    fn after_loop(&self, flow: Flow, otherwise: &'static [Stmt], frame: &mut Frame) -> Result<Flow> {
         let left =
             flow.without(Flow::NEXT.or(Flow::BREAK)).or(if flow.has(Flow::BREAK) { Flow::NEXT } else { Flow::NOWHERE });
         match flow {

@@ -1,27 +1,24 @@
 //! The one interpreter. `run`, `check` and the REPL differ only in their [`Mode`] and in where events go.
 
-mod ambient;
 mod annotation;
-mod arithmetic;
-mod attribute;
+mod assign;
 mod builtin;
 mod call;
 mod class;
-mod compare;
 mod context;
 mod effects;
 mod exception;
 mod expression;
 mod failed_call;
 mod frame;
-mod import;
-mod iterate;
+mod generator;
 mod layers;
 mod lints;
 mod locate;
 mod loops;
-mod objects;
+mod name;
 mod observe;
+mod pattern;
 mod quick;
 mod registry;
 mod rehearse;
@@ -29,41 +26,41 @@ mod scope;
 mod signature;
 mod stack;
 mod statement;
-mod subscript;
+mod thread;
 mod torch;
 mod uncertain;
 mod unsupported;
 
-pub use arithmetic::binary;
-pub use attribute::attributes_of;
-pub use builtin::{Builtin, Call};
-pub use call::Arg;
-pub use class::{Attributes, Class, Instance, Super};
-pub use compare::{equal, order};
-pub use exception::is_exception;
+pub use builtin::{Body, Builtin, Call};
+pub use class::Annotations;
+pub use expression::unknown_whole;
 pub use failed_call::FailedCall;
-pub use frame::Module;
-pub use objects::{Bound, Function, Inert, Space};
-pub use registry::Registry;
+pub use frame::Frame;
+pub use generator::{Generator, Step as GeneratorStep};
+
+pub use quick::Plain;
+pub use registry::{Registry, SCOPED, SPECIAL, Space, space_of};
 pub use rehearse::Purpose;
+pub use scope::Scope;
 pub use signature::signature;
-pub use subscript::{delete_item, get_item, set_item};
+pub use stack::roomy;
+pub use unsupported::missing_member;
 
 use crate::error::{Error, Result, error};
+use crate::import::{Files, Imports};
+use crate::journal::Shared;
 use crate::kernels::random::Twister;
+use crate::object::{Classes, Constants, EXIT, Watched};
 use crate::ops::random::Stream;
 use crate::shape::{Dim, Requirement, axes_made, requirements};
-use crate::syntax::{Source, Span, Symbol, ast::*, parse};
+use crate::syntax::{Source, Span, Symbol, ast::*, parse, symbol};
 use crate::tensor::Step;
-use crate::value::Value;
-use ambient::{Ambient, CURRENT};
-use frame::Frame;
+use crate::value::{Dict, Globals, Home, PrintOptions, Value};
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
-use stack::roomy;
-use std::cell::{Cell, OnceCell, RefCell};
-use std::path::{Path, PathBuf};
-use std::rc::{Rc, Weak};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use thread::{CHECKED_ELEMENTS, Lent};
 
 /// `check` stops following a top-level statement after this many steps.
 const CHECKED_STEPS: u64 = 10_000_000;
@@ -76,7 +73,8 @@ pub enum Mode {
 }
 
 pub enum Event<'a> {
-    Value(&'a Value, Span),
+    /// With the interpreter that can write it.
+    Value(&'a Value, &'a Interp, Span),
     /// A statement has given a variable this value. Only in a trace is that said of those inside blocks.
     Assigned(Symbol, &'a Value, Span),
     /// A script or an input begins, in the module of this name.
@@ -117,6 +115,8 @@ enum OnError {
     Report,
     /// As `Report`, on a path that the program may never take.
     Warn,
+    /// As `Stop`, for code that the program did not ask for, which gets no warnings either.
+    Ignore,
 }
 
 /// What `check` did and did not follow.
@@ -130,7 +130,18 @@ pub struct Coverage {
 pub struct Interp {
     pub mode: Mode,
     pub registry: Rc<Registry>,
-    pub main: Rc<Module>,
+    pub main: Rc<Globals>,
+    pub imports: Imports,
+    pub classes: Rc<Shared<Classes>>,
+    pub watched: Rc<Shared<Watched>>,
+    /// Whether `watched` has ever had an object, which is quicker to ask.
+    pub is_watching: Cell<bool>,
+    pub print_options: Rc<Shared<PrintOptions>>,
+    /// The containers that `repr` is inside, so that one inside itself is cut short.
+    pub being_written: RefCell<Vec<usize>>,
+    pub constants: Constants,
+    /// Whether the running statement has taken so many steps that `quick` may skip provenance.
+    is_hot: Cell<bool>,
     pub coverage: RefCell<Coverage>,
     /// The sizes given with `--dim`, and whether the program has declared each.
     pub sizes: IndexMap<Symbol, (i64, Cell<bool>)>,
@@ -142,8 +153,6 @@ pub struct Interp {
     pub steps_per_statement: u64,
     /// The steps that are left for all statements together.
     pub fuel: Cell<u64>,
-    /// The name of a file, and the text to take for it if it is imported.
-    pub edited_import: Option<(String, String)>,
     /// How many axes had been made when the running statement began.
     statement_start: Cell<u32>,
     pending: RefCell<Vec<lints::Pending>>,
@@ -152,18 +161,11 @@ pub struct Interp {
     /// Where `numpy.random` draws from. In `check` it gives no data.
     pub random: Stream,
     sink: Rc<dyn Sink>,
-    /// The folder of the first script, from which imports start.
-    home: OnceCell<PathBuf>,
-    modules: RefCell<FxHashMap<PathBuf, Rc<Module>>>,
-    expects_missing_modules: Cell<bool>,
     /// The layers whose `forward` is running, the outermost first.
     layers: RefCell<Vec<Value>>,
     is_catching: Cell<bool>,
     /// The error whose handler is running.
-    handled: Cell<Option<Error>>,
-    /// Where the next generator to start yields to, if not to a list.
-    next_yield_target: Cell<Value>,
-    skipped_modules: RefCell<FxHashSet<Rc<str>>>,
+    pub handled: RefCell<Option<Error>>,
     calls: RefCell<Vec<call::Active>>,
     /// How many calls are being handed on, as from an instance to its `__call__`.
     forwards: Cell<usize>,
@@ -174,8 +176,8 @@ pub struct Interp {
     guarded: Cell<bool>,
     muted: Cell<bool>,
     /// How often a condition has not been known.
-    doubts: Cell<u64>,
-    unwritten: Rc<crate::journal::Shared<effects::Unwritten>>,
+    pub doubts: Cell<u64>,
+    unwritten: Rc<Shared<effects::Unwritten>>,
     unbound: Value,
     steps_left: Cell<u64>,
     /// The places of diagnostics so far, and whether each had an error.
@@ -184,12 +186,26 @@ pub struct Interp {
 }
 
 impl Interp {
-    pub fn new(mode: Mode, registry: Rc<Registry>, sizes: &[(String, i64)], sink: Rc<dyn Sink>) -> Self {
-        Ambient::new(mode).install();
-        Self {
+    pub fn new(
+        mode: Mode,
+        registry: Rc<Registry>,
+        files: Rc<dyn Files>,
+        sizes: &[(String, i64)],
+        sink: Rc<dyn Sink>,
+    ) -> Self {
+        Lent::new(if mode == Mode::Check { CHECKED_ELEMENTS } else { usize::MAX }).install();
+        let interp = Self {
             mode,
             registry,
-            main: Module::new("__main__", None, false),
+            main: Globals::new(Shared::new(Dict::default()), Home::Program),
+            imports: Imports::new(files),
+            classes: Shared::new(Classes::default()),
+            watched: Shared::new(Watched::default()),
+            is_watching: Cell::new(false),
+            print_options: Shared::new(PrintOptions::default()),
+            being_written: RefCell::default(),
+            constants: Constants::default(),
+            is_hot: Cell::new(false),
             coverage: RefCell::default(),
             sizes: sizes.iter().map(|(name, size)| (Symbol::new(name), (*size, Cell::new(false)))).collect(),
             traces: false,
@@ -198,20 +214,16 @@ impl Interp {
             failed_call: RefCell::default(),
             steps_per_statement: if mode == Mode::Check { CHECKED_STEPS } else { u64::MAX },
             fuel: Cell::new(u64::MAX),
-            edited_import: None,
+
             statement_start: Cell::new(0),
             pending: RefCell::default(),
             linted: RefCell::default(),
             random: Stream::new((mode == Mode::Run).then(|| Twister::from_seed(0))),
             sink,
-            home: OnceCell::new(),
-            modules: RefCell::default(),
-            expects_missing_modules: Cell::new(false),
+
             layers: RefCell::default(),
             is_catching: Cell::new(false),
-            handled: Cell::new(None),
-            next_yield_target: Cell::default(),
-            skipped_modules: RefCell::default(),
+            handled: RefCell::default(),
             calls: RefCell::default(),
             forwards: Cell::new(0),
             spare_slots: RefCell::default(),
@@ -219,27 +231,41 @@ impl Interp {
             guarded: Cell::new(false),
             muted: Cell::new(false),
             doubts: Cell::new(0),
-            unwritten: crate::journal::Shared::new(Default::default()),
+            unwritten: Shared::new(Default::default()),
             unbound: Value::Unbound,
             steps_left: Cell::new(u64::MAX),
             reported: RefCell::default(),
             required: RefCell::default(),
-        }
+        };
+        interp.name_main("__main__");
+        interp.main.set(symbol!("__doc__"), Value::None);
+        interp.main.set(symbol!("__package__"), Value::None);
+        interp
     }
 
     /// Runs a script or an input in the main module. Errors go to the sink; only an interrupt is returned.
-    pub fn run(self: &Rc<Self>, source: &'static Source, shows_values: bool) -> Result<()> {
-        CURRENT.set(Rc::downgrade(self));
-        if self.home.set(Path::new(&source.name).with_file_name("")).is_ok() {
-            self.main.set(Symbol::new("__file__"), source.name.as_str().into());
-        }
-        self.emit(Event::Started(source, &self.main.get(Symbol::new("__name__")).text()?))?;
-        let result =
-            parse(source).map_err(Error::from).and_then(|program| self.run_program(program, &self.main, shows_values));
+    pub fn run(&self, source: &'static Source, shows_values: bool) -> Result<()> {
+        self.begin_with(source)?;
+        self.emit(Event::Started(source, &self.shown(&self.main.get(symbol!("__name__")))?))?;
+        let result = parse(source).map_err(Error::from).and_then(|program| {
+            if let Some(text) = docstring(&program.body).filter(|_| program.body.len() > 1) {
+                self.main.set(symbol!("__doc__"), text.into());
+            }
+            self.run_program(program, &self.main, shows_values)
+        });
+        self.conclude(result)
+    }
+
+    /// Does what Python does when a program ends.
+    pub fn finish(&self) -> Result<()> {
+        self.conclude(self.finish_all())
+    }
+
+    fn conclude(&self, result: Result<()>) -> Result<()> {
         crate::spare::release();
         self.announce_requirements()?;
         match result {
-            Err(error) if error.code == exception::EXIT => self.emit(Event::Exit(&error.message)),
+            Err(error) if error.code == EXIT => self.emit(Event::Exit(&error.message)),
             Err(error) if !error.is_interrupt() => {
                 self.emit(Event::Error(&error)).and_then(|()| self.emit(Event::Abandoned))
             }
@@ -247,17 +273,13 @@ impl Interp {
         }
     }
 
-    fn current() -> Option<Rc<Self>> {
-        CURRENT.with_borrow(Weak::upgrade)
-    }
-
     fn announce_requirements(&self) -> Result<()> {
         let is_new = |requirement: &Requirement| self.required.borrow_mut().insert(requirement.text.clone());
         requirements().into_iter().filter(is_new).try_for_each(|requirement| self.emit(Event::Requires(&requirement)))
     }
 
-    fn run_program(&self, program: &'static Program, module: &Rc<Module>, shows_values: bool) -> Result<()> {
-        self.coverage.borrow_mut().functions.extend(program.functions.iter().filter(|_| !module.is_library));
+    pub fn run_program(&self, program: &'static Program, module: &Rc<Globals>, shows_values: bool) -> Result<()> {
+        self.coverage.borrow_mut().functions.extend(program.functions.iter().filter(|_| !module.is_library()));
         let mut frame = Frame::new(program.frame, module.clone());
         for (position, statement) in program.body.iter().enumerate() {
             let is_docstring =
@@ -269,13 +291,13 @@ impl Interp {
             }
             self.top_level(statement.span, || match statement.kind {
                 StmtKind::Expression { value, shown: true } if shows_values && !is_docstring(value) => {
-                    let value = self.eval(value, &mut frame)?;
+                    let value = self.eval(value, &mut frame)?.current();
                     self.flush_lints()?;
-                    if value.is_none() || value.is_failed() {
-                        Ok(())
-                    } else {
-                        self.emit(Event::Value(&value, statement.span))
+                    if !value.is_none() && !value.is_failed() {
+                        self.emit(Event::Value(&value, self, statement.span))?;
                     }
+                    drop(value);
+                    self.finish_abandoned()
                 }
                 _ => self
                     .exec(statement, &mut frame)
@@ -289,7 +311,7 @@ impl Interp {
     fn top_level(&self, span: Span, run: impl FnOnce() -> Result<()>) -> Result<()> {
         self.steps_left.set(self.steps_per_statement);
         let result = with(&self.statement_start, axes_made(), || roomy(run));
-        quick::IS_HOT.set(false);
+        self.is_hot.set(false);
         let result = self.flush_lints().and(result).map_err(|error| self.place(error, span));
         let used = self.steps_per_statement - self.steps_left.get();
         self.fuel.set(self.fuel.get().checked_sub(used).ok_or_else(Error::interrupted)?);
@@ -299,9 +321,7 @@ impl Interp {
             self.warn(self.place(warning.help("whatever it would have gone on to change is unknown from here"), span))?;
         }
         match result {
-            Err(error)
-                if self.on_error.get() == OnError::Report && !error.is_interrupt() && error.code != exception::EXIT =>
-            {
+            Err(error) if self.on_error.get() == OnError::Report && !error.is_interrupt() && error.code != EXIT => {
                 self.report(&error)
             }
             other => other,
@@ -311,9 +331,9 @@ impl Interp {
     fn announce(&self, statement: &Stmt, frame: &Frame) -> Result<()> {
         let mut variables = Vec::new();
         statement.each_target(&mut |variable| variables.push(variable));
-        variables
-            .into_iter()
-            .try_for_each(|variable| self.emit(Event::Assigned(variable.symbol, &frame.get(variable), statement.span)))
+        variables.into_iter().try_for_each(|variable| {
+            self.emit(Event::Assigned(variable.symbol, &frame.get(variable).current(), statement.span))
+        })
     }
 
     pub fn emit(&self, event: Event) -> Result<()> {
@@ -328,8 +348,12 @@ impl Interp {
         if is_new { self.emit(Event::Error(error)) } else { Ok(()) }
     }
 
+    pub fn is_silent(&self) -> bool {
+        self.on_error.get() == OnError::Ignore
+    }
+
     pub fn warn(&self, warning: Error) -> Result<()> {
-        if warning.primary().is_some_and(|span| self.reported.borrow().contains_key(&span)) {
+        if self.is_silent() || warning.primary().is_some_and(|span| self.reported.borrow().contains_key(&span)) {
             return Ok(());
         }
         self.reported.borrow_mut().extend(warning.primary().map(|span| (span, false)));
@@ -338,7 +362,7 @@ impl Interp {
 
     /// Counts one step of the program.
     #[inline(always)]
-    fn tick(&self) -> Result<()> {
+    pub fn tick(&self) -> Result<()> {
         self.steps_left.set(self.steps_left.get().saturating_sub(1));
         crate::limits::check_interrupt()?;
         if self.steps_left.get().is_multiple_of(1024) { self.after_many_steps() } else { Ok(()) }
@@ -346,28 +370,30 @@ impl Interp {
 
     #[cold]
     fn after_many_steps(&self) -> Result<()> {
-        quick::IS_HOT.set(self.mode == Mode::Run && !self.traces && self.calls.borrow().len() < call::MAX_HOT_DEPTH);
+        // `quick` takes the built-ins for granted.
+        let may_be_hot = self.mode == Mode::Run && !self.traces && self.imports.builtins.get().is_none();
+        self.is_hot.set(may_be_hot && self.calls.borrow().len() < call::MAX_HOT_DEPTH);
         crate::limits::review_memory()
     }
 
     /// Runs code of the library's that must finish, however few steps are left.
-    fn unmetered<T>(&self, run: impl FnOnce() -> T) -> T {
+    pub fn unmetered<T>(&self, run: impl FnOnce() -> T) -> T {
         with(&self.steps_left, u64::MAX, run)
     }
 
-    fn is_exhausted(&self) -> bool {
+    pub fn is_exhausted(&self) -> bool {
         self.steps_left.get() == 0
     }
 }
 
 /// Runs `run` with a setting changed.
-fn with<T: Copy, R>(setting: &Cell<T>, value: T, run: impl FnOnce() -> R) -> R {
+pub fn with<T: Copy, R>(setting: &Cell<T>, value: T, run: impl FnOnce() -> R) -> R {
     let before = setting.replace(value);
     let result = run();
     setting.set(before);
     result
 }
 
-fn unsupported(feature: &str) -> Error {
+pub fn unsupported(feature: &str) -> Error {
     error!("syntax::unsupported", "tsr does not support {feature}")
 }

@@ -1,11 +1,12 @@
 //! What happens after every operation that gives tensors: provenance, warnings and the trace.
 
-use super::{Arg, Call, Event, Interp, lints, torch};
+use super::{Call, Event, Interp, lints, torch};
 use crate::error::Result;
 use crate::kernels::ufunc;
+use crate::object::{Arg, ufunc_of};
 use crate::shape::axes_made;
 use crate::syntax::ast::{BinaryOp, ExprKind, Node};
-use crate::tensor::{IMPORTS_TORCH, Lineage, Mark, Reduction, Tensor, take_work};
+use crate::tensor::{Lineage, Mark, Reduction, Tensor, take_work};
 use crate::value::Value;
 use std::rc::Rc;
 
@@ -50,7 +51,7 @@ impl Operation<'_> {
     /// The axes of the first input that its `axis` selects.
     pub fn selected_axes(&self) -> Option<(Tensor, Vec<usize>)> {
         let call = self.call?;
-        let x = self.args.iter().find(|arg| arg.value.type_name() != "function")?.value.to_tensor().ok()?;
+        let x = self.args.iter().find(|arg| !arg.value.is_function())?.value.to_tensor().ok()?;
         let axes = if call.has("axis") { call.axes("axis", &x).ok()? } else { (0..x.rank()).collect() };
         Some((x, axes))
     }
@@ -106,9 +107,7 @@ impl Operation<'_> {
 fn of_operator(site: Node) -> (&'static str, Class) {
     match site.kind {
         ExprKind::Binary(BinaryOp::MatMul, ..) => ("matmul", Class::Product),
-        ExprKind::Binary(operator, ..) => {
-            (super::arithmetic::ufunc_of(operator).map_or("", |ufunc| ufunc.name), Class::Elementwise)
-        }
+        ExprKind::Binary(operator, ..) => (ufunc_of(operator).map_or("", |ufunc| ufunc.name), Class::Elementwise),
         ExprKind::Unary(operator, _) => (["negative", "positive", "invert"][operator as usize], Class::Elementwise),
         ExprKind::Compare(..) => ("compare", Class::Elementwise),
         ExprKind::Index(..) => ("index", Class::Index),
@@ -120,7 +119,7 @@ impl Interp {
     /// `call` is there unless the operation is an operator.
     pub(super) fn observe(&self, site: Node, args: &[Arg], call: Option<&Call>, result: &Value) -> Result<()> {
         let result = match result {
-            _ if self.is_hinting => return Ok(()),
+            _ if self.is_hinting || call.is_some_and(|call| call.builtin.space == super::SPECIAL) => return Ok(()),
             Value::Tensor(tensor) if tensor.step().is_none() => tensor,
             Value::Tuple(_) | Value::List(_)
                 if call.is_some_and(|call| {
@@ -147,15 +146,17 @@ impl Interp {
         let inputs: &[&Tensor] = if is_all {
             &few[..count]
         } else {
-            listed = Vec::from_iter(args.iter().filter_map(|arg| arg.value.listed_tensors()).flatten());
+            listed =
+                Vec::from_iter(args.iter().filter_map(|arg| arg.value.listed_tensors()).flatten().map(Value::current));
             let values = args.iter().map(|arg| &arg.value).chain(&listed);
             many = Vec::from_iter(values.filter_map(|value| if let Value::Tensor(x) = value { Some(x) } else { None }));
             &many
         };
         let is_torch = inputs.iter().any(|input| input.is_torch());
-        if (is_torch && op != "numpy") || (op == "type" && IMPORTS_TORCH.get()) {
+        if (is_torch && op != "numpy") || (op == "type" && self.main.imported.read().torch) {
             torch::refuse(op, inputs)?;
             result.mark(Mark::Torch, true);
+            torch::pass_on_class(inputs, result);
         }
         let is_written = !site.span.source.is_library
             && !self.calls.borrow().last().is_some_and(|call| call.def.span.source.is_library);

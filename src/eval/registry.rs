@@ -1,49 +1,129 @@
-//! The library's names, in spaces: one for each module, and one for the methods of each type.
+//! The library's names, in spaces: one for each module, and one for the members of each built-in class.
 
 use super::{Builtin, Call};
 use crate::error::Result;
-use crate::{syntax::Symbol, value::Value};
+use crate::journal::Shared;
+use crate::native::Native;
+use crate::object::{Bound, MethodDescriptor, Slot};
+use crate::syntax::{Symbol, symbol};
+use crate::value::{Dict, Instance, Namespace, Opaque, Type, Value};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 type Names<T> = IndexMap<&'static str, T, FxBuildHasher>;
 
 /// Where a bare name is looked up, in order.
-const BARE: [&str; 3] = ["builtins", "tsr", "numpy"];
+const BARE: [&str; 4] = ["builtins", SCOPED, "tsr", "numpy"];
 /// A file that imports NumPy gets Python's own `sum`, `max` and so on from here.
 const BESIDE_NUMPY: &str = "python";
-
+/// The built-ins that can see the variables of their caller.
+pub const SCOPED: &str = "scoped";
+/// The special methods that several built-in classes share.
+pub const SPECIAL: &str = "special";
 /// The spaces that can be imported, with those inside them.
-const MODULES: [&str; 4] = ["numpy", "math", "time", "einops"];
+const MODULES: [&str; 6] = ["numpy", "math", "time", "einops", "builtins", "_sys"];
 
-#[derive(Default)]
+/// Stands for a module of the registry, which each interpreter makes for itself.
+pub struct Space(pub &'static str);
+
+impl Opaque for Space {
+    fn native(&self) -> Native {
+        Native::Module
+    }
+}
+
 pub struct Registry {
     spaces: Names<Names<Value>>,
     current: &'static str,
+    /// The class whose members are being defined.
+    owner: Option<Native>,
+    classes: Vec<Rc<Type>>,
+    /// For each class, the members that it shares with a space, as lists of names.
+    borrowed: FxHashMap<Native, Vec<(&'static str, &'static str)>>,
+    setters: FxHashMap<(&'static str, &'static str), Value>,
+    named_tuples: RefCell<Names<Rc<Type>>>,
     /// The texts of the modules that are written in tsr's own language.
     sources: Names<&'static str>,
+
     /// Those whose names need no import.
     unimported: Vec<&'static str>,
     homes: OnceCell<Names<&'static str>>,
-    found: RefCell<FxHashMap<(Lookup, Symbol), Option<Value>>>,
+    /// Bare names, in files that do not and that do import NumPy.
+    found: RefCell<[FxHashMap<Symbol, Option<Value>>; 2]>,
 }
 
-/// Where a name is looked for.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) enum Lookup {
-    /// In a file that does or does not import NumPy.
-    Bare(bool),
-    /// In the module whose name has this address.
-    Member(*const str),
-    /// Among the methods of this kind of value.
-    Method(std::mem::Discriminant<Value>),
+/// The space of the members of a class.
+pub fn space_of(class: Native) -> &'static str {
+    match class {
+        Native::NdArray | Native::Generic => "tensor",
+        Native::TorchDType | Native::NumPyBool => class.full_name(),
+        _ => class.name(),
+    }
 }
 
+fn new_class(native: Native, bases: Vec<Rc<Type>>) -> Type {
+    let mut ancestors: Vec<_> = bases.iter().flat_map(Type::lineage).cloned().collect();
+    // Only `object` can come twice, and it belongs at the end.
+    if let [.., _, _] = &bases[..] {
+        ancestors.remove(bases[0].ancestors.len());
+    }
+    Type {
+        native: Some(native),
+        form: native,
+        meta: None,
+        has_dict: native.is_exception()
+            || matches!(native, Native::Module | Native::Function | Native::StaticMethod | Native::ClassMethod),
+        bases,
+        ancestors,
+        dict: OnceCell::new(),
+        names: None,
+        is_open: false,
+        constructor: OnceCell::new(),
+        cache: Default::default(),
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let mut classes: Vec<Rc<Type>> = Vec::with_capacity(Native::ALL.len());
+        for &native in Native::ALL {
+            let bases =
+                if native.bases().is_empty() && native != Native::Object { &[Native::Object] } else { native.bases() };
+            classes
+                .push(Rc::new(new_class(native, bases.iter().map(|base| classes[*base as usize].clone()).collect())));
+        }
+        Self {
+            spaces: Names::default(),
+            current: "",
+            owner: None,
+            classes,
+            borrowed: FxHashMap::default(),
+            setters: FxHashMap::default(),
+            named_tuples: RefCell::default(),
+            sources: Names::default(),
+
+            unimported: Vec::new(),
+            homes: OnceCell::new(),
+            found: RefCell::default(),
+        }
+    }
+}
+
+/// Defining.
 impl Registry {
     /// The space that the following definitions go to.
     pub fn space(&mut self, name: &'static str) {
         self.current = name;
+        self.owner = None;
+    }
+
+    /// Has the following definitions be members of a class. One whose first parameter is `self` is a method, and one
+    /// whose first is `cls` a class method.
+    pub fn members_of(&mut self, class: Native) {
+        self.space(space_of(class));
+        self.owner = Some(class);
     }
 
     pub fn constant(&mut self, name: &'static str, value: impl Into<Value>) {
@@ -64,6 +144,11 @@ impl Registry {
         self.add(names, parameters, doc, example, Box::new(move |call| body(call).map(Into::into)));
     }
 
+    /// As `def`, for one of Python's own, which needs no doc here.
+    pub fn method<T: Into<Value>>(&mut self, signature: &'static str, body: impl Fn(&Call) -> Result<T> + 'static) {
+        self.def(signature, "", "", body);
+    }
+
     /// As `def`, for a family of functions that share their parameters.
     pub fn add(
         &mut self,
@@ -74,17 +159,42 @@ impl Registry {
         body: super::builtin::Body,
     ) {
         let name = names.split('|').next().unwrap_or(names);
-        let builtin = Value::object(Builtin::new(self.current, name, parameters, doc, example, body));
+        let builtin = Value::opaque(Builtin::new(self.current, self.owner, name, parameters, doc, example, body));
         names.split('|').for_each(|name| self.constant(name, builtin.clone()));
+    }
+
+    /// Puts a class in the place of the function of its name, which becomes what calling the class does.
+    pub fn constructs(&mut self, class: Native) {
+        self.class(class).constructor.get_or_init(|| self.spaces[self.current][class.name()].clone());
+        self.export(class.name(), class);
+    }
+
+    pub fn export(&mut self, name: &'static str, class: Native) {
+        self.constant(name, self.class(class).clone());
+    }
+
+    /// Lets a property be assigned to. The parameters are `self` and `value`, which is unbound to delete it.
+    pub fn setter(&mut self, name: &'static str, body: impl Fn(&Call) -> Result<()> + 'static) {
+        let body = Box::new(move |call: &Call| body(call).map(Value::from));
+        let builtin = Builtin::new(self.current, self.owner, name, Some("self, value=..."), "", "", body);
+        self.setters.insert((self.current, name), Value::opaque(builtin));
+    }
+
+    /// Attributes that instances keep in their slots.
+    pub fn fields(&mut self, names: &'static str, default: Value) {
+        for name in names.split(' ') {
+            self.constant(name, Value::opaque(Slot { name: Symbol::new(name), default: default.clone() }));
+        }
+    }
+
+    /// Gives a class these members of a space too.
+    pub fn borrow(&mut self, class: Native, space: &'static str, names: &'static str) {
+        self.borrowed.entry(class).or_default().push((space, names));
     }
 
     /// Gives a member of any space another name in the current one.
     pub fn alias(&mut self, name: &'static str, space: &str, member: &str) {
         self.constant(name, self.member(space, member).cloned().unwrap_or_default());
-    }
-
-    pub fn member(&self, space: &str, name: &str) -> Option<&Value> {
-        self.spaces.get(space)?.get(name)
     }
 
     pub fn module(&mut self, name: &'static str, text: &'static str) {
@@ -93,6 +203,93 @@ impl Registry {
 
     pub fn unimported(&mut self, module: &'static str) {
         self.unimported.push(module);
+    }
+}
+
+/// Classes.
+impl Registry {
+    #[inline]
+    pub fn class(&self, native: Native) -> &Rc<Type> {
+        &self.classes[native as usize]
+    }
+
+    /// The dict of a built-in class.
+    pub fn dict_of(&self, class: Native) -> Namespace {
+        let (mut dict, space) = (Dict::default(), space_of(class));
+        let operations = (space == "tensor").then(|| self.operations()).into_iter().flatten();
+        let borrowed = self.borrowed.get(&class).into_iter().flatten().flat_map(|&(space, names)| {
+            names.split(' ').map(move |name| (name, self.member(space, name).or_else(|| self.operation(name))))
+        });
+        // `__hash__=None` is in no space, and takes the member away.
+        let borrowed =
+            borrowed.map(|(name, member)| (name.trim_end_matches("=None"), member.cloned().unwrap_or(Value::None)));
+        for (name, member) in
+            borrowed.chain(operations.chain(self.members(space)).map(|(name, member)| (name, member.clone())))
+        {
+            dict.set_variable(Symbol::new(name), self.as_member(member));
+        }
+        Shared::new(dict)
+    }
+
+    fn as_member(&self, member: Value) -> Value {
+        let Some(builtin) = member.downcast::<Builtin>() else { return member };
+        let wrapper = |class| Instance::new(self.class(class).clone());
+        if builtin.is_property() {
+            let setter = self.setters.get(&(builtin.space, builtin.name)).cloned();
+            let property = wrapper(Native::Property).with_slot(symbol!("fget"), member.clone());
+            property.with_slot(symbol!("fset"), setter.clone()).with_slot(symbol!("fdel"), setter).into()
+        } else if builtin.is_class_method() {
+            wrapper(Native::ClassMethod).with_slot(symbol!("__func__"), member).into()
+        } else if builtin.is_operation() && !builtin.is_method() {
+            Value::opaque(MethodDescriptor(member))
+        } else {
+            member
+        }
+    }
+
+    /// The class of a result such as that of `svd`.
+    pub fn named_tuple(&self, name: &'static str, fields: &'static [&'static str]) -> Rc<Type> {
+        let make = || {
+            let mut dict = Dict::default();
+            dict.set_variable(symbol!("_fields"), Value::tuple(fields.iter().copied()));
+            for (at, field) in fields.iter().enumerate() {
+                let item = Box::new(move |c: &Call| c.interp.builtin_get_item(c.get("self"), &at.into()));
+                dict.set_variable(
+                    Symbol::new(field),
+                    self.as_member(Value::opaque(Builtin::new(name, None, field, None, "", "", item))),
+                );
+            }
+            let mut class = new_class(Native::Tuple, vec![self.class(Native::Tuple).clone()]);
+            class.dict = Shared::new(dict).into();
+            class.names = Value::record([("__name__", name.into()), ("__qualname__", name.into())]).as_dict();
+            Rc::new(class)
+        };
+        self.named_tuples.borrow_mut().entry(name).or_insert_with(make).clone()
+    }
+}
+
+/// Finding.
+impl Registry {
+    pub fn member(&self, space: &str, name: &str) -> Option<&Value> {
+        self.spaces.get(space)?.get(name)
+    }
+
+    pub fn members(&self, space: &str) -> impl Iterator<Item = (&'static str, &Value)> + use<'_> {
+        self.spaces.get(space).into_iter().flatten().map(|(name, value)| (*name, value))
+    }
+
+    pub fn module_members(&self, module: &str) -> impl Iterator<Item = (&'static str, &Value)> {
+        let more = if module == "builtins" { &[SCOPED, BESIDE_NUMPY][..] } else { &[] };
+        self.members(module).chain(more.iter().flat_map(|space| self.members(space)))
+    }
+
+    /// The registration that has the help for a function or a class.
+    pub fn documented(value: &Value) -> Option<&Builtin> {
+        match value {
+            Value::Type(class) => class.constructor.get()?.downcast(),
+            _ if let Some(bound) = value.downcast::<Bound>() => bound.callee.downcast(),
+            _ => value.downcast(),
+        }
     }
 
     pub fn source(&self, module: &str) -> Option<&'static str> {
@@ -107,9 +304,11 @@ impl Registry {
                 .then_some(name)
                 .filter(|name| !matches!(*name, "from" | "import"))
         };
-        self.unimported
+        let unimported = self
+            .unimported
             .iter()
-            .flat_map(move |module| self.sources[module].lines().filter_map(defined).map(|name| (name, *module)))
+            .flat_map(move |module| self.sources[module].lines().filter_map(defined).map(|name| (name, *module)));
+        unimported.chain([("open", "io")])
     }
 
     pub fn home_of(&self, name: &str) -> Option<&'static str> {
@@ -130,24 +329,12 @@ impl Registry {
         self.spaces.keys().copied()
     }
 
-    pub fn members(&self, space: &str) -> impl Iterator<Item = (&'static str, &Value)> {
-        self.spaces.get(space).into_iter().flatten().map(|(name, value)| (*name, value))
-    }
-
+    /// It is remembered, since finding a name by its text would take longer than most calls.
+    #[inline]
     pub fn bare(&self, name: Symbol, imports_numpy: bool) -> Option<Value> {
         let mut spaces = imports_numpy.then_some(BESIDE_NUMPY).into_iter().chain(BARE);
-        self.remembered(Lookup::Bare(imports_numpy), name, || spaces.find_map(|space| self.member(space, name.text())))
-    }
-
-    /// Finding a name by its text would take longer than most calls.
-    #[inline]
-    pub(super) fn remembered<'a>(
-        &self,
-        lookup: Lookup,
-        name: Symbol,
-        find: impl FnOnce() -> Option<&'a Value>,
-    ) -> Option<Value> {
-        self.found.borrow_mut().entry((lookup, name)).or_insert_with(|| find().cloned()).clone()
+        let find = || spaces.find_map(|space| self.member(space, name.text())).cloned();
+        self.found.borrow_mut()[usize::from(imports_numpy)].entry(name).or_insert_with(find).clone()
     }
 
     pub fn bare_names(&self) -> impl Iterator<Item = &'static str> {
@@ -155,20 +342,16 @@ impl Registry {
         BARE.into_iter().flat_map(|space| self.members(space)).map(|member| member.0).chain(written)
     }
 
-    /// A method or property of a type. Tensors also have every operation that takes a tensor first.
-    pub fn method(&self, type_name: &str, name: &str) -> Option<&Value> {
-        self.member(type_name, name).or_else(|| self.operation(name).filter(|_| type_name == "tensor"))
-    }
-
     /// A function whose first argument is a tensor. Each has all four spellings.
     pub fn operation(&self, name: &str) -> Option<&Value> {
-        let takes_tensor = |value: &&Value| value.downcast().is_some_and(Builtin::takes_tensor);
-        ["numpy", "tsr"].into_iter().find_map(|space| self.member(space, name).filter(takes_tensor))
+        ["numpy", "tsr"].into_iter().find_map(|space| self.member(space, name).filter(|value| takes_tensor(value)))
     }
 
-    pub fn method_names(&self, type_name: &str) -> Vec<&'static str> {
-        let operations = (type_name == "tensor").then(|| self.bare_names()).into_iter().flatten();
-        let names = self.members(type_name).map(|member| member.0).chain(operations);
-        names.filter(|name| self.method(type_name, name).is_some()).collect()
+    fn operations(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        self.members("tsr").chain(self.members("numpy")).filter(|member| takes_tensor(member.1))
     }
+}
+
+fn takes_tensor(value: &Value) -> bool {
+    value.downcast().is_some_and(Builtin::takes_tensor)
 }

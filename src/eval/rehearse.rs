@@ -1,9 +1,9 @@
 //! Running an input without any effect, for the REPL's hints, `:type` and `:trace`.
 
-use super::ambient::{Ambient, CHECKED_ELEMENTS};
+use super::thread::{CHECKED_ELEMENTS, Lent};
 use super::{Interp, Mode, OnError, Sink};
 use crate::error::{Error, Result};
-use crate::shape::Dim;
+
 use crate::syntax::Source;
 use crate::tensor::count_work;
 use std::rc::Rc;
@@ -25,26 +25,25 @@ impl Interp {
     ///
     /// A second interpreter does it, so this one's warnings, imports and random numbers are never touched.
     pub fn rehearse(&self, source: &'static Source, purpose: Purpose, sink: Rc<dyn Sink>) -> Result<()> {
-        let real = Ambient::new(Mode::Check).install();
-        let mut double = Self::new(Mode::Check, self.registry.clone(), &[], sink);
-        real.with_data_limit(if purpose == Purpose::Hint { HINTED_ELEMENTS } else { CHECKED_ELEMENTS }).install();
-        let (imports_numpy, starred) = (self.main.imports_numpy.get(), self.main.starred.get());
-
-        double.home = self.home.clone();
-        (double.main, double.sizes) = (self.main.clone(), self.sizes.clone());
-        (double.modules, double.required) = (self.modules.clone(), self.required.clone());
+        let real = Lent::default().install();
+        let mut double = Self::new(Mode::Check, self.registry.clone(), self.imports.files.clone(), &[], sink);
+        let mut lent = real.clone();
+        lent.data_limit = if purpose == Purpose::Hint { HINTED_ELEMENTS } else { CHECKED_ELEMENTS };
+        lent.install();
+        double.main = self.main.clone();
+        double.imports = self.imports.clone();
+        double.classes = self.classes.clone();
+        double.print_options = self.print_options.clone();
+        double.sizes = self.sizes.clone();
+        double.required = self.required.clone();
         (double.is_hinting, double.traces) = (purpose == Purpose::Hint, purpose == Purpose::Trace);
         double.on_error.set(OnError::Stop);
         if double.is_hinting {
             double.steps_per_statement = HINTED_STEPS;
         }
         count_work(double.traces);
-        let (result, _) = Dim::forgetting_unknowns(|| crate::journal::speculate(|| Rc::new(double).run(source, true)));
-
-        count_work(false);
+        let (result, _) = crate::journal::speculate(|| double.run(source, true));
         real.install();
-        self.main.imports_numpy.set(imports_numpy);
-        self.main.starred.set(starred);
         result
     }
 

@@ -1,40 +1,46 @@
 //! Functions and classes as the text of their parameters.
 
-use super::{Bound, Builtin, Class, Function};
+use super::{Builtin, Interp, Registry};
 use crate::error::joined;
-use crate::syntax::Symbol;
+use crate::object::Bound;
 use crate::syntax::ast::{Parameter, ParameterKind};
+use crate::syntax::symbol;
 use crate::value::Value;
 
 /// How a function is called, as in `sum(a, axis=None)`. A method leaves out its receiver.
-pub fn signature(function: &Value) -> Option<String> {
-    if let Some(class) = function.downcast::<Class>() {
-        let whole = signature(&class.find(Symbol::new("__init__"))?)?;
-        if let Some(settings) = settings(class).filter(|_| whole.contains("*args")) {
-            return Some(format!("{}({settings})", class.name));
+pub fn signature(interp: &Interp, function: &Value) -> Option<String> {
+    if let Value::Type(class) = function
+        && class.native.is_none()
+    {
+        let whole = signature(interp, &interp.member(class, symbol!("__init__")).value)?;
+        if let Some(settings) =
+            settings(interp, &interp.member(class, symbol!("_signature")).value).filter(|_| whole.contains("*args"))
+        {
+            return Some(format!("{}({settings})", class.name()));
         }
-        return Some(format!("{}({}", class.name, whole.split_once(", ").map_or(")", |parts| parts.1)));
+        let parameters = if interp.inherits(class, symbol!("__init__")) { None } else { whole.split_once(", ") };
+        return Some(format!("{}({}", class.name(), parameters.map_or(")", |parts| parts.1)));
     }
     if let Some(bound) = function.downcast::<Bound>() {
-        let whole = super::roomy(|| signature(&bound.callee))?;
+        let whole = super::roomy(|| signature(interp, &bound.callee))?;
         let (name, parameters) = whole.strip_suffix(')')?.split_once('(')?;
         let given = bound.args.iter().filter(|arg| arg.name.is_none()).count();
         return Some(format!("{name}({})", joined(parameters.split(", ").skip(given))));
     }
-    let of_program =
-        |Function { def, .. }: &Function| format!("{}({})", def.name, joined(def.parameters.iter().map(written)));
-    function.downcast::<Builtin>().map(Builtin::signature).or_else(|| function.downcast::<Function>().map(of_program))
+    match function {
+        Value::Function(own) => Some(format!("{}({})", own.def.name, joined(own.def.parameters.iter().map(written)))),
+        _ => Registry::documented(function).map(Builtin::signature),
+    }
 }
 
 /// The library's layers list their parameters in a dict, where `...` stands for no default.
-fn settings(layer: &Class) -> Option<String> {
-    let Value::Dict(settings) = &layer.find(Symbol::new("_signature"))? else { return None };
-    let entries: Vec<_> = settings.read().entries.values().cloned().collect();
-    let setting = |(name, default): &(Value, Value)| match default {
-        Value::Ellipsis => name.text().ok(),
-        _ => Some(format!("{}={}", name.text().ok()?, default.repr().ok()?)),
+fn settings(interp: &Interp, settings: &Value) -> Option<String> {
+    let setting = |(name, default): (crate::syntax::Symbol, Value)| match default {
+        Value::Ellipsis => Some(format!("{name}")),
+        _ => Some(format!("{name}={}", interp.repr(&default).ok()?)),
     };
-    Some(joined(entries.iter().filter_map(setting)))
+    let entries = settings.as_dict()?.read().named();
+    Some(joined(entries.into_iter().filter_map(setting)))
 }
 
 fn written(parameter: &Parameter) -> String {

@@ -1,12 +1,14 @@
 //! What the interpreter does differently for PyTorch's tensors.
 
-use super::{Arg, Bound, Class, Function, Interp};
+use super::Interp;
 use crate::error::{Result, error};
+use crate::journal::Shared;
 use crate::kernels::DType;
+use crate::object::Arg;
 use crate::ops::broadcast::store_result;
-use crate::syntax::Symbol;
-use crate::tensor::Tensor;
-use crate::value::Value;
+
+use crate::tensor::{Mark, Tensor};
+use crate::value::{Function, Instance, Value};
 
 /// Refuses what NumPy computes and PyTorch does not.
 pub(super) fn refuse(op: &str, inputs: &[&Tensor]) -> Result<()> {
@@ -37,12 +39,25 @@ pub(super) fn refuse(op: &str, inputs: &[&Tensor]) -> Result<()> {
     Err(error!("type::dtype", "PyTorch's `{op}` needs {needs}, but got {culprit}").help(help).blame(culprit))
 }
 
+/// The result of an operation on a subclass of `Tensor` has that class. Parameters give plain tensors.
+#[inline]
+pub(super) fn pass_on_class(inputs: &[&Tensor], result: &Tensor) {
+    let class_of = |input: &&Tensor| {
+        let body = input.body().filter(|_| !input.has(Mark::Parameter))?.downcast::<Shared<Instance>>().ok()?;
+        Some(body.read().class.clone())
+            .filter(|class| class.ancestors.first().is_some_and(|base| base.native.is_none()))
+    };
+    if let Some(class) = inputs.iter().find_map(class_of).filter(|_| result.body().is_none()) {
+        result.set_body(Shared::new(Instance::new(class)));
+    }
+}
+
 /// All of PyTorch's functions take `out=`, without saying so.
 #[inline]
 pub(super) fn position_of_out(function: &Function, args: &[Arg]) -> Option<usize> {
     let at = args.iter().position(|arg| arg.name.is_some_and(|name| name.text() == "out"))?;
     let is_own = function.def.parameters.iter().any(|parameter| parameter.variable.symbol.text() == "out");
-    (function.module.is_library && function.module.name.starts_with("torch") && !is_own).then_some(at)
+    (function.globals.is_library() && function.def.span.source.name.starts_with("torch") && !is_own).then_some(at)
 }
 
 impl Interp {
@@ -62,47 +77,5 @@ impl Interp {
             _ => Err(error!("syntax::unsupported", "tsr supports `out` only as one tensor of the result's shape")
                 .help("use what the function returns")),
         }
-    }
-
-    pub fn tensor_class(&self) -> Result<Option<std::rc::Rc<Class>>> {
-        let module = self.library_module("torch._tensor")?;
-        Ok(module.and_then(|module| module.downcast::<super::Module>()?.get(Symbol::new("Tensor")).shared()))
-    }
-
-    /// `None` for the attributes that both kinds of tensor have.
-    pub(super) fn torch_attribute(&self, owner: &Arg, name: Symbol) -> Result<Option<Value>> {
-        let is_shared = matches!(
-            name.text(),
-            "shape" | "ndim" | "dtype" | "T" | "mT" | "item" | "tolist" | "names" | "named" | "itemsize" | "nbytes"
-        );
-        let Some(class) =
-            (!is_shared && !name.text().starts_with("__")).then(|| self.tensor_class()).transpose()?.flatten()
-        else {
-            return Ok(None);
-        };
-        Ok(Some(match class.find(name) {
-            Some(method) if method.type_name() == "function" => {
-                Value::object(Bound { callee: method, args: vec![owner.clone()] })
-            }
-            Some(other) => other.special("__get__", &[owner.value.clone(), Value::None]).unwrap_or(Ok(other))?,
-            None => match self.invoke(
-                &class.find(Symbol::new("_other")).unwrap_or_default(),
-                [owner.value.clone(), Value::Str(name.shared())],
-            )? {
-                // The receiver keeps its place in the source.
-                ref bound if let Some(Bound { callee, .. }) = bound.downcast() => {
-                    Value::object(Bound { callee: callee.clone(), args: vec![owner.clone()] })
-                }
-                other => other,
-            },
-        }))
-    }
-
-    pub(super) fn set_torch_attribute(&self, owner: &Value, name: Symbol, value: Value) -> Result<()> {
-        let property = self.tensor_class()?.and_then(|class| class.find(name));
-        property
-            .and_then(|property| property.special("__set__", &[owner.clone(), value]))
-            .unwrap_or(Ok(Value::None))
-            .map(drop)
     }
 }

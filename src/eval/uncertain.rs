@@ -1,11 +1,11 @@
 //! Conditions that depend on free dims, or on data that is missing.
 
-use super::exception::is_raised;
 use super::frame::Frame;
 use super::statement::Flow;
 use super::{Interp, OnError, roomy, with};
 use crate::error::{Error, Result, error};
 use crate::journal::{Changes, Merge, State, speculate};
+use crate::object::is_raised;
 use crate::shape::{Facts, set_here};
 use crate::syntax::ast::Node;
 use crate::value::{Claim, Truth, Value};
@@ -23,7 +23,7 @@ pub trait Outcome {
 
 impl Outcome for Value {
     fn or(self, other: Self) -> Self {
-        self.merged(&other, &Merge::Either)
+        self.merged(&other, &Merge::either())
     }
 }
 
@@ -121,7 +121,9 @@ impl Interp {
         side: impl Fn(&mut Frame, bool) -> Result<T>,
     ) -> Result<T> {
         self.doubt();
-        let mut follow = |holds| self.quietly(OnError::Stop, || Path::follow(frame, |frame| side(frame, holds)));
+        let mut follow = |holds| {
+            self.quietly(OnError::Stop, || Path::follow(frame, |frame| frame.doubting(|frame| side(frame, holds))))
+        };
         let (first, mut one) = follow(true);
         let first = match first {
             Err(error) if error.is_interrupt() || error.code == "limit::recursion" => return Err(error),
@@ -135,14 +137,14 @@ impl Interp {
             (Err(error), Ok(outcome)) => self.warn_of_path(error).map(|()| other.take(frame)).map(|()| outcome),
             (Ok(first), Ok(second)) => {
                 Facts::current().restore_with_common(&one.facts, &other.facts);
-                one.changes.merge(other.changes, &Merge::Either);
+                one.changes.merge(other.changes, &Merge::either());
                 let variables = frame.names.len();
                 if first.has_returned() {
                     one.slots[..variables].clone_from_slice(&other.slots[..variables]);
                 } else if second.has_returned() {
                     other.slots[..variables].clone_from_slice(&one.slots[..variables]);
                 }
-                frame.slots = one.slots.merged(&other.slots, &Merge::Either);
+                frame.slots = one.slots.merged(&other.slots, &Merge::either());
                 Ok(first.or(second))
             }
         }
@@ -163,6 +165,14 @@ impl Interp {
 
     /// The result of `run` if it has one, without any of its effects.
     pub(super) fn glance<T>(&self, frame: &mut Frame, run: impl FnOnce(&mut Frame) -> Result<T>) -> Option<T> {
-        self.quietly(OnError::Stop, || Path::follow(frame, run)).0.ok()
+        self.quietly(OnError::Stop, || Path::follow(frame, |frame| frame.doubting(run))).0.ok()
+    }
+
+    /// The result of code that the program did not ask for, if it has one. It shows nothing and reports nothing.
+    pub fn silently<T>(&self, run: impl FnOnce() -> Result<T>) -> Option<T> {
+        let site = crate::shape::here();
+        let result = self.quietly(OnError::Ignore, || self.catching(run));
+        site.into_iter().for_each(set_here);
+        result.ok()
     }
 }

@@ -1,4 +1,4 @@
-//! What NumPy has and tsr lacks, so that using it is not taken for a spelling mistake.
+//! What Python and NumPy have and tsr lacks, so that using it is not taken for a spelling mistake.
 //!
 //! These lists are read only after a look-up has failed, so a name that tsr gains may stay in them.
 
@@ -45,6 +45,21 @@ const MEMBERS: &[(&str, &str)] = &[
          resize setflags tobytes tofile dump dumps byteswap getfield setfield to_device",
     ),
     ("ufunc", "reduceat identity nin nout nargs types"),
+    ("dtype", "byteorder char descr fields isnative metadata names newbyteorder num shape str subdtype"),
+    (
+        "builtins",
+        "BaseExceptionGroup ExceptionGroup __build_class__ __builtins__ __loader__ __annotations__ aiter anext breakpoint bytearray compile complex input memoryview",
+    ),
+    ("bytes", "maketrans translate"),
+    ("code", "co_cellvars co_code co_consts co_freevars co_lines co_names co_nlocals co_stacksize replace"),
+    ("float", "fromhex hex"),
+    ("generator", "gi_code gi_frame gi_running gi_suspended gi_yieldfrom"),
+    ("math", "cbrt dist exp2 frexp ldexp modf nextafter remainder ulp"),
+    (
+        "time",
+        "asctime ctime gmtime localtime mktime monotonic_ns perf_counter_ns process_time strftime strptime time_ns timezone tzname",
+    ),
+    ("traceback", "tb_frame tb_lasti tb_lineno tb_next"),
 ];
 
 /// Each missing keyword, with the functions that have it in NumPy. Those with none are common to many.
@@ -77,9 +92,13 @@ fn lists(words: &str, word: &str) -> bool {
 }
 
 pub fn missing_member(space: &str, name: &str) -> Option<Error> {
-    let owner = if space.starts_with("numpy") { space } else { "" };
+    let (whose, owner) = match space {
+        "tensor" | "ufunc" | "dtype" => ("NumPy", ".".into()),
+        "builtins" => ("Python", String::new()),
+        _ => (if space.starts_with("numpy") { "NumPy" } else { "Python" }, format!("{space}.")),
+    };
     let is_real = MEMBERS.iter().any(|(own, members)| *own == space && lists(members, name));
-    is_real.then(|| error!("syntax::unsupported", "tsr does not support NumPy's `{owner}.{name}`"))
+    is_real.then(|| error!("syntax::unsupported", "tsr does not support {whose}'s `{owner}{name}`"))
 }
 
 pub fn missing_keyword(function: &str, keyword: &str) -> Option<Error> {

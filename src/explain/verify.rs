@@ -5,6 +5,7 @@
 
 use crate::error::{Error, Fix, Result};
 use crate::eval::{Event, Interp, Mode, Registry, Sink};
+use crate::import::{Disk, Edited, Files};
 use crate::syntax::Source;
 use std::{cell::RefCell, rc::Rc};
 
@@ -116,16 +117,18 @@ impl Trials<'_> {
         *self.budget =
             self.budget.checked_sub(100 + self.inputs.iter().map(|input| input.0.text.len() as u64).sum::<u64>())?;
         let findings = Rc::new(Findings::default());
-        let mut interp = Interp::new(Mode::Check, self.registry.clone(), self.sizes, findings.clone());
+        let files: Rc<dyn Files> = match edited {
+            Some(text) => Rc::new(Edited { path: text.name.clone().into(), text: text.text.clone() }),
+            None => Rc::new(Disk::default()),
+        };
+        let mut interp = Interp::new(Mode::Check, self.registry.clone(), files, self.sizes, findings.clone());
         (interp.traces, interp.steps_per_statement, interp.fuel) =
             (true, self.steps_per_statement, (*self.budget).into());
         interp.is_trial = true;
-        interp.edited_import = edited.map(|text| (text.name.clone(), text.text.clone()));
-        let interp = Rc::new(interp);
         for (input, module) in &self.inputs {
             let input =
                 edited.filter(|text| (&text.name, text.first_line) == (&input.name, input.first_line)).unwrap_or(input);
-            interp.main.rename(module);
+            interp.name_main(module);
             interp.run(Source::new(&input.name, &input.text, input.first_line), false).ok()?;
         }
         interp.check_uncalled().ok()?;

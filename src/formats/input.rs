@@ -4,6 +4,7 @@ use super::{Depth, damaged, sources};
 use crate::error::{Error, Result, error, fail};
 use crate::kernels::DType;
 use crate::limits::{check_interrupt, is_interrupted};
+use crate::native::Native;
 use crate::shape::Axis;
 use crate::tensor::Tensor;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -39,7 +40,7 @@ impl<'a> Input<'a> {
         // Asked first, because opening a pipe can wait for ever.
         let facts = path.metadata()?;
         if facts.is_dir() {
-            return Err(error!("file::read", "it is a folder, not a file").raising("IsADirectoryError"));
+            return Err(error!("file::read", "it is a folder, not a file").raising(Native::IsADirectoryError));
         } else if !facts.is_file() {
             fail!("file::read", "it is a device or pipe, not a file");
         }
@@ -92,8 +93,8 @@ impl From<io::Error> for Error {
             ErrorKind::InvalidData | ErrorKind::InvalidInput => damaged(why),
             ErrorKind::NotFound => error!("file::read", "there is no such file or folder")
                 .help("paths are relative to the current folder, not to the script")
-                .raising("FileNotFoundError"),
-            ErrorKind::PermissionDenied => error!("file::read", "{why}").raising("PermissionError"),
+                .raising(Native::FileNotFoundError),
+            ErrorKind::PermissionDenied => error!("file::read", "{why}").raising(Native::PermissionError),
             _ => error!("file::read", "{why}"),
         }
     }

@@ -14,7 +14,7 @@ pub mod table;
 mod text;
 
 pub use output::Output;
-pub use sources::source_of;
+pub use sources::{Loads, source_of};
 
 use crate::error::{Error, Result, abridged, error, fail};
 use crate::tensor::Tensor;

@@ -3,6 +3,7 @@
 use super::input::STRIDE;
 use crate::error::{Error, Result, error};
 use crate::limits::check_interrupt;
+use crate::native::Native;
 use crate::tensor::Tensor;
 use std::io::{BufWriter, Write};
 use std::{fs::File, path::Path};
@@ -42,10 +43,10 @@ impl Output<'_> {
         match &old {
             Some(old) if !old.is_file() => {
                 let error = error!("file::write", "a folder or device has that name");
-                return Err(if old.is_dir() { error.raising("IsADirectoryError") } else { error });
+                return Err(if old.is_dir() { error.raising(Native::IsADirectoryError) } else { error });
             }
             Some(old) if old.permissions().readonly() => {
-                return Err(error!("file::write", "it is read-only").raising("PermissionError"));
+                return Err(error!("file::write", "it is read-only").raising(Native::PermissionError));
             }
             _ => {}
         }

@@ -11,6 +11,17 @@ thread_local! {
     static LOADS: RefCell<VecDeque<(Range<u32>, String)>> = RefCell::default();
 }
 
+/// The loads of one interpreter, while another has the thread.
+#[derive(Clone, Default)]
+pub struct Loads(VecDeque<(Range<u32>, String)>);
+
+impl Loads {
+    /// Makes them this thread's, and gives those that were.
+    pub fn install(self) -> Self {
+        Self(LOADS.replace(self.0))
+    }
+}
+
 pub fn noting<T>(path: &Path, load: impl FnOnce() -> T) -> T {
     let (before, loaded) = (axes_made(), load());
     LOADS.with_borrow_mut(|loads| {

@@ -114,7 +114,7 @@ fn reduction(c: &Call) -> Result<impl Fn(&Tensor, &Over) -> Result<Tensor>> {
         ("any", Some(&ufunc::LOGICAL_OR)),
         ("all", Some(&ufunc::LOGICAL_AND)),
     ];
-    let is_function = c.get("reduction").type_name() == "function";
+    let is_function = c.get("reduction").is_function();
     let fold = (!is_function).then(|| super::one_of(c, "reduction", &folds)).transpose()?;
     Ok(move |x: &Tensor, over: &Over| match fold {
         Some(Some(fold)) => reduce(fold, x, over, None),

@@ -5,7 +5,7 @@ use crate::formats::table::{self, Column, Separator};
 use crate::formats::{self, Contents, Named, loadtxt, npz};
 use crate::limits::check_interrupt;
 use crate::ops::{reshape::regrouped, view};
-use crate::value::format_percent;
+
 use std::{io::Write, path::PathBuf};
 
 pub fn register(r: &mut Registry) {
@@ -74,7 +74,7 @@ pub fn register(r: &mut Registry) {
             .interp
             .entries(c.get("metadata"))?
             .iter()
-            .map(|(key, value)| Ok((key.text()?, value.text()?)))
+            .map(|(key, value)| Ok((c.interp.text(key)?, c.interp.text(value)?)))
             .collect::<Result<_>>()?;
         formats::safetensors::save(&c.interp.output(&path), &named(c.interp.entries(c.get("tensors"))?)?, &metadata)
     });
@@ -133,7 +133,7 @@ fn table_options(c: &Call) -> Result<table::Options> {
     let header = |value: &Value| match value {
         // To pandas, `header=0` means that there is one.
         Value::Int(..) => Err(value.refuse("True or False").help("`skip=` passes over lines before the header")),
-        _ => value.truth()?.known(),
+        _ => c.interp.truth(value)?.known(),
     };
     Ok(table::Options {
         separator: c.optional("sep", separator)?,
@@ -247,7 +247,7 @@ fn savetxt(c: &Call) -> Result<()> {
         out.write_all(header.as_bytes())?;
         for row in 0..x.axes[0].len() {
             check_interrupt()?;
-            write!(out, "{}{newline}", format_percent(&template, &row_of(&x, row)?)?)?;
+            write!(out, "{}{newline}", c.interp.format_percent(&template, &row_of(&x, row)?)?)?;
         }
         Ok(out.write_all(footer.as_bytes())?)
     })

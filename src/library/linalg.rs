@@ -8,7 +8,7 @@ use crate::value::{Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
     r.space("numpy");
-    r.constant("linalg", Value::object(Space("numpy.linalg")));
+    r.constant("linalg", Value::opaque(Space("numpy.linalg")));
     r.space("numpy.linalg");
     ["matmul", "outer", "cross", "tensordot", "vecdot"].into_iter().for_each(|name| r.alias(name, "numpy", name));
     r.def(

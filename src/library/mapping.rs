@@ -1,8 +1,9 @@
 //! Functions that call a function for each element or slice. Without data, one call stands for all.
 
 use super::prelude::*;
-use crate::eval::{Arg, Builtin};
+use crate::eval::Builtin;
 use crate::journal::Shared;
+use crate::object::Arg;
 use crate::ops::axes::{AxisRef, require_same};
 use crate::ops::broadcast::{broadcast, broadcast_to};
 use crate::ops::create::{full, positions, zeros};
@@ -55,7 +56,7 @@ fn wrapper<const N: usize>(
     // Wrappers can nest to any depth, and both a tuple's drop and `deep` grow the stack.
     let settings = Value::tuple(settings.map(Value::clone));
     let run = move |c: &Call| deep(0, || body(c, &settings.to_several()?));
-    Value::object(Builtin::new("", name, Some("*args, **keywords"), "", "", Box::new(run)))
+    Value::opaque(Builtin::new("", None, name, Some("*args, **keywords"), "", "", Box::new(run)))
 }
 
 fn passed_keywords(c: &Call) -> impl Iterator<Item = Arg> {
@@ -187,7 +188,7 @@ fn rebuilt(model: &Value, items: Vec<Value>) -> Value {
         Value::Tuple(tuple) => Value::Tuple(Tuple::new(tuple.kind, items)),
         Value::Dict(dict) => {
             let mut copy = dict.read().clone();
-            copy.entries.values_mut().zip(items).for_each(|(entry, item)| entry.1 = item);
+            copy.values_mut().zip(items).for_each(|(value, item)| *value = item);
             Value::Dict(Shared::new(copy))
         }
         _ => Value::list(items),
@@ -198,7 +199,7 @@ fn rebuilt(model: &Value, items: Vec<Value>) -> Value {
 fn axes_for(container: &Value, wanted: usize, axes: &Value, name: &str) -> Result<Vec<Value>> {
     let each = match (container, axes) {
         (Value::Dict(own), Value::Dict(axes)) => {
-            own.read().entries.keys().filter_map(|key| axes.read().get(key).transpose()).collect::<Result<_>>()?
+            own.read().keyed().filter_map(|(key, _)| axes.read().get(&key).transpose()).collect::<Result<_>>()?
         }
         _ => axes.listed().unwrap_or_else(|| vec![axes.clone(); wanted]),
     };

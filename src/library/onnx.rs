@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 use crate::error::{Role, joined};
-use crate::eval::Arg;
 use crate::formats::onnx;
+use crate::object::Arg;
 use crate::shape::{Facts, here, require};
 use std::path::PathBuf;
 

@@ -8,24 +8,19 @@ use crate::ops::{axes::require_rank, broadcast::assign, create::require_sizes, i
 use crate::value::Opaque;
 
 const MODULE: &str = "numpy.random";
-const GENERATOR: &str = "Generator";
 
 struct Generator(Stream);
 
 impl Opaque for Generator {
-    fn type_name(&self) -> &str {
-        GENERATOR
-    }
-
-    fn repr(&self) -> String {
-        "Generator(MT19937)".into()
+    fn native(&self) -> Native {
+        Native::RandomGenerator
     }
 }
 
 /// Defines a function of the module and a method of the generators.
 macro_rules! draw {
     ($r:ident, $names:literal, $parameters:literal, $doc:literal, $example:literal, $body:expr) => {
-        $r.space(GENERATOR);
+        $r.members_of(Native::RandomGenerator);
         $r.def(concat!($names, "(self, ", $parameters, ")"), $doc, concat!("random.default_rng(0).", $example), $body);
         $r.space(MODULE);
         $r.def(concat!($names, "(", $parameters, ")"), $doc, concat!("random.", $example), $body);
@@ -34,22 +29,25 @@ macro_rules! draw {
 
 pub fn register(r: &mut Registry) {
     r.space("numpy");
-    r.constant("random", Value::object(Space(MODULE)));
+    r.constant("random", Value::opaque(Space(MODULE)));
+    r.members_of(Native::RandomGenerator);
+    r.method("__repr__(self)", |_| Ok("Generator(MT19937)"));
     r.space(MODULE);
+    r.export("Generator", Native::RandomGenerator);
     r.def(
         "default_rng(seed=None)",
         "A generator with its own stream, whose numbers are not NumPy's.",
         "random.default_rng(7).random(2)",
         |c| match c.get("seed").downcast::<Generator>() {
             Some(_) => Ok(c.get("seed").clone()),
-            None => Ok(Value::object(Generator(Stream::new(seeded(c, false)?)))),
+            None => Ok(Value::opaque(Generator(Stream::new(seeded(c, false)?)))),
         },
     );
     r.def(
         "RandomState(seed=None)",
         "A generator with its own stream of NumPy's legacy numbers.",
         "random.RandomState(7).rand(2)",
-        |c| Ok(Value::object(Generator(Stream::new(seeded(c, true)?)))),
+        |c| Ok(Value::opaque(Generator(Stream::new(seeded(c, true)?)))),
     );
     draw!(r, "seed", "seed=None", "Starts the stream again. A program begins with seed 0.", "seed(42)", |c| {
         seeded(c, true).map(|twister| stream(c).restart(twister))
@@ -166,11 +164,11 @@ fn selections(r: &mut Registry) {
         "multinomial(10, [0.2, 0.8], size=3)",
         |c| {
             let given = ["n", "pvals", "size"].map(|name| c.get(name).clone());
-            let generator = Value::object(Generator(stream(c).clone()));
+            let generator = Value::opaque(Generator(stream(c).clone()));
             c.interp.invoke(&c.interp.prelude("_multinomial")?, [generator].into_iter().chain(given))
         }
     );
-    r.space(GENERATOR);
+    r.members_of(Native::RandomGenerator);
     r.def(
         "integers(self, low, high=None, size=None, dtype=None, endpoint=False)",
         "Integers in [low, high) or [0, low), of shape `size`. With `endpoint`, the upper bound counts too.",

@@ -2,7 +2,7 @@
 
 use super::registry;
 use crate::error::Result;
-use crate::eval::{Builtin, Event, Interp, Mode, Registry, Sink};
+use crate::eval::{Event, Interp, Mode, Registry, Sink};
 use crate::syntax::Source;
 use std::{cell::RefCell, path::Path, rc::Rc};
 
@@ -20,7 +20,8 @@ impl Sink for Complaints {
 
 fn complaints(registry: &Rc<Registry>, mode: Mode, code: &str) -> Result<Vec<String>> {
     let complaints = Rc::new(Complaints::default());
-    Rc::new(Interp::new(mode, registry.clone(), &[], complaints.clone())).run(Source::new("example", code, 1), true)?;
+    Interp::new(mode, registry.clone(), Rc::new(crate::import::Disk::default()), &[], complaints.clone())
+        .run(Source::new("example", code, 1), true)?;
     Ok(complaints.0.take().into_iter().map(|complaint| format!("{code}: {complaint}")).collect())
 }
 
@@ -28,7 +29,7 @@ fn complaints(registry: &Rc<Registry>, mode: Mode, code: &str) -> Result<Vec<Str
 fn every_example_runs_and_checks() -> Result<()> {
     let (registry, mut failures) = (Rc::new(registry()), Vec::new());
     let members = registry.spaces().flat_map(|space| registry.members(space));
-    for builtin in members.filter_map(|member| member.1.downcast::<Builtin>()) {
+    for builtin in members.filter_map(|member| Registry::documented(member.1)) {
         for mode in [Mode::Run, Mode::Check] {
             failures.extend(complaints(&registry, mode, builtin.example)?);
         }
@@ -54,13 +55,13 @@ fn every_module_loads() -> Result<()> {
 #[test]
 fn every_module_file_is_registered() -> Result<()> {
     let registry = registry();
-    for folder in ["src/library/modules", "src/library/modules/torch"] {
-        for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir()? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "tsr") {
-                let text = std::fs::read_to_string(&path)?;
-                assert!(registry.written_modules().any(|module| registry.source(module) == Some(&text)), "{path:?}");
-            }
+    let mut paths = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src/library/modules")];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(path.read_dir()?.flatten().map(|entry| entry.path()));
+        } else if path.extension().is_some_and(|extension| extension == "tsr") {
+            let text = std::fs::read_to_string(&path)?;
+            assert!(registry.written_modules().any(|module| registry.source(module) == Some(&text)), "{path:?}");
         }
     }
     Ok(())

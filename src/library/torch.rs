@@ -5,20 +5,20 @@ use super::prelude::*;
 use crate::eval::{Event, Mode};
 use crate::ops::{reshape, strides, view};
 use crate::shape::require;
-use crate::syntax::Symbol;
+
 use crate::tensor::{Draw, Mark};
 use crate::value::{Truth, Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
+    classes(r);
     r.space("internal");
     tensors(r);
     complaints(r);
     r.def("_bare(name)", "", "", |c| {
         let (registry, name) = (&c.interp.registry, c.str("name")?);
-        Ok(registry
-            .bare(crate::syntax::Symbol::new(&name), true)
-            .or_else(|| registry.member("internal", &name).cloned()))
+        Ok(registry.bare(Symbol::new(&name), true).or_else(|| registry.member("internal", &name).cloned()))
     });
+    r.method("_built_here()", |c| Ok(Value::opaque(c.interp.origin())));
     r.def("_checks()", "", "", |c| Ok(c.interp.mode == Mode::Check));
     r.def("_traces()", "", "", |c| Ok(c.interp.traces && !c.interp.is_trial));
     r.def("_work()", "", "", |_| Ok(crate::tensor::work_so_far()));
@@ -31,15 +31,47 @@ pub fn register(r: &mut Registry) {
         c.interp.within(c.get("_layer"), || c.interp.call(c.get("_forward"), &c.args[2..]))
     });
     r.def("_table(title, header, rows)", "", "", |c| {
-        let texts = |row: &Value| row.to_several()?.iter().map(Value::text).collect::<Result<Vec<_>>>();
+        let texts = |row: &Value| row.to_several()?.iter().map(|cell| c.interp.shown(cell)).collect::<Result<Vec<_>>>();
         let (header, rows) =
             (texts(c.get("header"))?, c.get("rows").to_several()?.iter().map(texts).collect::<Result<Vec<_>>>()?);
         c.interp.emit(Event::Table {
-            title: &c.get("title").text()?,
+            title: &c.interp.shown(c.get("title"))?,
             header: &header.iter().map(String::as_str).collect::<Vec<_>>(),
             rows: &rows,
         })
     });
+}
+
+fn classes(r: &mut Registry) {
+    r.space("internal");
+    r.method("Size|_size(sizes=...)", |c| {
+        let sizes = if c.get("sizes").is_bound() { c.interp.items(c.get("sizes"))? } else { Vec::new() };
+        Ok(Value::Tuple(Tuple::new(TupleKind::Size, sizes)))
+    });
+    r.constructs(Native::Size);
+    r.export("_Size", Native::Size);
+    r.export("_TensorBase", Native::TensorBase);
+    r.export("_TorchDType", Native::TorchDType);
+    r.method("_become(x, other)", |c| {
+        let other = if c.get("other").is_opaque() { None } else { Some(c.tensor("other")?) };
+        c.tensor("x")?.replace(other.as_ref());
+        Ok(c.get("x").clone().current())
+    });
+    r.members_of(Native::Size);
+    r.method("numel(self)", |c| {
+        Ok(c.get("self")
+            .to_several()?
+            .iter()
+            .map(Value::to_dim)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .product::<Dim>())
+    });
+    r.borrow(Native::TensorBase, "tensor", "shape ndim dtype T mT item tolist names named itemsize nbytes");
+    r.borrow(Native::TorchDType, "dtype", "is_floating_point itemsize kind name");
+    // Copying a layer keeps its origin.
+    r.members_of(Native::Handle);
+    r.method("__copy__|__deepcopy__(self, memo=None)", |c| Ok(c.get("self").clone()));
 }
 
 fn mark(c: &Call) -> Result<Mark> {
@@ -70,7 +102,6 @@ fn tensors(r: &mut Registry) {
         Ok(c.get("a").clone())
     });
     r.def("_axis(a, axis)", "", "", |c| c.axis("axis", &c.tensor("a")?));
-    r.def("_size(sizes)", "", "", |c| Ok(Value::Tuple(Tuple::new(TupleKind::Size, c.get("sizes").to_several()?))));
     r.def("_strides(a)", "", "", |c| Ok(Value::tuple(c.tensor("a")?.strides())));
     r.def("_is_contiguous(a)", "", "", |c| Ok(strides::is_contiguous(&c.tensor("a")?)));
     r.def("view|_view(a, *shape|size)", "", "", |c| strides::view(&c.tensor("a")?, sizes(c, "shape")?));
@@ -106,7 +137,7 @@ fn tensors(r: &mut Registry) {
 fn complaints(r: &mut Registry) {
     r.def("_lacking(name)", "", "", |c| Ok(c.interp.foreign(&c.str("name")?)));
     r.def("_fail(code, message)", "", "", |c| -> Result<()> {
-        Err(Error::new(Symbol::new(&c.str("code")?).text(), c.get("message").text()?))
+        Err(Error::new(Symbol::new(&c.str("code")?).text(), c.interp.shown(c.get("message"))?))
     });
     r.def("_no_attribute(value, name, known)", "", "", |c| -> Result<()> {
         let (name, known) =
@@ -115,16 +146,16 @@ fn complaints(r: &mut Registry) {
         Err(error.suggest(&name, known.iter().map(|name| &**name)))
     });
     r.def("_require(condition, message, *blamed)", "", "", |c| {
-        let why = match c.get("condition").truth()? {
+        let why = match c.interp.truth(c.get("condition"))? {
             Truth::Known(false) => crate::shape::Refusal::Never,
             Truth::Claimed(claim) if let Err(why) = claim.require() => why,
             _ => return Ok(()),
         };
-        let error = Error::new("shape::layer", c.get("message").text()?).because(why);
+        let error = Error::new("shape::layer", c.interp.shown(c.get("message"))?).because(why);
         Err(c.rest("blamed").iter().filter_map(|value| value.to_tensor().ok()).fold(error, |error, x| error.blame(&x)))
     });
     r.def("_agree(a, axis, b, other, message)", "", "", |c| {
-        let (a, b, message) = (c.tensor("a")?, c.tensor("b")?, c.get("message").text()?);
+        let (a, b, message) = (c.tensor("a")?, c.tensor("b")?, c.interp.shown(c.get("message"))?);
         let (ours, theirs) = (c.axis("axis", &a)?, c.axis("other", &b)?);
         require(a.size(ours).equals(b.size(theirs))).map_err(|why| {
             let message =

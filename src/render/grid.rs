@@ -5,7 +5,7 @@ use crate::error::{Result, abridged, joined};
 use crate::kernels::{DType, Scalar, View};
 use crate::limits::{check_interrupt, is_interrupted};
 use crate::tensor::Tensor;
-use crate::value::{Value, element_text, format_value};
+use crate::value::{Value, element_text, format_float};
 use comfy_table::{CellAlignment, ContentArrangement};
 
 const MAX_ROWS: usize = 12;
@@ -15,8 +15,8 @@ const MANY: usize = 200;
 const MAX_ITEMS: usize = 8;
 const MAX_TEXT: usize = 2000;
 
-pub fn value_text(value: &Value, style: Style) -> Result<String> {
-    let Value::Tensor(tensor) = value else { return Ok(escaped(&abridged(&value.outline()?, MAX_TEXT))) };
+pub fn value_text(interp: &crate::eval::Interp, value: &Value, style: Style) -> Result<String> {
+    let Value::Tensor(tensor) = value else { return Ok(escaped(&abridged(&interp.outline(value)?, MAX_TEXT))) };
     let title = style.bold(&escaped(&tensor.to_string()));
     Ok(match tensor.read(|view| elements(tensor, view, style)) {
         Some(elements) => check_interrupt().map(|()| title + &elements)?,
@@ -26,30 +26,36 @@ pub fn value_text(value: &Value, style: Style) -> Result<String> {
 
 /// The type of a value on one line, with the value itself where that is as short.
 pub fn type_text(value: &Value) -> String {
-    let item = |item: &Value| match item {
+    let item = |item: &Value| match item.clone().current() {
         Value::Tensor(tensor) => tensor.to_string(),
-        Value::Str(text) => format!("{:?}", abridged(text, 30)),
-        Value::Int(..) | Value::Size(_) | Value::Float(_) | Value::Bool(_) | Value::DType(..) => {
-            item.text().unwrap_or_default()
-        }
-        _ => item.type_name().into(),
+        Value::Str(text) => format!("{:?}", abridged(&text, 30)),
+        Value::Int(number, _) => number.to_string(),
+        Value::Size(axis) => axis.size.refreshed().to_string(),
+        Value::Float(number) => crate::value::float_text(number, DType::F64),
+        Value::Bool(known) => if known { "True" } else { "False" }.into(),
+        Value::DType(dtype, crate::value::Dialect::NumPy) => dtype.numpy_name().into(),
+        Value::DType(dtype, _) => format!("torch.{}", dtype.numpy_name()),
+        _ => item.noun().into(),
     };
-    let length = || value.length().and_then(|length| length.to_dim()).ok();
+    let sized = |length: &dyn std::fmt::Display| format!("{} of {length}", value.noun());
     match value {
         Value::Tuple(tuple) if tuple.items.len() == 1 => format!("({},)", item(&tuple.items[0])),
         Value::Tuple(tuple) if tuple.items.len() <= MAX_ITEMS => format!("({})", joined(tuple.items.iter().map(item))),
-        Value::Tuple(_) | Value::List(_) | Value::Dict(_) | Value::Range(_) => {
-            length().map_or(value.type_name().into(), |length| format!("{} of {length}", value.type_name()))
+        Value::Tuple(tuple) => sized(&tuple.items.len()),
+        Value::List(list) => sized(&list.read().len()),
+        Value::Range(range) => sized(&range.length),
+        Value::Dict(table) | Value::Set(table) | Value::FrozenSet(table) if !table.read().open => {
+            sized(&table.read().len())
         }
         Value::Tensor(_) => item(value),
-        _ if item(value) == value.type_name() => item(value),
-        _ => format!("{} {}", value.type_name(), item(value)),
+        _ if item(value) == value.noun() => item(value),
+        _ => format!("{} {}", value.noun(), item(value)),
     }
 }
 
 fn cell(element: Scalar, dtype: DType) -> String {
     let exact = element_text(element, dtype);
-    if dtype.is_float() && exact.len() > 8 { format_value(&element.into(), None, ".6").unwrap_or(exact) } else { exact }
+    if dtype.is_float() && exact.len() > 8 { format_float(element.float(), ".6") } else { exact }
 }
 
 /// At most `most` positions of an axis, from both ends, with `None` for the gap.
@@ -146,9 +152,7 @@ fn statistics(view: &View) -> String {
         value if value.is_nan() => nans += 1,
         value => (least, greatest, sum) = (least.min(value), greatest.max(value), sum + value),
     });
-    let number = |value: f64| {
-        format_value(&if nans == layout.len() { f64::NAN } else { value }.into(), None, ".6g").unwrap_or_default()
-    };
+    let number = |value: f64| format_float(if nans == layout.len() { f64::NAN } else { value }, ".6g");
     let mean = number(sum / (layout.len() - nans) as f64);
     format!(
         "min {}, mean {mean}, max {}, {} NaN",

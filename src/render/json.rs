@@ -1,14 +1,14 @@
 //! Events as JSON objects.
 
 use crate::error::{Error, Label, Result, Role, abridged};
-use crate::eval::Event;
+use crate::eval::{Event, Interp};
 use crate::explain::Row;
 use crate::kernels::Scalar;
 use crate::limits::{check_interrupt, reserve};
 use crate::shape::Dim;
 use crate::syntax::Span;
 use crate::tensor::Tensor;
-use crate::value::{TupleKind, Value};
+use crate::value::Value;
 use serde_json::{Value as Json, json};
 
 /// Many JSON parsers refuse to go deeper.
@@ -17,9 +17,9 @@ const MAX_DEPTH: usize = 50;
 /// `None` for an event that has no JSON form.
 pub fn event_json(event: &Event) -> Result<Option<Json>> {
     Ok(Some(match event {
-        Event::Value(value, span) => {
+        Event::Value(value, interp, span) => {
             let mut event = json!({"event": "value", "line": span.line()});
-            event["value"] = value_json(value, &mut Vec::new())?;
+            event["value"] = value_json(interp, value, &mut Vec::new())?;
             event
         }
         Event::Print(text) => json!({"event": "print", "text": text}),
@@ -112,11 +112,11 @@ fn tensor_json(tensor: &Tensor) -> Result<Json> {
 }
 
 /// `open` holds the containers around the value.
-fn value_json(value: &Value, open: &mut Vec<Value>) -> Result<Json> {
+fn value_json(interp: &Interp, value: &Value, open: &mut Vec<Value>) -> Result<Json> {
     reserve(0, || "the JSON of this value".into()).and_then(|()| check_interrupt())?;
     let plain = |kind: &str, value: Json| json!({"kind": kind, "value": value});
     let other = |text: String| json!({"kind": "other", "text": text});
-    let (key, parts): (_, Vec<Value>) = match value {
+    let (key, parts): (_, Vec<Value>) = match &value.clone().current() {
         _ if open.len() == MAX_DEPTH || open.iter().any(|around| around.is_same(value)) => {
             return Ok(other("...".into()));
         }
@@ -128,20 +128,20 @@ fn value_json(value: &Value, open: &mut Vec<Value>) -> Result<Json> {
         Value::Size(axis) => {
             return Ok(plain(if size(&axis.size).is_string() { "dim" } else { "int" }, size(&axis.size)));
         }
-        Value::Unknown(_) if !value.is_opaque() => return Ok(plain(value.type_name(), Json::Null)),
+        Value::Unknown(_) if !value.is_opaque() => return Ok(plain(value.noun(), Json::Null)),
         Value::Tensor(tensor) => return tensor_json(tensor),
-        Value::Tuple(tuple) if !matches!(tuple.kind, TupleKind::View(_)) => ("items", tuple.items.clone()),
+        Value::Tuple(tuple) => ("items", tuple.items.clone()),
         Value::List(list) if list.read().length.is_none() => ("items", list.read().items.clone()),
         Value::Dict(dict) if !dict.read().open => {
-            ("entries", dict.read().entries.values().flat_map(|(key, value)| [key.clone(), value.clone()]).collect())
+            ("entries", dict.read().iter().flat_map(|(key, value)| [key.clone(), value.clone()]).collect())
         }
-        _ if value.held().is_some() => return value_json(&value.plain(), open),
-        _ => return value.text().map(other),
+        _ if value.payload().is_some() => return value_json(interp, &value.plain(), open),
+        _ => return interp.shown(value).map(other),
     };
     open.push(value.clone());
-    let mut parts = parts.iter().map(|part| value_json(part, open)).collect::<Result<Vec<_>>>()?.into_iter();
+    let mut parts = parts.iter().map(|part| value_json(interp, part, open)).collect::<Result<Vec<_>>>()?.into_iter();
     open.pop();
-    let mut object = json!({"kind": value.type_name()});
+    let mut object = json!({"kind": value.noun()});
     object[key] = match key {
         "items" => parts.collect(),
         _ => std::iter::from_fn(|| Some(Json::Array(vec![parts.next()?, parts.next()?]))).collect(),

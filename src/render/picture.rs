@@ -4,7 +4,7 @@ use super::{Style, escaped};
 use crate::error::Result;
 use crate::formats::picture::{Kind, Picture};
 use crate::tensor::Tensor;
-use crate::value::format_value;
+use crate::value::format_float;
 
 const MAX_LINES: usize = 24;
 const LONGEST_BAR: usize = 60;
@@ -45,7 +45,7 @@ pub fn picture_text(x: &Tensor, style: Style) -> Result<String> {
 }
 
 fn number(value: f64) -> String {
-    format_value(&value.into(), None, ".4g").unwrap_or_default()
+    format_float(value, ".4g")
 }
 
 /// `layer` is 38 for the text and 48 for its background.

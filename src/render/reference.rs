@@ -1,14 +1,14 @@
 //! Makes `docs/reference.md` from the registrations.
 
 use crate::error::joined;
-use crate::eval::{Builtin, Registry};
+use crate::eval::Registry;
 use crate::library::registry;
 use crate::value::Value;
 use std::collections::BTreeSet;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md");
 /// Spaces that only hold other forms of the built-ins, or what only the library can see.
-const INTERNAL: [&str; 3] = ["folds", "python", "internal"];
+const INTERNAL: [&str; 5] = ["folds", "python", "internal", "special", "_sys"];
 const INTRODUCTION: &str = "# Reference
 
 tsr's library, apart from [PyTorch](pytorch.md) and [Python's standard library](language.md#from-python). `:help NAME`
@@ -25,6 +25,7 @@ fn heading(registry: &Registry, space: &str) -> String {
     match space {
         "tsr" => "tsr: beyond Python and NumPy".into(),
         "builtins" => "builtins: Python's own functions".into(),
+        "scoped" => "builtins: those that see the variables of their caller".into(),
         _ if registry.is_module(space) => space.into(),
         _ => format!("Methods and properties of {space}"),
     }
@@ -35,11 +36,15 @@ fn code(text: &str) -> String {
 }
 
 fn section(registry: &Registry, space: &str) -> String {
-    let mut members: Vec<(&str, &Value)> = registry.members(space).collect();
+    let mut members: Vec<(&str, &Value)> =
+        registry.members(space).filter(|member| !member.0.starts_with('_')).collect();
+    if members.is_empty() {
+        return String::new();
+    }
     members.sort_by_key(|member| member.0.to_lowercase());
     let (mut rows, mut others) = (String::new(), Vec::new());
     for &(name, value) in &members {
-        match value.downcast::<Builtin>().filter(|builtin| !builtin.doc.is_empty()) {
+        match Registry::documented(value).filter(|builtin| !builtin.doc.is_empty()) {
             Some(builtin) if builtin.space != space => {
                 rows += &format!("| `{name}` | Another name for `{}.{}`. | |\n", builtin.space, builtin.name);
             }
@@ -72,11 +77,8 @@ fn written_names(registry: &Registry) -> String {
         let names = Vec::from_iter(BTreeSet::from_iter(names.map(|(name, _)| code(name))));
         format!("\n{}\n", textwrap::fill(&format!("{title}: {}", names.join(" ")), 120))
     };
-    let groups: [(&str, &[&str]); 3] = [
-        ("From NumPy", &["_numpy"]),
-        ("[Blocks](blocks.md)", &["_blocks"]),
-        ("From Python", &["builtins", "_containers"]),
-    ];
+    let groups: [(&str, &[&str]); 3] =
+        [("From NumPy", &["_numpy"]), ("[Blocks](blocks.md)", &["_blocks"]), ("From Python", &["_builtins", "io"])];
     let introduction =
         "These need no import either, and are no methods of tensors. `:help NAME` shows their parameters.";
     format!("\n## More functions and classes\n\n{introduction}\n{}", groups.map(group).concat())

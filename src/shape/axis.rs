@@ -49,8 +49,8 @@ pub enum Made {
 }
 
 thread_local! {
-    static HERE: Cell<Option<Node>> = const { Cell::new(None) };
-    static AXES_MADE: Cell<u32> = const { Cell::new(0) };
+    pub(super) static HERE: Cell<Option<Node>> = const { Cell::new(None) };
+    pub(super) static AXES_MADE: Cell<u32> = const { Cell::new(0) };
 }
 
 /// The operation that is running, which is the origin of any axis made now.

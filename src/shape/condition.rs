@@ -31,7 +31,7 @@ pub enum Refusal {
 }
 
 thread_local! {
-    static ASSUMED: RefCell<IndexSet<Span>> = RefCell::default();
+    pub(super) static ASSUMED: RefCell<IndexSet<Span>> = RefCell::default();
 }
 
 /// The operations, since the last call, at which a size or index that depends on data was taken to fit.

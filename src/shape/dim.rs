@@ -30,7 +30,7 @@ pub enum Atom {
 }
 
 thread_local! {
-    static UNKNOWNS: Cell<u32> = const { Cell::new(0) };
+    pub(super) static UNKNOWNS: Cell<u32> = const { Cell::new(0) };
 }
 
 pub(super) fn gcd(a: i64, b: i64) -> i64 {
@@ -66,14 +66,6 @@ impl Dim {
     pub fn unknown() -> Self {
         UNKNOWNS.set(UNKNOWNS.get().wrapping_add(1));
         Self::atom(Atom::Unknown(UNKNOWNS.get()))
-    }
-
-    /// Runs `run`, none of whose sizes may outlive it, without using up the numbers of unknowns.
-    pub fn forgetting_unknowns<T>(run: impl FnOnce() -> T) -> T {
-        let before = UNKNOWNS.get();
-        let result = run();
-        UNKNOWNS.set(before);
-        result
     }
 
     pub(super) fn atom(atom: Atom) -> Self {

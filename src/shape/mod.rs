@@ -5,6 +5,7 @@
 
 mod axis;
 mod condition;
+mod context;
 mod dim;
 mod display;
 mod facts;
@@ -14,5 +15,6 @@ mod tests;
 
 pub use axis::{Axes, Axis, Made, axes_made, clear_here, element_count, here, set_here};
 pub use condition::{Condition, Refusal, Requirement, assume, require, requirements, take_assumed};
+pub use context::Context;
 pub use dim::Dim;
 pub use facts::Facts;

@@ -26,6 +26,7 @@ pub enum ExprKind {
     Int(i128),
     Float(f64),
     Str(Rc<str>),
+    Bytes(Rc<[u8]>),
     Format(Vec<Piece>),
     Variable(&'static Variable),
     Tuple(Vec<Node>),
@@ -53,6 +54,8 @@ pub enum ExprKind {
     /// `row=3` in a type.
     Named(Symbol, Node),
     Comprehension(Box<Comprehension>),
+    /// A generator expression: a generator function, and the first sequence, which is its argument.
+    Generator(&'static FunctionDef, Node),
     Walrus(&'static Variable, Node),
     /// With the list or comprehension of its items.
     Set(Node),
@@ -113,8 +116,11 @@ impl Expr {
 pub struct Variable {
     pub symbol: Symbol,
     pub span: Span,
-    /// Its place in the frame, or `None` for a variable of the module.
+    /// Its place in the frame, or `None` for a variable of a module or of the body of a class.
     pub slot: Cell<Option<usize>>,
+    pub is_in_class: Cell<bool>,
+    /// Where it last was among the variables of the module.
+    pub position: Cell<usize>,
     /// The name that binding an integer here gives it. Loop variables have none.
     pub lends: Cell<Option<&'static Name>>,
 }
@@ -138,15 +144,10 @@ pub enum ArgumentKind {
 }
 
 pub struct Comprehension {
-    pub kind: ComprehensionKind,
+    /// Only that of a dict has one.
+    pub key: Option<Node>,
     pub element: Node,
     pub clauses: Vec<Clause>,
-}
-
-pub enum ComprehensionKind {
-    List,
-    Generator,
-    Dict { key: Node },
 }
 
 pub enum Clause {
@@ -176,6 +177,14 @@ operators!(BinaryOp: Add "+", Sub "-", Mul "*", Div "/", FloorDiv "//", Mod "%",
     And "&", Or "|", Xor "^", Shl "<<", Shr ">>");
 operators!(CompareOp: Eq "==", Ne "!=", Lt "<", Le "<=", Gt ">", Ge ">=", In "in", NotIn "not in", Is "is",
     IsNot "is not");
+
+/// The string with which a module, a class or a function begins.
+pub fn docstring(body: &[Stmt]) -> Option<Rc<str>> {
+    match body.first()?.kind {
+        StmtKind::Expression { value: Expr { kind: ExprKind::Str(text), .. }, .. } => Some(text.clone()),
+        _ => None,
+    }
+}
 
 pub struct Stmt {
     pub span: Span,
@@ -252,7 +261,9 @@ pub enum StmtKind {
         otherwise: Block,
     },
     Assert(Node, Option<Node>),
-    Raise(Option<Node>),
+    /// With what follows `from`.
+    Raise(Option<Node>, Option<Node>),
+    Match(Node, Vec<Case>),
     Delete(Node),
     Import(Vec<Import>),
     ImportAll(Span),
@@ -267,8 +278,47 @@ pub struct ClassDef {
     pub arguments: Vec<Argument>,
     pub body: Block,
     pub frame: &'static OnceCell<FrameLayout>,
+    pub qualified_name: Symbol,
     /// The names that are annotated, in order.
-    pub fields: Vec<Symbol>,
+    pub fields: Vec<(Symbol, Node)>,
+}
+
+pub struct Case {
+    pub pattern: Pattern,
+    pub guard: Option<Node>,
+    pub body: Block,
+}
+
+pub enum Pattern {
+    Any,
+    Value(Node),
+    Capture(Box<Pattern>, &'static Variable),
+    Or(Vec<Pattern>),
+    Sequence(Vec<Pattern>),
+    /// `*rest` in a sequence.
+    Star(Box<Pattern>),
+    /// With the variable of `**rest`.
+    Mapping(Vec<(Node, Pattern)>, Option<&'static Variable>),
+    Class(Node, Vec<(Option<Symbol>, Pattern)>),
+}
+
+impl Pattern {
+    pub fn each_variable(&self, visit: &mut impl FnMut(&'static Variable)) {
+        match self {
+            Self::Any | Self::Value(_) => {}
+            Self::Capture(inner, variable) => {
+                inner.each_variable(visit);
+                visit(variable);
+            }
+            Self::Star(inner) => inner.each_variable(visit),
+            Self::Or(parts) | Self::Sequence(parts) => parts.iter().for_each(|part| part.each_variable(visit)),
+            Self::Mapping(entries, rest) => {
+                entries.iter().for_each(|entry| entry.1.each_variable(visit));
+                rest.iter().for_each(|rest| visit(rest));
+            }
+            Self::Class(_, fields) => fields.iter().for_each(|field| field.1.each_variable(visit)),
+        }
+    }
 }
 
 pub struct Try {
@@ -299,16 +349,33 @@ pub struct Import {
 
 pub struct FunctionDef {
     pub name: Symbol,
+    pub qualified_name: Symbol,
     pub span: Span,
     /// Parameter `i` has slot `i`.
     pub parameters: Vec<Parameter>,
     pub returns: Option<Annotation>,
+    /// What follows `->`, whether or not that is a tensor type.
+    pub hint: Option<Node>,
     pub body: Block,
     pub frame: &'static OnceCell<FrameLayout>,
     pub is_generator: bool,
+    /// Whether it stands for a generator expression, which the program does not see as a call.
+    pub is_expression: bool,
+    /// Whether it has a `return` of anything but `None` or `False`.
+    pub may_return_true: bool,
     pub reached: Cell<bool>,
     /// Set if the body is not parsed yet; `whole` has it.
     pub(super) deferred: OnceCell<super::deferred::Deferred>,
+}
+
+impl FunctionDef {
+    /// How many of its parameters can be given by position.
+    #[inline]
+    pub fn positional_count(&self) -> usize {
+        let is_positional =
+            |each: &&Parameter| matches!(each.kind, ParameterKind::PositionalOnly | ParameterKind::Either);
+        self.parameters.iter().take_while(is_positional).count()
+    }
 }
 
 #[derive(Default)]
@@ -318,8 +385,6 @@ pub struct FrameLayout {
     pub captures: Vec<(usize, usize)>,
     /// Slots of names in annotations. They start as the module's variable of that name, if there is one.
     pub size_names: Vec<usize>,
-    /// In the body of a class, the slots that become its attributes. Slot 0 is the class itself, for `super()`.
-    pub members: Vec<usize>,
 }
 
 pub struct Parameter {
@@ -327,6 +392,8 @@ pub struct Parameter {
     pub kind: ParameterKind,
     pub default: Option<Node>,
     pub annotation: Option<Annotation>,
+    /// What follows `:`, whether or not that is a tensor type.
+    pub hint: Option<Node>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -338,7 +405,7 @@ pub enum ParameterKind {
     Keywords,
 }
 
-/// An annotation that is a tensor type. Others are dropped while parsing.
+/// An annotation that is a tensor type. Others check nothing.
 pub struct Annotation {
     pub node: Node,
     /// A dtype, `Tensor`, or one of jaxtyping's classes such as `Float`.

@@ -5,8 +5,8 @@ use super::expression::Parts;
 use super::grammar::Rule;
 use super::lines::Line;
 use super::scope::Lends;
-use super::statement::{Builder, first_word};
-use super::{Parsed, SyntaxError};
+use super::statement::{Builder, Owner, first_word};
+use super::{Parsed, Symbol, SyntaxError};
 
 impl Builder {
     pub fn class(&mut self, line: &Line, mut header: Parts, rest: Parts, decorators: Vec<Node>) -> Parsed<StmtKind> {
@@ -14,12 +14,18 @@ impl Builder {
         Self::take_if(&mut header, Rule::type_parameters);
         let arguments = header.next().map_or(Ok(Vec::new()), |call| self.arguments(call.into_inner()))?;
         let frame = self.scopes.enter_class();
-        let around = (std::mem::take(&mut self.fields), std::mem::take(&mut self.loops));
+        let name = Symbol::new(target.span.text());
+        let qualified_name = Symbol::new(&format!("{}{name}", self.owner.prefix));
+        let inside = Owner { prefix: format!("{qualified_name}."), class: Some(name), ..Owner::default() };
+        let around = std::mem::replace(&mut self.owner, inside);
         let body = self.body(line, rest)?;
-        let fields = std::mem::take(&mut self.fields);
-        (self.fields, self.loops) = around;
+        let fields = std::mem::replace(&mut self.owner, around).fields;
         self.scopes.leave();
-        Ok(StmtKind::Class { target, class: Box::new(ClassDef { arguments, body, frame, fields }), decorators })
+        Ok(StmtKind::Class {
+            target,
+            class: Box::new(ClassDef { arguments, body, frame, qualified_name, fields }),
+            decorators,
+        })
     }
 
     pub fn with_item(&mut self, mut parts: Parts) -> Parsed<WithItem> {

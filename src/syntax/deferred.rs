@@ -11,7 +11,8 @@ use std::cell::OnceCell;
 pub struct Deferred {
     /// The header and the body.
     lines: Vec<Line>,
-    is_method: bool,
+    /// The class of a method.
+    class: Option<Symbol>,
     whole: OnceCell<&'static FunctionDef>,
 }
 
@@ -23,13 +24,13 @@ impl Builder {
 
     pub fn deferred_def(&mut self, line: &Line, header: Parts, decorators: Vec<Node>) -> Parsed<StmtKind> {
         let body = std::iter::from_fn(|| self.lines.next_if(|next| next.indent > line.indent));
-        let (lines, is_method) = ([*line].into_iter().chain(body).collect(), self.scopes.is_in_class());
+        let (lines, class) = ([*line].into_iter().chain(body).collect(), self.owner.class);
         let statement = self.def(header, decorators, |this| {
             this.scopes.variable(Symbol::new("__class__"), line.span);
             Ok(Vec::new())
         })?;
         if let StmtKind::Def { function, .. } = &statement {
-            function.deferred.get_or_init(|| Deferred { lines, is_method, whole: OnceCell::new() });
+            function.deferred.get_or_init(|| Deferred { lines, class, whole: OnceCell::new() });
         }
         Ok(statement)
     }
@@ -38,14 +39,18 @@ impl Builder {
 impl FunctionDef {
     /// The same function with its body. The parameters have the same slots.
     pub fn whole(&'static self) -> Parsed<&'static Self> {
-        let Some(Deferred { lines, is_method, whole }) = self.deferred.get() else { return Ok(self) };
+        let Some(Deferred { lines, class, whole }) = self.deferred.get() else { return Ok(self) };
         if let Some(whole) = whole.get() {
             return Ok(whole);
         }
         let program = super::with_stack(|| {
             program_of(self.span.source, lines.clone(), |builder| {
                 builder.defers = false;
-                is_method.then(|| builder.scopes.enter_class());
+                if let Some(class) = class {
+                    builder.scopes.enter_class();
+                    builder.owner.class = Some(*class);
+                    builder.owner.prefix = format!("{class}.");
+                }
             })
         })?;
         // A function ends after those inside it.

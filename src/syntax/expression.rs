@@ -106,14 +106,18 @@ impl Builder {
             if self.scopes.owner() == 0 || self.scopes.is_in_class() {
                 return Err(SyntaxError::new("syntax::scope", span, "`yield` is outside any function"));
             }
-            let mut parts = yielding.into_inner();
+            let (mut parts, follows_effect) = (yielding.into_inner(), self.has_effect);
             let is_from = Self::take_if(&mut parts, Rule::yield_from).is_some();
             let value = parts.next().map(|value| self.deeper(span, |this| this.expressions(value))).transpose()?;
-            self.has_yield = true;
-            return Ok((
-                self.node(span, value.filter(|_| is_from).map_or(ExprKind::Yield(value), ExprKind::YieldFrom)),
-                span,
-            ));
+            self.owner.has_yield = true;
+            self.has_effect = true;
+            let kind = match value {
+                // A generator goes on by running the statement again, with the value that it was sent.
+                _ if follows_effect => ExprKind::Unsupported("a `yield` after a call or `yield` in the same statement"),
+                Some(items) if is_from => ExprKind::YieldFrom(items),
+                item => ExprKind::Yield(item),
+            };
+            return Ok((self.node(span, kind), span));
         }
         let star = Self::take_if(&mut parts, Rule::star);
         let left = self.climb(&mut parts, 0)?;
@@ -124,7 +128,7 @@ impl Builder {
         let ExprKind::Variable(variable) = left.0.kind else {
             return Err(SyntaxError::new("syntax::target", left.1, "only a name can stand before `:=`"));
         };
-        let (inner, owner) = (self.scopes.current, self.scopes.owner());
+        let (inner, owner) = (self.scopes.current, self.scopes.outside_comprehensions());
         self.scopes.current = owner;
         self.scopes.bind(variable, Lends::Name);
         self.scopes.current = inner;
@@ -226,17 +230,21 @@ impl Builder {
         let mut parts = pair.into_inner();
         let kind = match rule {
             Rule::call if left.1.text() == "super" && parts.peek().is_none() => {
-                let implied = [Symbol::new("__class__")].into_iter().chain(self.receiver);
+                let implied = [Symbol::new("__class__")].into_iter().chain(self.owner.receiver);
                 let variables: Vec<_> =
                     implied.map(|name| ExprKind::Variable(self.scopes.variable(name, left.1))).collect();
                 let argument =
                     |variable| Argument { kind: ArgumentKind::Positional, value: self.node(left.1, variable) };
                 ExprKind::Call(left.0, variables.into_iter().map(argument).collect())
             }
-            Rule::call => ExprKind::Call(left.0, self.arguments(parts)?),
+            Rule::call => {
+                let arguments = self.arguments(parts)?;
+                self.has_effect = true;
+                ExprKind::Call(left.0, arguments)
+            }
             Rule::attribute => {
                 let name = self.take(&mut parts)?;
-                ExprKind::Attribute(left.0, Symbol::new(name.as_str()), self.span(&name))
+                ExprKind::Attribute(left.0, self.identifier(name.as_str()), self.span(&name))
             }
             _ => {
                 let inside = span.part(1, span.text().len() - 1).trimmed();
@@ -294,7 +302,7 @@ impl Builder {
                     (ArgumentKind::Keyword(symbol, name), value)
                 }
                 (_, Some(clauses)) => {
-                    let kind = self.comprehension(ComprehensionKind::Generator, None, first, clauses)?;
+                    let kind = self.generator_expression(span, first, clauses)?;
                     (ArgumentKind::Positional, self.node(span, kind))
                 }
                 _ => (ArgumentKind::Positional, self.expressions(first)?),
@@ -313,7 +321,7 @@ impl Builder {
     fn atom(&mut self, pair: Pair) -> Parsed<Operand> {
         let mut span = self.span(&pair);
         let kind = match (pair.as_rule(), pair.as_str()) {
-            (Rule::name, name) => ExprKind::Variable(self.scopes.variable(Symbol::new(name), span)),
+            (Rule::name, name) => ExprKind::Variable(self.scopes.variable(self.identifier(name), span)),
             (Rule::number, _) => literal::number(span)?,
             (Rule::constant, "None") => ExprKind::None,
             (Rule::constant, "...") => ExprKind::Ellipsis,
@@ -327,8 +335,12 @@ impl Builder {
             (rule, _) => {
                 let mut parts = pair.into_inner();
                 if let Some(clauses) = parts.clone().nth(1).filter(|second| second.as_rule() == Rule::clauses) {
-                    let kind = if rule == Rule::round { ComprehensionKind::Generator } else { ComprehensionKind::List };
-                    self.comprehension(kind, None, self.take(&mut parts)?, clauses)?
+                    let element = self.take(&mut parts)?;
+                    if rule == Rule::round {
+                        self.generator_expression(span, element, clauses)?
+                    } else {
+                        self.comprehension(None, element, clauses)?
+                    }
                 } else {
                     match self.comma_list(parts, span, Self::expression)? {
                         (items, ..) if rule == Rule::square => ExprKind::List(items),
@@ -350,14 +362,14 @@ impl Builder {
             let key = Some(first.clone()).filter(|key| key.as_rule() != Rule::double_star);
             match (value, clauses) {
                 (Some(value), Some(clauses)) => {
-                    return self.comprehension(ComprehensionKind::List, key, value, clauses);
+                    return self.comprehension(key, value, clauses);
                 }
                 (Some(value), None) => {
                     entries.push((key.map(|key| self.expressions(key)).transpose()?, self.expressions(value)?))
                 }
                 (None, None) => items.push(self.expressions(first)?),
                 (None, Some(clauses)) => {
-                    let list = self.comprehension(ComprehensionKind::List, None, first, clauses)?;
+                    let list = self.comprehension(None, first, clauses)?;
                     return Ok(ExprKind::Set(self.node(span, list)));
                 }
             }
@@ -369,40 +381,6 @@ impl Builder {
                 Err(SyntaxError::new("syntax::unexpected", item.span, "in a dict, this needs a `:` and a value"))
             }
         }
-    }
-
-    fn comprehension(
-        &mut self,
-        kind: ComprehensionKind,
-        key: Option<Pair>,
-        element: Pair,
-        parts: Pair,
-    ) -> Parsed<ExprKind> {
-        let mut clauses = Vec::new();
-        for clause in parts.into_inner() {
-            if clauses.len() == MAX_NESTING {
-                return Err(SyntaxError::too_deep(self.span(&clause)));
-            }
-            let mut parts = clause.into_inner();
-            let first = self.take(&mut parts)?;
-            let Some(items) = parts.next() else {
-                clauses.push(Clause::If(self.expressions(first)?));
-                continue;
-            };
-            // The first sequence is read outside, so `[x for x in x]` works.
-            let items = self.expressions(items)?;
-            if clauses.is_empty() {
-                self.scopes.enter(false);
-            }
-            let target = self.expressions(first)?;
-            self.bind_target(target, Lends::Nothing)?;
-            clauses.push(Clause::For(target, items));
-        }
-        let kind =
-            key.map(|key| self.expressions(key)).transpose()?.map_or(kind, |key| ComprehensionKind::Dict { key });
-        let element = self.expressions(element)?;
-        self.scopes.leave();
-        Ok(ExprKind::Comprehension(Box::new(Comprehension { kind, element, clauses })))
     }
 }
 

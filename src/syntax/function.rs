@@ -3,7 +3,7 @@
 use super::ast::*;
 use super::grammar::{Pair, Rule};
 use super::scope::{Binding, Lends};
-use super::statement::Builder;
+use super::statement::{Builder, Owner};
 use super::{Parsed, Span, Symbol, SyntaxError, leak};
 
 const TENSOR_TYPES: &str = "Tensor i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64";
@@ -26,9 +26,10 @@ impl Builder {
         // Annotations get a scope of their own, in which a size may be spelt like a parameter.
         let inside = self.scopes.current;
         self.scopes.enter(false);
-        let mut annotations = (annotations.into_iter().chain([returns]))
-            .map(|pair| pair.map_or(Ok(None), |pair| self.annotation(pair)))
+        let mut hints = (annotations.into_iter().chain([returns]))
+            .map(|pair| pair.map(|pair| self.expressions(pair)).transpose())
             .collect::<Parsed<Vec<_>>>()?;
+        let mut annotations: Vec<_> = hints.iter().map(|hint| hint.and_then(Annotation::of)).collect();
         let mut sizes = Vec::new();
         for annotation in annotations.iter().flatten() {
             annotation.each_size_variable(&mut |variable| sizes.push(variable.symbol));
@@ -40,25 +41,35 @@ impl Builder {
         }
         self.scopes.current = inside;
         sizes.into_iter().for_each(|size| self.scopes.declare(size, Binding::SizeName));
-        let returns = annotations.pop().flatten();
-        parameters.iter_mut().zip(annotations).for_each(|(parameter, annotation)| parameter.annotation = annotation);
+        let (returns, hint) = (annotations.pop().flatten(), hints.pop().flatten());
+        for ((parameter, annotation), hint) in parameters.iter_mut().zip(annotations).zip(hints) {
+            parameter.annotation = annotation;
+            parameter.hint = hint;
+        }
 
-        let around = std::mem::replace(&mut self.loops, 0);
-        let receiver = std::mem::replace(&mut self.receiver, parameters.first().map(|first| first.variable.symbol));
-        let has_yield = std::mem::take(&mut self.has_yield);
+        let qualified_name = Symbol::new(&format!("{}{name}", self.owner.prefix));
+        let inside = Owner {
+            prefix: format!("{qualified_name}.<locals>."),
+            class: self.owner.class,
+            receiver: parameters.first().map(|first| first.variable.symbol),
+            ..Owner::default()
+        };
+        let around = std::mem::replace(&mut self.owner, inside);
         let body = body(self)?;
-        let is_generator = std::mem::replace(&mut self.has_yield, has_yield);
-        self.receiver = receiver;
-        self.loops = around;
+        let inside = std::mem::replace(&mut self.owner, around);
         self.scopes.leave();
         let function = leak(FunctionDef {
             name,
+            qualified_name,
             span,
             parameters,
             returns,
+            hint,
             body,
             frame,
-            is_generator,
+            is_generator: inside.has_yield,
+            is_expression: false,
+            may_return_true: inside.may_return_true,
             reached: false.into(),
             deferred: Default::default(),
         });
@@ -82,7 +93,7 @@ impl Builder {
                 (kind, usual) = (ParameterKind::Rest, ParameterKind::KeywordOnly);
             }
             let Some(name) = parts.next() else { continue };
-            let (symbol, span) = (Symbol::new(name.as_str()), self.span(&name));
+            let (symbol, span) = (self.identifier(name.as_str()), self.span(&name));
             annotations.push(Self::take_if(&mut parts, Rule::annotation).and_then(|pair| pair.into_inner().next()));
             let inside = std::mem::replace(&mut self.scopes.current, outside);
             let default = parts.next().map(|default| self.next_expression(&mut default.into_inner())).transpose()?;
@@ -103,20 +114,22 @@ impl Builder {
             }
             let variable = self.scopes.variable(symbol, span);
             self.scopes.bind(variable, Lends::Name);
-            parameters.push(Parameter { variable, kind, default, annotation: None });
+            parameters.push(Parameter { variable, kind, default, annotation: None, hint: None });
         }
         Ok((parameters, annotations))
     }
+}
 
-    pub fn annotation(&mut self, pair: Pair) -> Parsed<Option<Annotation>> {
-        let node = self.expressions(pair)?;
-        let ExprKind::Index(head, inside) = &node.kind else { return Ok(None) };
+impl Annotation {
+    /// `None` unless it is a tensor type.
+    pub fn of(node: Node) -> Option<Self> {
+        let ExprKind::Index(head, inside) = &node.kind else { return None };
         let items =
             if let ExprKind::Tuple(items) = &inside.kind { items.as_slice() } else { std::slice::from_ref(inside) };
         let (dtype, plain) = match head.kind {
             ExprKind::Variable(variable) => (variable.symbol, true),
             ExprKind::Attribute(_, name, _) => (name, false),
-            _ => return Ok(None),
+            _ => return None,
         };
         let axes = match items {
             [_, Expr { kind: ExprKind::Str(text), .. }]
@@ -129,13 +142,11 @@ impl Builder {
             {
                 items.iter().map(|item| axis(item)).collect()
             }
-            _ => return Ok(None),
+            _ => return None,
         };
-        Ok(Some(Annotation { node, dtype, axes }))
+        Some(Self { node, dtype, axes })
     }
-}
 
-impl Annotation {
     pub fn each_size_variable(&self, visit: &mut impl FnMut(&'static Variable)) {
         for axis in &self.axes {
             if let AxisPattern::Size(size) = axis {

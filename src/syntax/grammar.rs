@@ -9,8 +9,8 @@ struct Grammar;
 
 pub type Pair = pest::iterators::Pair<'static, Rule>;
 
-pub fn parse_line(line: Span) -> Parsed<Pairs<'static, Rule>> {
-    Grammar::parse(Rule::line, line.text()).map_err(|error| {
+pub fn parse_line(rule: Rule, line: Span) -> Parsed<Pairs<'static, Rule>> {
+    Grammar::parse(rule, line.text()).map_err(|error| {
         let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
         explain(line, at)
     })

@@ -32,6 +32,12 @@ fn unescape(text: &str, span: Span) -> Parsed<String> {
     while let Some((plain, escape)) = rest.split_once('\\') {
         result.push_str(plain);
         let letter = escape.chars().next().unwrap_or(' ');
+        if let Some((name, after)) = escape.strip_prefix("N{").and_then(|named| named.split_once('}')) {
+            let unknown = || SyntaxError::new("syntax::escape", span, format!("no character is called {name}"));
+            result.push(unicode_names2::character(name).ok_or_else(unknown)?);
+            rest = after;
+            continue;
+        }
         let (start, length, radix) = match letter {
             'x' => (1, 2, 16),
             'u' => (1, 4, 16),
@@ -69,7 +75,11 @@ impl Builder {
         }
         let texts = pieces.iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(&**text) } else { None });
         let kind = match (bytes, formats) {
-            (true, _) => ExprKind::Unsupported("byte strings"),
+            (true, _) => {
+                let bytes = texts.flat_map(str::chars).map(|character| u8::try_from(character).ok());
+                let refuse = || SyntaxError::new("syntax::escape", span, "bytes are written in ASCII, or as `\\xff`");
+                ExprKind::Bytes(bytes.collect::<Option<_>>().ok_or_else(refuse)?)
+            }
             (_, true) => ExprKind::Format(pieces),
             _ => ExprKind::Str(texts.collect::<String>().into()),
         };

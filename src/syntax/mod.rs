@@ -5,12 +5,14 @@
 
 pub mod ast;
 mod class;
+mod comprehension;
 mod deferred;
 mod expression;
 mod function;
 mod grammar;
 mod lines;
 mod literal;
+mod pattern;
 mod scope;
 mod source;
 mod statement;
@@ -19,7 +21,8 @@ pub mod tokens;
 
 pub use lines::{Readiness, logical_lines, readiness};
 pub use source::{MAX_SOURCE_BYTES, Source, Span};
-pub use symbol::{Name, Symbol};
+pub(crate) use symbol::symbol;
+pub use symbol::{Name, Symbol, hash_of_text};
 
 pub const MAX_NESTING: usize = 200;
 
@@ -56,6 +59,11 @@ fn leak<T>(value: T) -> &'static T {
 
 pub fn parse(source: &'static Source) -> Parsed<&'static ast::Program> {
     with_stack(|| statement::program_of(source, lines::split(source)?, |_| ()))
+}
+
+/// For `exec` and `eval`, whose code keeps its variables in a mapping, as the body of a class does.
+pub fn parse_with_locals(source: &'static Source) -> Parsed<&'static ast::Program> {
+    with_stack(|| statement::program_of(source, lines::split(source)?, |builder| _ = builder.scopes.enter_class()))
 }
 
 /// Nesting is limited, so one generous stack covers the deepest parse.

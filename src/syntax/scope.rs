@@ -8,6 +8,8 @@ use std::cell::{Cell, OnceCell};
 #[derive(Clone, Copy)]
 pub enum Binding {
     Slot(usize),
+    /// In the body of a class, which keeps its variables in a mapping.
+    Member,
     Global,
     Nonlocal(Span),
     /// A name in an annotation: the enclosing function's variable if there is one, else a new one.
@@ -21,6 +23,7 @@ struct Scope {
     names: FxHashMap<Symbol, Binding>,
     /// For a class, the slots that the scopes inside it see instead of its own variables.
     passed_on: Option<FxHashMap<Symbol, usize>>,
+    is_comprehension: bool,
     layout: FrameLayout,
     finished: &'static OnceCell<FrameLayout>,
 }
@@ -55,6 +58,7 @@ impl Scopes {
             owner,
             names: FxHashMap::default(),
             passed_on: None,
+            is_comprehension: false,
             layout: FrameLayout::default(),
             finished,
         });
@@ -62,6 +66,23 @@ impl Scopes {
         finished
     }
 
+    /// A generator expression needs a frame of its own, as it outlives the statement.
+    pub fn enter_comprehension(&mut self, own_frame: bool) -> &'static OnceCell<FrameLayout> {
+        let frame = self.enter(own_frame);
+        self.scopes[self.current].is_comprehension = true;
+        frame
+    }
+
+    /// The scope in which `:=` binds.
+    pub fn outside_comprehensions(&self) -> usize {
+        let mut index = self.current;
+        while let Scope { is_comprehension: true, parent: Some(parent), .. } = self.scopes[index] {
+            index = parent;
+        }
+        index
+    }
+
+    /// Slot 0 of its frame is the class itself, for `super()`.
     pub fn enter_class(&mut self) -> &'static OnceCell<FrameLayout> {
         let (frame, itself) = (self.enter(true), Symbol::new("__class__"));
         let scope = &mut self.scopes[self.current];
@@ -88,7 +109,14 @@ impl Scopes {
     }
 
     pub fn variable(&mut self, symbol: Symbol, span: Span) -> &'static Variable {
-        let variable = leak(Variable { symbol, span, slot: Cell::new(None), lends: Cell::new(None) });
+        let variable = leak(Variable {
+            symbol,
+            span,
+            slot: Cell::new(None),
+            is_in_class: Cell::new(false),
+            position: Cell::new(0),
+            lends: Cell::new(None),
+        });
         self.uses.push((variable, self.current));
         variable
     }
@@ -105,9 +133,10 @@ impl Scopes {
         let (index, symbol) = (self.current, variable.symbol);
         let binding = self.scopes[index].names.get(&symbol).copied();
         if index > 0 && matches!(binding, None | Some(Binding::SizeName)) {
-            let slot = self.new_slot(index, symbol);
             if self.is_in_class() {
-                self.scopes[index].layout.members.push(slot);
+                self.scopes[index].names.insert(symbol, Binding::Member);
+            } else {
+                self.new_slot(index, symbol);
             }
         }
         if lends != Lends::Nothing && !variable.span.source.is_library {
@@ -137,7 +166,7 @@ impl Scopes {
         let (binding, owner) = (scope.names.get(&symbol).copied(), scope.owner);
         let outer = match (binding, scope.parent) {
             (Some(Binding::Slot(slot)), _) => return Ok(Some(slot)),
-            (Some(Binding::Global), _) | (_, None) => return Ok(None),
+            (Some(Binding::Global | Binding::Member), _) | (_, None) => return Ok(None),
             (_, Some(parent)) => self.resolve_around(parent, symbol)?,
         };
         Ok(match (outer, binding) {
@@ -176,12 +205,15 @@ impl Scopes {
         Ok(Some(slot))
     }
 
-    /// Resolves every use, now that all bindings are known. Gives the top level's frame.
+    /// Resolves every use, now that all bindings are known. Gives the frame of the scope that was never left.
     pub fn finish(mut self) -> Parsed<&'static OnceCell<FrameLayout>> {
         for (variable, scope) in std::mem::take(&mut self.uses) {
             variable.slot.set(self.resolve(scope, variable.symbol)?);
+            let Scope { passed_on, names, .. } = &self.scopes[scope];
+            let is_global = matches!(names.get(&variable.symbol), Some(Binding::Global));
+            variable.is_in_class.set(passed_on.is_some() && variable.slot.get().is_none() && !is_global);
         }
-        let top = self.scopes[0].finished;
+        let top = self.scopes[self.current].finished;
         for scope in self.scopes {
             scope.finished.get_or_init(|| scope.layout);
         }

@@ -1,11 +1,7 @@
 use super::{Parsed, SyntaxError, leak};
-use std::{cell::RefCell, collections::BTreeSet, fmt, io::Read, path::PathBuf};
+use std::{fmt, io::Read};
 
 pub const MAX_SOURCE_BYTES: usize = 16 << 20;
-
-thread_local! {
-    static PATHS_READ: RefCell<BTreeSet<PathBuf>> = RefCell::default();
-}
 
 /// A script, or one input of the REPL. Every line ends in `\n`, whatever it was saved with.
 pub struct Source {
@@ -35,16 +31,6 @@ impl Source {
     }
 
     /// The bytes of a file, up to one past the limit, so that an endless one ends.
-    pub fn read(path: &std::path::Path) -> std::io::Result<Vec<u8>> {
-        PATHS_READ.with_borrow_mut(|paths| paths.insert(path.into()));
-        Self::read_from(std::fs::File::open(path)?)
-    }
-
-    /// The files that `read` has been asked for since the last call.
-    pub fn take_paths_read() -> BTreeSet<PathBuf> {
-        PATHS_READ.take()
-    }
-
     pub fn read_from(input: impl Read) -> std::io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         input.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)

@@ -15,13 +15,26 @@ pub struct Builder {
     pub scopes: Scopes,
     pub functions: Vec<&'static FunctionDef>,
     pub depth: usize,
+    pub owner: Owner,
+    /// Whether the statement so far has a call or a `yield`.
+    pub has_effect: bool,
+    pub defers: bool,
+}
+
+/// The function or class whose body is being built.
+#[derive(Default)]
+pub struct Owner {
+    /// What the qualified names of its functions and classes begin with.
+    pub prefix: String,
+    /// The innermost class around it, whose name goes into `__private` names.
+    pub class: Option<Symbol>,
     pub loops: usize,
-    /// Of the function that is being built: its first parameter, and whether it yields.
+    /// The first parameter of a function.
     pub receiver: Option<Symbol>,
     pub has_yield: bool,
-    /// The annotated names of the class that is being built.
-    pub fields: Vec<Symbol>,
-    pub defers: bool,
+    pub may_return_true: bool,
+    /// The annotated names of a class.
+    pub fields: Vec<(Symbol, Node)>,
 }
 
 pub fn program_of(
@@ -39,10 +52,8 @@ pub fn program_of(
         scopes,
         functions: Vec::new(),
         depth: 0,
-        loops: 0,
-        receiver: None,
-        has_yield: false,
-        fields: Vec::new(),
+        owner: Owner::default(),
+        has_effect: false,
         defers: source.is_library,
     };
     prepare(&mut builder);
@@ -81,8 +92,13 @@ impl Builder {
     }
 
     pub fn open(&mut self, line: &Line) -> Parsed<Parts> {
+        self.open_as(Rule::line, line)
+    }
+
+    pub fn open_as(&mut self, rule: Rule, line: &Line) -> Parsed<Parts> {
         self.line = line.span;
-        parse_line(line.span)
+        self.has_effect = false;
+        parse_line(rule, line.span)
     }
 
     fn statement(&mut self, line: &Line, mut decorators: Vec<Node>, block: &mut Block) -> Parsed<()> {
@@ -126,9 +142,9 @@ impl Builder {
     }
 
     fn loop_body(&mut self, header: &Line, rest: Parts) -> Parsed<(Block, Block)> {
-        self.loops += 1;
+        self.owner.loops += 1;
         let body = self.body(header, rest)?;
-        self.loops -= 1;
+        self.owner.loops -= 1;
         Ok((body, self.continuation(header, &["else"])?))
     }
 
@@ -174,9 +190,10 @@ impl Builder {
             }
             Rule::def_header if self.may_defer(line) => self.deferred_def(line, header, decorators)?,
             Rule::def_header => self.def(header, decorators, |this| this.body(line, rest))?,
-            Rule::async_header | Rule::match_header => {
+            Rule::match_header => self.match_statement(line, header)?,
+            Rule::async_header => {
                 while self.lines.next_if(|next| next.indent > line.indent).is_some() {}
-                let refusal = StmtKind::Unsupported(if rule == Rule::async_header { "`async`" } else { "`match`" });
+                let refusal = StmtKind::Unsupported("`async`");
                 match Self::take_if(&mut header, Rule::def_header) {
                     Some(def) => self.def(def.into_inner(), decorators, |_| Ok(vec![Stmt { span, kind: refusal }]))?,
                     None => refusal,
@@ -207,12 +224,17 @@ impl Builder {
         let target = self.bound_name(self.span(&self.take(&mut header)?), Lends::Nothing);
         Self::take_if(&mut header, Rule::type_parameters);
         let parameters = self.take(&mut header)?;
-        let function = self.function(target.symbol, target.span, parameters, header.next(), body)?;
+        let function = self.function(Symbol::new(target.span.text()), target.span, parameters, header.next(), body)?;
         Ok(StmtKind::Def { target, function, decorators })
     }
 
+    /// A name as a variable or an attribute.
+    pub fn identifier(&self, name: &str) -> Symbol {
+        self.owner.class.map_or_else(|| Symbol::new(name), |class| Symbol::new(name).private_to(class))
+    }
+
     pub fn bound_name(&mut self, name: Span, lends: Lends) -> &'static Variable {
-        let variable = self.scopes.variable(Symbol::new(name.text()), name);
+        let variable = self.scopes.variable(self.identifier(name.text()), name);
         self.scopes.bind(variable, lends);
         variable
     }
@@ -221,6 +243,7 @@ impl Builder {
         let mut block = Vec::new();
         while let Some(pair) = parts.next().filter(|pair| pair.as_rule() != Rule::EOI) {
             let span = self.span(&pair).trimmed();
+            self.has_effect = false;
             let quiet = Self::take_if(&mut parts, Rule::semicolon).is_some();
             block.push(Stmt { span, kind: self.simple(pair, span, quiet)? });
         }
@@ -240,12 +263,17 @@ impl Builder {
             {
                 return Err(outside("function"));
             }
-            Rule::break_statement | Rule::continue_statement if self.loops == 0 => return Err(outside("loop")),
-            Rule::return_statement => StmtKind::Return(self.optional(&mut parts)?),
+            Rule::break_statement | Rule::continue_statement if self.owner.loops == 0 => return Err(outside("loop")),
+            Rule::return_statement => {
+                let value = self.optional(&mut parts)?;
+                self.owner.may_return_true |=
+                    value.is_some_and(|value| !matches!(value.kind, ExprKind::None | ExprKind::Bool(false)));
+                StmtKind::Return(value)
+            }
             Rule::break_statement => StmtKind::Break,
             Rule::continue_statement => StmtKind::Continue,
             Rule::assert_statement => StmtKind::Assert(self.next_expression(&mut parts)?, self.optional(&mut parts)?),
-            Rule::raise_statement => StmtKind::Raise(self.optional(&mut parts)?),
+            Rule::raise_statement => StmtKind::Raise(self.optional(&mut parts)?, self.optional(&mut parts)?),
             Rule::del_statement => {
                 let target = self.next_expression(&mut parts)?;
                 self.bind_target(target, Lends::Nothing)?;
@@ -258,7 +286,7 @@ impl Builder {
                     } else {
                         Binding::Nonlocal(self.span(&name))
                     };
-                    self.scopes.declare(Symbol::new(name.as_str()), binding);
+                    self.scopes.declare(self.identifier(name.as_str()), binding);
                 }
                 StmtKind::Pass
             }
@@ -277,7 +305,7 @@ impl Builder {
         })
     }
 
-    fn optional(&mut self, parts: &mut Parts) -> Parsed<Option<Node>> {
+    pub fn optional(&mut self, parts: &mut Parts) -> Parsed<Option<Node>> {
         parts.next().map(|pair| self.expressions(pair)).transpose()
     }
 
@@ -315,6 +343,8 @@ impl Builder {
             return Ok(StmtKind::Augmented { operation: self.node(span, ExprKind::Binary(operator, first, value)) });
         }
         let annotation = Self::take_if(&mut parts, Rule::annotation);
+        // Targets are evaluated after the value.
+        self.has_effect = false;
         let mut targets = vec![first];
         targets.extend(parts.map(|pair| self.expressions(pair)).collect::<Parsed<Vec<_>>>()?);
         let value = if targets.len() > 1 { targets.pop() } else { None };
@@ -323,16 +353,15 @@ impl Builder {
             None if annotation.is_none() => return Ok(StmtKind::Expression { value: first, shown: !quiet }),
             _ => targets.iter().try_for_each(|target| self.bind_target(target, Lends::Name))?,
         }
-        let annotation = annotation.and_then(|pair| pair.into_inner().next());
-        if let (ExprKind::Variable(field), Some(written), true) = (&first.kind, &annotation, self.scopes.is_in_class())
-        {
-            self.fields.extend((!written.as_str().contains("ClassVar")).then_some(field.symbol));
+        let hint = annotation.map(|pair| self.next_expression(&mut pair.into_inner())).transpose()?;
+        if let (ExprKind::Variable(field), Some(hint), true) = (&first.kind, hint, self.scopes.is_in_class()) {
+            self.owner.fields.push((field.symbol, hint));
             // A field without a default is not a tensor of its type.
             if value.is_none() {
                 return Ok(StmtKind::Pass);
             }
         }
-        Ok(match (annotation.map(|pair| self.annotation(pair)).transpose()?.flatten(), value) {
+        Ok(match (hint.and_then(Annotation::of), value) {
             (Some(annotation), _) => {
                 if value.is_some() {
                     annotation.each_size_variable(&mut |size| self.scopes.declare(size.symbol, Binding::SizeName));

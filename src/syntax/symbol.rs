@@ -1,42 +1,70 @@
 use super::leak;
-use rustc_hash::FxHashMap;
-use std::{cell::RefCell, cmp::Ordering, fmt, hash::Hash, rc::Rc};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::{BuildHasher, Hash};
+use std::{cell::RefCell, cmp::Ordering, fmt, rc::Rc};
 
-/// An interned word. Its `id` is small and dense, so a module's variables are a plain vector.
+/// An interned word, with the hash that it has as a key.
 #[derive(Clone, Copy)]
-pub struct Symbol(&'static (usize, Rc<str>));
+pub struct Symbol(&'static (u64, Rc<str>));
 
 thread_local! {
-    static SYMBOLS: RefCell<(FxHashMap<&'static str, Symbol>, Vec<Symbol>)> = RefCell::default();
+    static SYMBOLS: RefCell<FxHashMap<&'static str, Symbol>> = RefCell::default();
     static DECLARED: RefCell<FxHashMap<(Symbol, usize), &'static Name>> = RefCell::default();
+}
+
+/// The [`Symbol`] of a literal, which is interned only once.
+macro_rules! symbol {
+    ($text:literal) => {{
+        use $crate::syntax::Symbol;
+        thread_local!(static INTERNED: std::cell::OnceCell<Symbol> = const { std::cell::OnceCell::new() });
+        INTERNED.with(|interned| *interned.get_or_init(|| Symbol::new($text)))
+    }};
+}
+pub(crate) use symbol;
+
+#[inline]
+pub fn hash_of_text(text: &str) -> u64 {
+    FxBuildHasher.hash_one(text)
 }
 
 impl Symbol {
     pub fn new(text: &str) -> Self {
-        SYMBOLS.with_borrow_mut(|(by_text, by_id)| {
-            by_text.get(text).copied().unwrap_or_else(|| {
-                let symbol = Self(leak((by_id.len(), text.into())));
-                by_text.insert(symbol.text(), symbol);
-                by_id.push(symbol);
+        SYMBOLS.with_borrow_mut(|symbols| {
+            symbols.get(text).copied().unwrap_or_else(|| {
+                let symbol = Self(leak((hash_of_text(text), text.into())));
+                symbols.insert(symbol.text(), symbol);
                 symbol
             })
         })
     }
 
-    pub fn from_id(id: usize) -> Self {
-        SYMBOLS.with_borrow(|(_, by_id)| by_id[id])
-    }
-
-    pub fn id(self) -> usize {
+    #[inline]
+    pub fn text_hash(self) -> u64 {
         self.0.0
     }
 
+    #[inline]
     pub fn text(self) -> &'static str {
         &self.0.1
     }
 
+    #[inline]
     pub fn shared(self) -> Rc<str> {
         self.0.1.clone()
+    }
+
+    /// What it means inside a class `C`, where `__x` is `_C__x`.
+    pub fn private_to(self, class: Self) -> Self {
+        if self.text().starts_with("__") && !self.is_special() {
+            Self::new(&format!("_{}{self}", class.text().trim_start_matches('_')))
+        } else {
+            self
+        }
+    }
+
+    /// Whether it is of the form `__name__`.
+    pub fn is_special(self) -> bool {
+        self.text().starts_with("__") && self.text().ends_with("__")
     }
 }
 
@@ -50,7 +78,7 @@ impl Eq for Symbol {}
 
 impl Hash for Symbol {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.id().hash(state);
+        self.text_hash().hash(state);
     }
 }
 

@@ -2,20 +2,22 @@
 
 mod compute;
 mod element;
+mod identity;
 mod origin;
 mod reuse;
 mod storage;
 mod torch;
 
 pub use compute::{keeps_data, set_data_limit};
-pub use origin::{Lineage, Reduction, Step, Steps, charge, count_work, known_steps, take_work, work_so_far};
+pub use origin::{History, Lineage, Reduction, Step, Steps, charge, count_work, known_steps, take_work, work_so_far};
 pub use storage::Draw;
-pub use torch::{IMPORTS_TORCH, Mark};
+pub use torch::Mark;
 
 use crate::error::{Error, Operand, Result, fail, joined};
 use crate::journal::{Shared, fresh_id};
 use crate::kernels::{DType, Element, Layout, Scalar, View};
 use crate::shape::{Axes, Axis, Dim, element_count};
+use identity::Identity;
 use std::{
     cell::{Cell, OnceCell},
     fmt,
@@ -23,7 +25,6 @@ use std::{
     rc::Rc,
 };
 use storage::Contents;
-use torch::Marks;
 
 pub const MAX_RANK: usize = 32;
 
@@ -41,8 +42,10 @@ pub struct Parts {
     storage: Rc<Shared<Contents>>,
     step: OnceCell<Rc<Step>>,
     is_torch: Cell<bool>,
-    /// Made when the first is set.
-    marks: OnceCell<Rc<Shared<Marks>>>,
+    /// Made when the program first changes the tensor as an object.
+    identity: OnceCell<Rc<Shared<Identity>>>,
+    /// Whether the running operation may overwrite it.
+    is_offered: Cell<bool>,
     strides: OnceCell<Rc<[Dim]>>,
 }
 
@@ -90,7 +93,8 @@ impl Tensor {
             storage: Shared::new(contents),
             step: OnceCell::new(),
             is_torch: Cell::new(false),
-            marks: OnceCell::new(),
+            identity: OnceCell::new(),
+            is_offered: Cell::new(false),
             strides: OnceCell::new(),
         }))
     }
@@ -115,13 +119,17 @@ impl Tensor {
             storage,
             step: OnceCell::new(),
             is_torch: self.is_torch.clone(),
-            marks: OnceCell::new(),
+            identity: OnceCell::new(),
+            is_offered: Cell::new(false),
             strides: OnceCell::new(),
         })))
     }
 
     /// The same tensor with other names or history on its axes.
     pub fn with_axes(mut self, axes: Axes) -> Self {
+        if self.is_torch() {
+            self.identity();
+        }
         Rc::make_mut(&mut self.0).axes = axes;
         self
     }
@@ -264,6 +272,9 @@ impl Tensor {
         });
         for mark in [Mark::Torch, Mark::Parameter, Mark::RequiresGrad] {
             merged.mark(mark, self.has(mark));
+        }
+        if let Some(body) = self.body() {
+            merged.set_body(body);
         }
         // Its history is that of the later of the two.
         if let Some(step) = other.step().or(self.step()) {

@@ -60,6 +60,25 @@ thread_local! {
     static IS_COUNTING: Cell<bool> = const { Cell::new(false) };
 }
 
+/// The steps and the count of work of one interpreter, while another has the thread.
+#[derive(Clone, Default)]
+pub struct History {
+    steps: Vec<Rc<Step>>,
+    kept: usize,
+    /// So far, and when it was last taken.
+    work: Option<(Dim, Dim)>,
+}
+
+impl History {
+    /// Makes it this thread's, and gives the one that was.
+    pub fn install(self) -> Self {
+        let was_counting = IS_COUNTING.replace(self.work.is_some());
+        let (work, taken) = self.work.unwrap_or((Dim::ZERO, Dim::ZERO));
+        let work = (WORK.replace(work), TAKEN.replace(taken));
+        Self { steps: STEPS.replace(self.steps), kept: KEPT.replace(self.kept), work: was_counting.then_some(work) }
+    }
+}
+
 /// Counts floating-point operations, if anything is asking.
 #[inline]
 pub fn charge(operations: impl FnOnce() -> Dim) {

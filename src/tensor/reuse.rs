@@ -1,6 +1,6 @@
 //! Computing a result in the memory of an operand that is no longer needed.
 
-use super::{Contents, Form, Mark, Tensor};
+use super::{Contents, Form, Tensor};
 use crate::error::Result;
 use crate::kernels::View;
 use crate::shape::{Axes, Axis};
@@ -23,13 +23,13 @@ impl Tensor {
     /// Whether nothing else can see its elements.
     #[inline]
     pub fn is_temporary(&self) -> bool {
-        Rc::strong_count(&self.0) == 1 && Rc::strong_count(&self.storage) == 1
+        Rc::strong_count(&self.0) == 1 && self.identity.get().is_none() && Rc::strong_count(&self.storage) == 1
     }
 
     /// Lets an element-wise operation overwrite it, or takes that back.
     #[inline]
     pub fn offer(&self, on: bool) {
-        self.mark(Mark::Offered, on && self.is_reusable());
+        self.is_offered.set(on && self.is_reusable());
     }
 
     /// An intermediate result, for the one operation that reads it.
@@ -42,7 +42,7 @@ impl Tensor {
     pub fn has_room(&self, axes: &[Axis], inputs: &[&Self]) -> bool {
         let is_apart =
             |other: &&&Self| other.storage_id() != self.storage_id() && other.realise().is_ok() && other.has_data();
-        self.has(Mark::Offered)
+        self.is_offered.get()
             && super::keeps_data(usize::MAX)
             && axes.iter().map(|axis| &axis.size).eq(self.axes.iter().map(|axis| &axis.size))
             && inputs.iter().filter(is_apart).count() + 1 == inputs.len()

@@ -2,9 +2,9 @@
 
 use super::{Contents, Draw, Tensor, keeps_data};
 use crate::error::Result;
-use crate::journal::{Merge, Shared, State};
+
 use crate::shape::{Dim, element_count};
-use std::{cell::Cell, rc::Rc};
+use std::rc::Rc;
 
 #[derive(Clone, Copy)]
 pub enum Mark {
@@ -12,30 +12,13 @@ pub enum Mark {
     Torch = 1,
     Parameter = 2,
     RequiresGrad = 4,
-    /// The running operation may overwrite it.
-    Offered = 8,
-}
-
-/// The marks that a program can change.
-#[derive(Clone)]
-pub(super) struct Marks(u8);
-
-impl State for Marks {
-    fn merged(&self, other: &Self, _: &Merge) -> Self {
-        Self(self.0 & other.0)
-    }
-}
-
-thread_local! {
-    /// Whether the program has imported `torch`, which makes tensors written as types PyTorch's.
-    pub static IMPORTS_TORCH: Cell<bool> = const { Cell::new(false) };
 }
 
 impl Tensor {
     pub fn has(&self, mark: Mark) -> bool {
         match mark {
             Mark::Torch => self.is_torch(),
-            _ => self.marks.get().is_some_and(|marks| marks.read().0 & mark as u8 != 0),
+            _ => self.identity.get().is_some_and(|identity| identity.read().marks & mark as u8 != 0),
         }
     }
 
@@ -43,7 +26,7 @@ impl Tensor {
         match mark {
             Mark::Torch => self.is_torch.set(on),
             _ if self.has(mark) == on => {}
-            _ => self.marks.get_or_init(|| Shared::dating_from(self.id, Marks(0))).write().0 ^= mark as u8,
+            _ => self.identity().write().marks ^= mark as u8,
         }
     }
 

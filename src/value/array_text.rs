@@ -3,10 +3,9 @@
 use super::number_text::{element_text, exponent_threshold, positional, scientific};
 use super::torch_text;
 use crate::error::{Result, joined};
-use crate::journal::{Merge, Shared, State};
+use crate::journal::{Merge, State};
 use crate::kernels::{DType, Scalar, View};
 use crate::tensor::{Mark, Tensor};
-use std::{cell::RefCell, rc::Rc};
 
 #[derive(Clone, Copy)]
 pub struct PrintOptions {
@@ -36,28 +35,14 @@ impl State for PrintOptions {
     }
 }
 
-thread_local! {
-    pub static PRINT_OPTIONS: RefCell<Rc<Shared<PrintOptions>>> = RefCell::new(Shared::new(PrintOptions::default()));
-}
-
-impl PrintOptions {
-    pub fn current() -> Self {
-        PRINT_OPTIONS.with_borrow(|options| *options.read())
-    }
-
-    pub fn apply(self) {
-        PRINT_OPTIONS.with_borrow(|options| *options.write() = self);
-    }
-}
-
 /// For each axis the positions that are shown, where `None` is the gap.
 type Shown = Vec<Vec<Option<usize>>>;
 
-pub fn array_text(tensor: &Tensor, as_repr: bool) -> Result<String> {
+pub fn array_text(tensor: &Tensor, as_repr: bool, options: PrintOptions) -> Result<String> {
     let text = tensor.read(|view| match tensor.rank() {
-        _ if tensor.is_torch() => torch(tensor, view),
-        0 => Ok(scalar_text(tensor, view, as_repr)),
-        _ => text(view, as_repr),
+        _ if tensor.is_torch() => torch(tensor, view, options),
+        0 => Ok(scalar_text(tensor, view, as_repr, options)),
+        _ => text(view, as_repr, options),
     });
     text.unwrap_or_else(|| Ok(tensor.to_string()))
 }
@@ -66,27 +51,30 @@ fn has_default_dtype(dtype: DType) -> bool {
     matches!(dtype, DType::F64 | DType::I64 | DType::Bool)
 }
 
-fn scalar_text(tensor: &Tensor, view: &View, as_repr: bool) -> String {
+fn scalar_text(tensor: &Tensor, view: &View, as_repr: bool, options: PrintOptions) -> String {
     let (element, dtype) = (view.at(view.layout.offset), tensor.dtype);
     let plain = element_text(element, dtype);
     match (as_repr, tensor.is_scalar()) {
         (false, _) => plain,
         (true, true) if dtype == DType::Bool => format!("np.{plain}_"),
         (true, true) => format!("np.{}({plain})", dtype.numpy_name()),
-        (true, false) if has_default_dtype(dtype) => format!("array({})", words(&[element], dtype)[0].trim_start()),
-        (true, false) => format!("array({}, dtype={})", words(&[element], dtype)[0], dtype.numpy_name()),
+        (true, false) if has_default_dtype(dtype) => {
+            format!("array({})", words(&[element], dtype, options)[0].trim_start())
+        }
+        (true, false) => format!("array({}, dtype={})", words(&[element], dtype, options)[0], dtype.numpy_name()),
     }
 }
 
 /// The elements in their brackets, as `words` writes them and for lines that start at column `indent`.
 fn body(
     view: &View,
-    words: fn(&[Scalar], DType) -> Vec<String>,
+    options: PrintOptions,
+    words: impl Fn(&[Scalar], DType) -> Vec<String>,
     separator: &str,
     indent: usize,
     width: usize,
 ) -> Result<String> {
-    let (options, length) = (PrintOptions::current(), view.layout.len());
+    let length = view.layout.len();
     if length == 0 {
         return Ok("[]".into());
     }
@@ -111,18 +99,25 @@ fn body(
     Ok(if shown.is_empty() { words.collect() } else { nested(&shown, &mut words, separator, indent, width) })
 }
 
-fn torch(tensor: &Tensor, view: &View) -> Result<String> {
+fn torch(tensor: &Tensor, view: &View, options: PrintOptions) -> Result<String> {
     // PyTorch's lines are 80 wide at every depth, and its gap in a row has a space of its own.
-    let body = body(view, torch_text::words, ", ", 8, 79 + tensor.rank())?.replace(", ..., ", ",  ..., ");
+    let body = body(view, options, torch_text::words, ", ", 8, 79 + tensor.rank())?.replace(", ..., ", ",  ..., ");
     let suffixes =
         torch_text::suffixes(&Vec::from_iter(view.layout.shape()), view.dtype, tensor.has(Mark::RequiresGrad));
     Ok(format!("{}tensor({body}{suffixes})", if tensor.has(Mark::Parameter) { "Parameter containing:\n" } else { "" }))
 }
 
-fn text(view: &View, as_repr: bool) -> Result<String> {
-    let (options, length) = (PrintOptions::current(), view.layout.len());
+fn text(view: &View, as_repr: bool, options: PrintOptions) -> Result<String> {
+    let length = view.layout.len();
     let (separator, indent, closing) = if as_repr { (", ", 7, 1) } else { (" ", 1, 0) };
-    let body = body(view, words, separator, indent, options.line_width.saturating_sub(closing))?;
+    let body = body(
+        view,
+        options,
+        |elements, dtype| words(elements, dtype, options),
+        separator,
+        indent,
+        options.line_width.saturating_sub(closing),
+    )?;
     let summarised = length > options.threshold;
     if !as_repr {
         return Ok(body);
@@ -176,17 +171,17 @@ fn nested(
 }
 
 /// The elements, all in one style and width.
-fn words(elements: &[Scalar], dtype: DType) -> Vec<String> {
+fn words(elements: &[Scalar], dtype: DType, options: PrintOptions) -> Vec<String> {
     let words: Vec<String> = match dtype.is_float() {
-        true => float_words(&elements.iter().map(|element| element.float()).collect::<Vec<_>>(), dtype),
+        true => float_words(&elements.iter().map(|element| element.float()).collect::<Vec<_>>(), dtype, options),
         false => elements.iter().map(|&element| element_text(element, dtype)).collect(),
     };
     let width = words.iter().map(String::len).max().unwrap_or(0).max(if dtype == DType::Bool { 5 } else { 0 });
     words.iter().map(|word| format!("{word:>width$}")).collect()
 }
 
-fn float_words(values: &[f64], dtype: DType) -> Vec<String> {
-    let PrintOptions { precision, suppress, .. } = PrintOptions::current();
+fn float_words(values: &[f64], dtype: DType, options: PrintOptions) -> Vec<String> {
+    let PrintOptions { precision, suppress, .. } = options;
     let finite = || values.iter().copied().filter(|value| value.is_finite());
     let sizes = || finite().map(f64::abs).filter(|size| *size > 0.0);
     let (least, greatest) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));

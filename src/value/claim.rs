@@ -1,8 +1,8 @@
 //! Truth, which may depend on free dims or on data that is missing.
 
-use super::{Number, Unknown, Value};
+use super::{Unknown, Value};
 use crate::error::Result;
-use crate::ops::axes::require_single;
+
 use crate::shape::{Condition, Refusal, assume};
 use std::rc::Rc;
 
@@ -124,39 +124,5 @@ impl From<Truth> for Value {
             Truth::Claimed(claim) => Unknown::Claim(Rc::new(claim)).into(),
             Truth::Unknown => Unknown::Bool.into(),
         }
-    }
-}
-
-impl Value {
-    pub fn truth(&self) -> Result<Truth> {
-        Ok(match self {
-            Self::Bool(known) => Truth::Known(*known),
-            Self::None => Truth::Known(false),
-            Self::Str(text) => Truth::Known(!text.is_empty()),
-            Self::Unknown(Unknown::Claim(claim)) => Truth::Claimed((**claim).clone()),
-            Self::Unknown(_) => Truth::Unknown,
-            Self::Object(_) => {
-                match self.special("__bool__", &[]).or_else(|| self.special("__len__", &[])).or(self.held().map(Ok)) {
-                    Some(verdict) => verdict.and_then(|verdict| {
-                        if let Self::Object(_) = verdict { Err(verdict.refuse("a bool")) } else { verdict.truth() }
-                    })?,
-                    None if self.is_opaque() => Truth::Unknown,
-                    None => Truth::Known(true),
-                }
-            }
-            Self::Tensor(tensor) => {
-                require_single(tensor, "is true or false").map_err(|error| {
-                    error.help("say which you mean with `.any()` or `.all()`; `&` and `|` combine masks")
-                })?;
-                Self::item_of(tensor).truth()?
-            }
-            Self::Tuple(_) | Self::List(_) | Self::Dict(_) | Self::Range(_) => self.length()?.truth()?,
-            _ => match self.number() {
-                Some(Number::Int(value)) => Truth::Known(value != 0),
-                Some(Number::Float(value)) => Truth::Known(value != 0.0),
-                Some(Number::Dim(dim)) => dim.equals(0).negated().into(),
-                _ => Truth::Known(true),
-            },
-        })
     }
 }

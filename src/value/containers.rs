@@ -1,10 +1,10 @@
-use super::{Number, Value};
-use crate::error::{Error, Result, error, fail};
-use crate::kernels::DType;
+use super::{Dict, Value};
+use crate::error::{Error, Result, fail};
+use crate::journal::Shared;
 use crate::limits::reserve;
+use crate::native::Native;
 use crate::shape::Dim;
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+
 use std::rc::Rc;
 
 /// How deep `==`, `repr` and hashing follow containers, which may contain themselves.
@@ -36,8 +36,6 @@ pub enum TupleKind {
     Size,
     /// The name of its class, and of its fields.
     Named(&'static str, &'static [&'static str]),
-    /// A dict's keys, values or items.
-    View(&'static str),
 }
 
 impl Tuple {
@@ -73,7 +71,12 @@ impl List {
         Ok(())
     }
 
+    #[inline]
     pub fn push(&mut self, item: Value) -> Result<()> {
+        if self.length.is_none() && self.items.len() < self.items.capacity() {
+            self.items.push(item);
+            return Ok(());
+        }
         self.length = self.length.take().map(|length| length + 1);
         self.make_room(1)?;
         self.items.push(item);
@@ -98,91 +101,6 @@ impl List {
     }
 }
 
-#[derive(Clone, Default)]
-pub struct Dict {
-    pub entries: IndexMap<Key, (Value, Value), FxBuildHasher>,
-    /// Whether it may have other keys too, or lack some of these.
-    pub open: bool,
-}
-
-impl Dict {
-    pub fn known(&self) -> Result<impl Iterator<Item = &(Value, Value)>> {
-        if self.open { Err(Error::unknowable()) } else { Ok(self.entries.values()) }
-    }
-
-    /// `key` is `None` if it is not known, and so may be any of those that are there.
-    pub fn insert(&mut self, key: Option<Key>, shown: Value, value: Value) -> Result<()> {
-        let Some(key) = key else {
-            self.open = true;
-            self.entries.values_mut().for_each(|entry| entry.1 = Value::any_of(&[entry.1.clone(), value.clone()]));
-            return Ok(());
-        };
-        if self.entries.len() == self.entries.capacity() {
-            reserve(256 * self.entries.len() as u128, || format!("a dict of {} entries", self.entries.len() + 1))?;
-        }
-        self.entries.entry(key).or_insert((shown, Value::None)).1 = value;
-        Ok(())
-    }
-
-    pub fn get(&self, key: &Key) -> Result<Option<Value>> {
-        match self.entries.get(key) {
-            None if self.open => Err(Error::unknowable()),
-            entry => Ok(entry.map(|entry| entry.1.clone())),
-        }
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Key {
-    Constant(&'static str),
-    Int(i128),
-    Float(u64),
-    Str(Rc<str>),
-    DType(DType),
-    Tuple(Vec<Key>),
-    Identity(usize),
-}
-
-impl Value {
-    pub fn key(&self) -> Result<Key> {
-        self.key_at(0)
-    }
-
-    /// As `key`, but `None` for a value that is not known.
-    pub fn key_if_known(&self) -> Result<Option<Key>> {
-        self.key().map(Some).or_else(|error| if error.is_unknowable() { Ok(None) } else { Err(error) })
-    }
-
-    fn key_at(&self, depth: usize) -> Result<Key> {
-        if let Self::Object(object) = self
-            && let Some(key) = object.key(self).or_else(|| Some(object.held()?.key_at(depth + 1)))
-        {
-            return key;
-        }
-        Ok(match (self, self.number()) {
-            (_, Some(Number::Int(value))) => Key::Int(value),
-            (_, Some(Number::Float(value))) if value.fract() == 0.0 && value.abs() < 1e38 => Key::Int(value as i128),
-            (_, Some(Number::Float(value))) => Key::Float(value.to_bits()),
-            (Self::Unknown(_), _) | (_, Some(_)) => return Err(Error::unknowable()),
-            (Self::None, _) => Key::Constant("None"),
-            (Self::Ellipsis, _) => Key::Constant("..."),
-            (Self::Str(text), _) => Key::Str(text.clone()),
-            (Self::DType(dtype, _), _) => Key::DType(*dtype),
-            (Self::Tensor(scalar), _) if scalar.is_scalar() => Self::item_of(scalar).key()?,
-            (Self::Tensor(tensor), _) if tensor.is_torch() => Key::Identity(tensor.id as usize),
-            (Self::Tuple(tuple) | Self::Slice(tuple), _) => {
-                reserve(0, || "this key".into())?;
-                Key::Tuple(deep(depth, || tuple.items.iter().map(|item| item.key_at(depth + 1)).collect())?)
-            }
-            (Self::Object(_) | Self::Iter(_) | Self::Range(_), _) => Key::Identity(self.identity().unwrap_or_default()),
-            _ => {
-                let error = error!("type::key", "{} cannot be a key, because it can change", self.described());
-                return Err(error.help("a tuple can be one"));
-            }
-        })
-    }
-}
-
 pub struct Range {
     pub start: Dim,
     pub stop: Dim,
@@ -204,15 +122,56 @@ impl Range {
 /// The state of an iteration. The tuples hold the iterators that feed it.
 #[derive(Clone)]
 pub enum Cursor {
+    /// Through a sequence, at this position. An object is indexed until that fails.
     Over(Value, i64),
-    Zip(Rc<Tuple>),
+    /// Through a string, at this byte.
+    Text(Rc<str>, usize),
+    /// Through a dict, which must keep this length.
+    Entries {
+        dict: Rc<Shared<Dict>>,
+        part: Part,
+        position: usize,
+        length: usize,
+    },
+    /// Through an iterator, which others may advance too. The flag says whether it has given an item.
+    Next(Value, bool),
+    /// Calls a function until it gives the second value.
+    Until(Rc<Tuple>),
+    Zip {
+        sources: Rc<Tuple>,
+        is_strict: bool,
+    },
+    /// The first source counts.
+    Enumerate(Rc<Tuple>),
     Map(Value, Rc<Tuple>),
     Filter(Value, Rc<Tuple>),
 }
 
+/// What a view of a dict shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Keys,
+    Values,
+    Items,
+}
+
+impl Cursor {
+    pub const UNKNOWN: Self = Self::Over(Value::UNKNOWN, 0);
+
+    pub fn native(&self) -> Native {
+        match self {
+            Self::Zip { .. } => Native::Zip,
+            Self::Enumerate(_) => Native::Enumerate,
+            Self::Map(..) => Native::Map,
+            Self::Filter(..) => Native::Filter,
+            _ => Native::Iterator,
+        }
+    }
+}
+
 impl Drop for Cursor {
     fn drop(&mut self) {
-        if let Self::Over(value, _) | Self::Map(value, _) | Self::Filter(value, _) = self {
+        if let Self::Over(value, _) | Self::Next(value, _) | Self::Map(value, _) | Self::Filter(value, _) = self {
             release(value);
         }
     }
@@ -227,11 +186,5 @@ impl Drop for Tuple {
 impl Drop for List {
     fn drop(&mut self) {
         release(&mut self.items);
-    }
-}
-
-impl Drop for Dict {
-    fn drop(&mut self) {
-        release(&mut self.entries);
     }
 }

@@ -3,6 +3,7 @@
 use super::{Unknown, Value};
 use crate::error::{Error, Result, count, error, fail};
 use crate::kernels::{DType, Scalar};
+use crate::native::Native;
 use crate::ops::{axes::AxisRef, create, elementwise::require_representable, index::Index, join};
 use crate::shape::{Axes, Axis, Dim, here};
 use crate::tensor::{Form, MAX_RANK, Tensor};
@@ -36,7 +37,7 @@ impl Value {
             },
             Self::Unknown(Unknown::Float | Unknown::Ratio(_)) => Number::UnknownFloat,
             Self::Unknown(Unknown::Bool | Unknown::Claim(_)) => Number::Dim(Dim::unknown()),
-            Self::Object(object) => return object.held()?.number(),
+            Self::Instance(_) => return self.payload()?.number(),
             _ => return None,
         })
     }
@@ -60,7 +61,7 @@ impl Value {
         match self {
             _ if self.is_opaque() => Error::unknowable(),
             Self::Tensor(tensor) => error.blame(tensor),
-            _ if wanted == "an integer" && self.type_name() == "float" => {
+            _ if wanted == "an integer" && self.is(Native::Float) => {
                 error.help("`//` divides to an integer, and `int(…)` converts")
             }
             _ => error,
@@ -103,8 +104,8 @@ impl Value {
     pub fn to_dim(&self) -> Result<Dim> {
         match self.to_number() {
             Ok(Number::Dim(dim)) => Ok(dim),
-            _ if let Some(index) = self.special("__index__", &[]) => index?.to_i64().map(Dim::Int),
-            _ if self.is_opaque() && !self.is_failed() => Ok(Dim::unknown()),
+
+            _ if self.is_opaque() && !self.is_failed() => self.require_supported().map(|()| Dim::unknown()),
             _ => self.to_i64().map(Dim::Int),
         }
     }
@@ -141,7 +142,7 @@ impl Value {
                     .collect()
             }
             _ if self.is_opaque() => Err(Error::unknowable()),
-            _ => self.held().map_or_else(|| Ok(vec![self.clone()]), |held| held.to_several()),
+            _ => self.payload().map_or_else(|| Ok(vec![self.clone()]), |payload| payload.to_several()),
         }
     }
 
@@ -165,8 +166,16 @@ impl Value {
         match self {
             Self::Str(text) => Ok(text.clone()),
             Self::Unknown(Unknown::Str) => Err(Error::unknowable()),
-            _ => self.held().ok_or_else(|| self.refuse("a string"))?.to_str(),
+            _ => self.payload().ok_or_else(|| self.refuse("a string"))?.to_str(),
         }
+    }
+
+    pub fn as_dict(&self) -> Option<super::Namespace> {
+        if let Self::Dict(dict) = self.plain() { Some(dict) } else { None }
+    }
+
+    pub fn to_bytes(&self) -> Result<Rc<[u8]>> {
+        if let Self::Bytes(bytes) = self.plain() { Ok(bytes) } else { Err(self.refuse("bytes")) }
     }
 
     pub fn to_dtype(&self) -> Result<DType> {
@@ -175,39 +184,17 @@ impl Value {
             Self::Str(name) => DType::parse(name).ok_or_else(|| {
                 error!("type::dtype", "tsr has no dtype `{name}`").suggest(name, DType::all().map(DType::numpy_name))
             }),
-            Self::Object(object) if let Some(dtype) = object.dtype() => Ok(dtype),
+            Self::Type(class) if let Some(dtype) = class.dtype() => Ok(dtype),
             _ if matches!(self, Self::List(_))
-                || matches!(self, Self::Object(object) if matches!(object.builtin_name(), Some("object" | "str"))) =>
+                || matches!(self, Self::Type(class) if matches!(class.native, Some(Native::Object | Native::Str))) =>
             {
                 fail!("syntax::unsupported", "tsr does not support tensors of objects, strings or records")
             }
-            _ if self.type_name() == "int" => {
+            _ if self.is(Native::Int) => {
                 Err(self.refuse("a dtype").help("a shape is one tuple, as in `zeros((2, 3))`"))
             }
             _ => Err(self.refuse("a dtype")),
         }
-    }
-
-    /// The result of `len`.
-    pub fn length(&self) -> Result<Self> {
-        Ok(match self {
-            Self::Str(text) => text.chars().count().into(),
-            Self::Tuple(tuple) => tuple.items.len().into(),
-            Self::List(list) => list.read().len().into(),
-            Self::Dict(dict) if !dict.read().open => dict.read().entries.len().into(),
-            Self::Range(range) => range.length.clone().into(),
-            Self::Tensor(tensor) => match tensor.axes.first() {
-                Some(axis) => axis.into(),
-                None => return Err(error!("shape::rank", "{tensor} is a scalar, which has no length").blame(tensor)),
-            },
-            Self::Dict(_) | Self::Unknown(Unknown::Str | Unknown::Any) => Dim::unknown().into(),
-            _ if self.is_failed() => Self::FAILED,
-            _ if self.is_opaque() => self.special("__len__", &[]).unwrap_or_else(|| Ok(Dim::unknown().into()))?,
-            _ => self
-                .special("__len__", &[])
-                .or_else(|| Some(self.held()?.length()))
-                .ok_or_else(|| error!("type::length", "{} has no length", self.described()))??,
-        })
     }
 
     fn as_scalar(&self) -> Option<Scalar> {
@@ -239,7 +226,7 @@ impl Value {
     fn nested_tensor(&self, dtype: Option<DType>, depth: usize) -> Result<Tensor> {
         let weak = |dtype| Ok(Tensor::without_data(dtype, Axes::new())?.with_form(Form::Weak));
         match self {
-            Self::Tensor(tensor) => Ok(tensor.clone()),
+            Self::Tensor(tensor) => tensor.current().ok_or_else(Error::unknowable),
             Self::Tuple(_) | Self::List(_) if depth == MAX_RANK => {
                 fail!("limit::rank", "these lists are nested more deeply than the limit of {MAX_RANK} axes")
             }
@@ -257,11 +244,7 @@ impl Value {
                 create::arange([&(&range.start).into(), &(&range.stop).into(), &(&range.step).into()], None, dtype)
             }
             Self::Unknown(Unknown::Bool | Unknown::Claim(_)) => weak(DType::Bool),
-            Self::Object(_) if depth < MAX_RANK => {
-                let inner =
-                    self.special("__array__", &[]).or(self.held().map(Ok)).ok_or_else(|| self.refuse("numbers"))?;
-                inner?.nested_tensor(dtype, depth + 1)
-            }
+            Self::Instance(_) if let Some(payload) = self.payload() => payload.nested_tensor(dtype, depth),
             _ => match (self.as_scalar(), self.number()) {
                 (Some(scalar), _) => Ok(Tensor::weak(scalar)),
                 (_, Some(Number::Dim(dim))) => Ok((&dim).into()),
@@ -309,6 +292,26 @@ impl Value {
         })
     }
 
+    /// Whether its text is the same as it would be with all data and sizes there.
+    pub fn is_fully_known(&self) -> bool {
+        self.known_to(4)
+    }
+
+    fn known_to(&self, depth: usize) -> bool {
+        let all = |items: &[Self]| depth == 0 || items.iter().all(|item| item.known_to(depth - 1));
+        match self {
+            Self::Unknown(_) => false,
+            Self::Size(axis) => axis.size.refreshed().known().is_some(),
+            Self::Tensor(tensor) => tensor.current().is_some_and(|tensor| tensor.has_data()),
+            Self::Tuple(tuple) => all(&tuple.items),
+            Self::List(list) => list.read().known().is_ok_and(|items| all(items)),
+            Self::Dict(dict) | Self::Set(dict) | Self::FrozenSet(dict) => {
+                dict.read().known().is_ok_and(|mut entries| entries.all(|(_, value)| all(std::slice::from_ref(value))))
+            }
+            _ => self.payload().is_none_or(|payload| payload.known_to(depth)),
+        }
+    }
+
     /// The start, stop and step of a slice.
     pub fn slice_bounds(bounds: &[Self]) -> Result<[Option<Dim>; 3]> {
         let bound = |at: usize| (!bounds[at].is_none()).then(|| bounds[at].to_dim_clamped()).transpose();
@@ -319,7 +322,7 @@ impl Value {
     pub fn to_indices(&self) -> Result<smallvec::SmallVec<[Index; 4]>> {
         match self {
             Self::Tuple(tuple) => tuple.items.iter().map(Self::to_index).collect(),
-            _ => self.held().map_or_else(|| Ok(smallvec![self.to_index()?]), |held| held.to_indices()),
+            _ => self.payload().map_or_else(|| Ok(smallvec![self.to_index()?]), |payload| payload.to_indices()),
         }
     }
 
@@ -333,13 +336,13 @@ impl Value {
             }
             Self::Int(..) | Self::Size(_) => Index::At(self.to_dim()?),
             Self::Tensor(tensor) if tensor.rank() == 0 && tensor.dtype.is_integer() => Index::At(self.to_dim()?),
-            Self::Tensor(tensor) => Index::Array(tensor.clone()),
+            Self::Tensor(_) => Index::Array(self.to_tensor()?),
             Self::List(_) | Self::Tuple(_) | Self::Range(_) | Self::Bool(_) | Self::Unknown(Unknown::Bool) => {
                 let positions = self.to_tensor()?;
                 Index::Array(if positions.count().is(0) { positions.cast(DType::I64)? } else { positions })
             }
             _ if self.is_opaque() => return Err(Error::unknowable()),
-            _ if self.held().is_some() => self.plain().to_index()?,
+            _ if self.payload().is_some() => self.plain().to_index()?,
             _ => {
                 let error = error!("type::index", "a tensor cannot be indexed by {}", self.described());
                 return Err(

@@ -1,4 +1,4 @@
-//! Python's format specs, and `%` on strings.
+//! Python's format specs, for numbers and strings.
 
 use super::number_text::float_text;
 use super::{Number, Value};
@@ -7,25 +7,25 @@ use crate::kernels::DType;
 use std::{iter::Peekable, str::Chars};
 
 #[derive(Default)]
-struct Spec {
-    fill: Option<char>,
-    align: Option<char>,
-    sign: Option<char>,
-    alternate: bool,
-    zeros: bool,
-    width: usize,
-    grouping: Option<char>,
-    precision: Option<usize>,
-    kind: Option<char>,
+pub struct Spec {
+    pub fill: Option<char>,
+    pub align: Option<char>,
+    pub sign: Option<char>,
+    pub alternate: bool,
+    pub zeros: bool,
+    pub width: usize,
+    pub grouping: Option<char>,
+    pub precision: Option<usize>,
+    pub kind: Option<char>,
 }
 
-fn digits(chars: &mut Peekable<Chars>) -> Option<usize> {
+pub fn digits(chars: &mut Peekable<Chars>) -> Option<usize> {
     let digits = std::iter::from_fn(|| chars.next_if(char::is_ascii_digit)?.to_digit(10));
     digits.map(|digit| digit as usize).reduce(|number, digit| number.saturating_mul(10).saturating_add(digit))
 }
 
 impl Spec {
-    fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let (mut spec, mut chars) = (Self::default(), text.chars().peekable());
         let one_of = |chars: &mut Peekable<Chars>, options: &str| chars.next_if(|next| options.contains(*next));
         if text.chars().nth(1).is_some_and(|second| "<>^=".contains(second)) {
@@ -42,17 +42,23 @@ impl Spec {
         Ok(spec)
     }
 
-    fn apply(&self, value: &Value) -> Result<String> {
-        crate::limits::reserve(4 * (self.width as u128 + self.precision.unwrap_or(0) as u128), || "this text".into())?;
+    fn make_room(&self) -> Result<()> {
+        crate::limits::reserve(4 * (self.width as u128 + self.precision.unwrap_or(0) as u128), || "this text".into())
+    }
+
+    /// For the text that stands for a value which is not known.
+    pub fn apply_to_unknown(&self, text: &str) -> Result<String> {
+        self.make_room().map(|()| self.padded("", text, '>'))
+    }
+
+    pub fn apply(&self, value: &Value) -> Result<String> {
+        self.make_room()?;
         let refuse = || error!("type::format", "{} cannot be written in this format", value.described());
-        if !value.is_fully_known() {
-            return Ok(self.padded("", &value.text()?, '>'));
-        }
         let (negative, prefix, body) = match (value.to_number(), self.kind) {
-            (Err(_), None | Some('s')) if matches!(value, Value::Str(_)) => {
+            (Err(_), None | Some('s')) if value.to_str().is_ok() => {
                 return Ok(self.padded(
                     "",
-                    &value.text()?.chars().take(self.precision.unwrap_or(usize::MAX)).collect::<String>(),
+                    &value.to_str()?.chars().take(self.precision.unwrap_or(usize::MAX)).collect::<String>(),
                     '<',
                 ));
             }
@@ -141,68 +147,7 @@ impl Spec {
     }
 }
 
-/// A field of an f-string or of `.format`.
-pub fn format_value(value: &Value, conversion: Option<char>, spec: &str) -> Result<String> {
-    match (value, conversion) {
-        (_, Some(kind)) => format_value(&if kind == 's' { value.text()? } else { value.repr()? }.into(), None, spec),
-        (Value::Tensor(scalar), _) if scalar.rank() == 0 && scalar.has_data() => {
-            format_value(&Value::item_of(scalar), None, spec)
-        }
-        _ if let Some(text) = value.special("__format__", &[spec.into()]) => text?.text(),
-        _ if spec.is_empty() => value.text(),
-        _ => Spec::parse(spec)?.apply(value),
-    }
-}
-
-pub fn format_percent(template: &str, arguments: &Value) -> Result<String> {
-    let items = if let Value::Tuple(tuple) = arguments { &tuple.items[..] } else { std::slice::from_ref(arguments) };
-    let (mut items, mut chars, mut text) = (items.iter().cloned(), template.chars().peekable(), String::new());
-    let mut next_item =
-        || items.next().ok_or_else(|| error!("type::format", "this format has more fields than there are values"));
-    while let Some(character) = chars.next() {
-        if character != '%' || chars.next_if_eq(&'%').is_some() {
-            text.push(character);
-            continue;
-        }
-        let key = chars.next_if_eq(&'(').map(|_| chars.by_ref().take_while(|next| *next != ')').collect::<String>());
-        let flags: String = std::iter::from_fn(|| chars.next_if(|next| "-+ #0".contains(*next))).collect();
-        let mut number = |chars: &mut Peekable<Chars>| match chars.next_if_eq(&'*') {
-            Some(_) => next_item()?.to_i64().map(|number| number.unsigned_abs() as usize),
-            None => Ok(digits(chars).unwrap_or(0)),
-        };
-        let width = number(&mut chars)?;
-        let precision = chars.next_if_eq(&'.').map(|_| number(&mut chars)).transpose()?;
-        let value = match (key, arguments) {
-            (Some(key), Value::Dict(dict)) => dict
-                .read()
-                .get(&Value::from(&*key).key()?)?
-                .ok_or_else(|| error!("value::key", "there is no key '{key}'").with_argument(Value::from(&*key)))?,
-            _ => next_item()?,
-        };
-        let (left, sign) = (flags.contains('-'), ['+', ' '].into_iter().find(|sign| flags.contains(*sign)));
-        let (alternate, zeros) = (flags.contains('#'), flags.contains('0') && !left);
-        let spec = Spec { align: left.then_some('<'), sign, alternate, zeros, width, precision, ..Spec::default() };
-        let as_text = Spec { align: spec.align.or(Some('>')), zeros: false, ..spec };
-        text += &match chars.next() {
-            Some('s') => as_text.apply(&value.text()?.into()),
-            Some('r' | 'a') => as_text.apply(&value.repr()?.into()),
-            Some('c') if matches!(value, Value::Str(_)) => as_text.apply(&value),
-            Some('d' | 'i' | 'u') => {
-                let whole = match value.to_number() {
-                    Ok(Number::Float(number)) if number.is_finite() => (number as i128).into(),
-                    Ok(Number::Float(_)) => fail!("value::number", "{} cannot be written as an integer", value.text()?),
-                    _ => value,
-                };
-                Spec { precision: None, kind: Some('d'), ..spec }.apply(&whole)
-            }
-            kind @ Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'x' | 'X' | 'o' | 'c') => {
-                Spec { kind, ..spec }.apply(&value)
-            }
-            other => fail!("value::format", "`%{}` is not a format that Python knows", String::from_iter(other)),
-        }?;
-    }
-    if next_item().is_ok() && !matches!(arguments, Value::Dict(_)) {
-        fail!("type::format", "this format has fewer fields than there are values");
-    }
-    Ok(text)
+/// A float in a format that is known to be one for floats.
+pub fn format_float(number: f64, spec: &str) -> String {
+    Spec::parse(spec).and_then(|spec| spec.apply(&number.into())).unwrap_or_default()
 }

@@ -1,25 +1,11 @@
 //! What is still known of a value when it is open which of two paths the program took.
 
-use super::{Cursor, Dict, List, Tuple, Unknown, Value, deep};
-use crate::journal::{Merge, Shared, State};
+use super::{Cursor, Dict, Instance, List, Object, Tuple, Unknown, Value, deep};
+use crate::journal::{Merge, Relation, Shared, State};
+use crate::native::Native;
 use crate::shape::Dim;
 use crate::tensor::Tensor;
-use rustc_hash::FxHashSet;
-use std::cell::{Cell, RefCell};
-
-thread_local! {
-    static LOSSES: Cell<u64> = const { Cell::new(0) };
-    static OPEN_LAYERS: RefCell<FxHashSet<usize>> = RefCell::default();
-}
-
-/// Counts the times that merging made a value less known. A loop has settled once a pass adds none.
-pub fn losses() -> u64 {
-    LOSSES.get()
-}
-
-fn lose(lost: bool) {
-    LOSSES.set(LOSSES.get() + u64::from(lost));
-}
+use std::rc::Rc;
 
 /// Deeper than this, merged containers become unknown. It bounds the work on those that contain themselves.
 const MAX_DEPTH: usize = 8;
@@ -27,15 +13,31 @@ const MAX_DEPTH: usize = 8;
 impl Value {
     /// One value that stands for each of `values`.
     pub fn any_of(values: &[Self]) -> Self {
-        values.iter().cloned().reduce(|a, b| a.merged(&b, &Merge::Either)).unwrap_or(Self::UNKNOWN)
+        values.iter().cloned().reduce(|a, b| a.merged(&b, &Merge::either())).unwrap_or(Self::UNKNOWN)
     }
 
     fn merged_at(&self, other: &Self, how: &Merge, depth: usize) -> Self {
-        let unknown = |value: Self| {
-            lose(!matches!(self, Self::Unknown(_)) && !self.as_dim().is_some_and(|dim| dim.depends_on_data()));
-            value
+        if let Some(merged) = self.merged_alike(other, how, depth) {
+            return merged;
+        }
+        how.lose(!matches!(self, Self::Unknown(_)) && !self.as_dim().is_some_and(|dim| dim.depends_on_data()));
+        let native = |value: &Self| if let Self::Instance(_) = value { None } else { value.native() };
+        match native(self).zip(native(other)) {
+            Some((Native::Int, Native::Int)) => Dim::unknown().into(),
+            Some((Native::Float | Native::Int, Native::Float | Native::Int)) => Unknown::Float.into(),
+            Some((Native::Bool, Native::Bool)) => Unknown::Bool.into(),
+            Some((Native::Str, Native::Str)) => Unknown::Str.into(),
+            _ => Self::UNKNOWN,
+        }
+    }
+
+    /// `None` if nothing is left to know but perhaps a type.
+    fn merged_alike(&self, other: &Self, how: &Merge, depth: usize) -> Option<Self> {
+        // A container that is being put into itself cannot be read.
+        let tables = |a: &Shared<Dict>, b: &Shared<Dict>| {
+            Some(Shared::new(a.try_read()?.merged_at(&*b.try_read()?, how, depth)))
         };
-        match (self, other) {
+        Some(match (self, other) {
             _ if self.is_same(other) => self.clone(),
             (Self::Cell(cell), inner) | (inner, Self::Cell(cell)) => {
                 let inner = if let Self::Cell(twin) = inner { twin.read().clone() } else { inner.clone() };
@@ -47,70 +49,49 @@ impl Value {
             (failed @ Self::Unknown(Unknown::Failed), _) | (_, failed @ Self::Unknown(Unknown::Failed)) => {
                 failed.clone()
             }
-            (Self::Tensor(a), Self::Tensor(b)) => a.merged(b).map_or_else(
-                || unknown(Self::UNKNOWN),
-                |merged| {
-                    let known = |x: &Tensor| x.axes.iter().filter(|axis| !axis.size.depends_on_data()).count();
-                    lose(a.has_data() || known(a) > known(&merged));
-                    merged.into()
-                },
-            ),
-            (Self::Tuple(a), Self::Tuple(b)) if a.items.len() == b.items.len() && depth < MAX_DEPTH => {
-                Self::Tuple(Tuple::new(a.kind, pairwise(&a.items, &b.items, how, depth)))
+            (Self::Tensor(a), Self::Tensor(b)) => {
+                let a = a.current()?;
+                let merged = a.merged(&b.current()?)?;
+                let known = |x: &Tensor| x.axes.iter().filter(|axis| !axis.size.depends_on_data()).count();
+                how.lose(a.has_data() || known(&a) > known(&merged));
+                merged.into()
             }
-            // A container that is being put into itself cannot be read, and merges to an unknown.
-            (Self::List(a), Self::List(b))
-                if depth < MAX_DEPTH
-                    && let (Some(a), Some(b)) = (a.try_read(), b.try_read()) =>
-            {
-                Self::List(Shared::new(a.merged_at(&b, how, depth)))
-            }
-            (Self::Dict(a), Self::Dict(b))
-                if depth < MAX_DEPTH
-                    && let (Some(a), Some(b)) = (a.try_read(), b.try_read()) =>
-            {
-                Self::Dict(Shared::new(a.merged_at(&b, how, depth)))
-            }
-            // Layers nest deeply but as a tree, so only one that contains itself has to be stopped.
-            (Self::Object(object), _) if object.is_layer() => {
-                let address = std::rc::Rc::as_ptr(object).addr();
-                let merged = OPEN_LAYERS.with_borrow_mut(|open| open.insert(address)).then(|| {
-                    let merged = deep(0, || Ok(object.merged(other, &|a, b| a.merged_at(b, how, 0))));
-                    OPEN_LAYERS.with_borrow_mut(|open| open.remove(&address));
-                    merged.ok().flatten()
-                });
-                merged.flatten().unwrap_or_else(|| unknown(Self::UNKNOWN))
-            }
-            (Self::Object(object), _) => {
-                let merged =
-                    (depth < MAX_DEPTH / 2).then(|| object.merged(other, &|a, b| a.merged_at(b, how, depth + 1)));
-                merged.flatten().unwrap_or_else(|| unknown(Self::UNKNOWN))
-            }
+            (Self::Instance(a), Self::Instance(b)) => merged_objects(a, b, how)?,
             (Self::Size(a), Self::Size(b)) if a.size == b.size => self.clone(),
-            _ if self.type_name() == other.type_name()
-                && !may_call_hash(self)
-                && !may_call_hash(other)
-                && self.key().is_ok_and(|key| other.key().is_ok_and(|other| key == other)) =>
-            {
+            _ if self.identity().is_none() && self.native() == other.native() && self.is_same_key(other) => {
                 self.clone()
             }
-            _ => unknown(match (self.type_name(), other.type_name()) {
-                ("int", "int") => Dim::unknown().into(),
-                ("float" | "int", "float" | "int") => Unknown::Float.into(),
-                ("bool", "bool") => Unknown::Bool.into(),
-                ("str", "str") => Unknown::Str.into(),
-                _ => Self::UNKNOWN,
-            }),
-        }
+            _ if depth >= MAX_DEPTH => return None,
+            (Self::Tuple(a), Self::Tuple(b)) if a.items.len() == b.items.len() => {
+                Self::Tuple(Tuple::new(a.kind, pairwise(&a.items, &b.items, how, depth)))
+            }
+            (Self::Slice(a), Self::Slice(b)) => {
+                Self::Slice(Tuple::new(a.kind, pairwise(&a.items, &b.items, how, depth)))
+            }
+            (Self::List(a), Self::List(b)) => a.try_read()?.merged_at(&*b.try_read()?, how, depth).into(),
+            (Self::Dict(a), Self::Dict(b)) => Self::Dict(tables(a, b)?),
+            (Self::Set(a), Self::Set(b)) => Self::Set(tables(a, b)?),
+            (Self::FrozenSet(a), Self::FrozenSet(b)) => Self::FrozenSet(tables(a, b)?),
+            (Self::Opaque(object), _) => object.merged(other, &|a, b| a.merged_at(b, how, depth + 1))?,
+            _ => return None,
+        })
     }
 }
 
-/// Containers are merged while they are borrowed, so no `__hash__` may run.
-fn may_call_hash(value: &Value) -> bool {
-    match value {
-        Value::Slice(slice) => slice.items.iter().any(|item| matches!(item, Value::Slice(_)) || may_call_hash(item)),
-        _ => matches!(value, Value::Tuple(_) | Value::Object(_)),
+/// A new object that stands for two of one class. Models nest deeply, so each pair is merged once, at any depth.
+fn merged_objects(a: &Object, b: &Object, how: &Merge) -> Option<Value> {
+    let pair = (a.id(), b.id());
+    if let Some(done) = how.pairs.borrow().get(&pair) {
+        return done.downcast_ref().cloned();
     }
+    let (ours, theirs) = (a.try_read()?.clone(), b.try_read()?.clone());
+    if !Rc::ptr_eq(&ours.class, &theirs.class) {
+        return None;
+    }
+    let merged = Shared::new(ours.clone());
+    how.pairs.borrow_mut().insert(pair, Box::new(Value::Instance(merged.clone())));
+    *merged.write() = deep(0, || Ok(ours.merged(&theirs, how))).ok()?;
+    Some(Value::Instance(merged))
 }
 
 fn pairwise(ours: &[Value], theirs: &[Value], how: &Merge, depth: usize) -> Vec<Value> {
@@ -124,14 +105,14 @@ impl List {
         if ours == theirs && self.length.is_some() == other.length.is_some() {
             return Self { items: pairwise(&self.items, &other.items, how, depth), length: self.length.clone() };
         }
-        lose(self.length.is_none());
-        let length = match how {
-            Merge::Repeated(passes) => &ours + (theirs - &ours) * passes,
-            Merge::Settled if self.length.is_some() => ours,
+        let length = match &how.relation {
+            Relation::Repeated(passes) => &ours + (theirs - &ours) * passes,
+            Relation::Settled if self.length.is_some() => ours,
             _ => Dim::unknown(),
         };
-        let any =
-            self.items.iter().chain(&other.items).cloned().reduce(|a, b| a.merged_at(&b, &Merge::Either, depth + 1));
+        let either = Merge::either();
+        let any = self.items.iter().chain(&other.items).cloned().reduce(|a, b| a.merged_at(&b, &either, depth + 1));
+        how.lose(self.length.is_none() || either.has_lost.get());
         Self { items: vec![any.unwrap_or(Value::UNKNOWN)], length: Some(length) }
     }
 }
@@ -139,11 +120,11 @@ impl List {
 impl Dict {
     fn merged_at(&self, other: &Self, how: &Merge, depth: usize) -> Self {
         let mut merged = self.clone();
-        for (key, (shown, theirs)) in &other.entries {
-            let entry = merged.entries.entry(key.clone()).or_insert((shown.clone(), Value::Unbound));
-            entry.1 = entry.1.merged_at(theirs, how, depth + 1);
+        for (key, theirs) in other.keyed() {
+            let value = self.find(&key).map_or(theirs.clone(), |ours| ours.merged_at(theirs, how, depth + 1));
+            merged.put(Some(key), value);
         }
-        merged.open |= other.open || merged.entries.len() > self.entries.len().min(other.entries.len());
+        merged.open |= other.open || merged.len() > self.len().min(other.len());
         merged
     }
 }
@@ -160,7 +141,7 @@ macro_rules! states {
 
 states!(Value, List, Dict);
 
-/// The variables of a frame or a module.
+/// The variables of a frame.
 impl State for Vec<Value> {
     fn merged(&self, other: &Self, how: &Merge) -> Self {
         let at = |values: &Self, index: usize| values.get(index).cloned().unwrap_or_default();
@@ -168,11 +149,32 @@ impl State for Vec<Value> {
     }
 }
 
-impl State for Cursor {
-    fn merged(&self, other: &Self, _: &Merge) -> Self {
-        match (self, other) {
-            (Self::Over(_, ours), Self::Over(_, theirs)) if ours != theirs => Self::Over(Value::UNKNOWN, 0),
-            _ => self.clone(),
+impl State for Instance {
+    fn merged(&self, other: &Self, how: &Merge) -> Self {
+        let mut merged = self.clone();
+        if let (Some(ours), Some(theirs)) = (&self.dict, &other.dict)
+            && let Value::Dict(dict) = Value::Dict(ours.clone()).merged(&Value::Dict(theirs.clone()), how)
+        {
+            merged.dict = Some(dict);
         }
+        for (name, theirs) in &other.slots {
+            merged.set_slot(*name, self.slot(*name).merged(theirs, how));
+        }
+        let is_one_class = Rc::ptr_eq(&self.class, &other.class);
+        merged.payload = if is_one_class { self.payload.merged(&other.payload, how) } else { Value::UNKNOWN };
+        merged
+    }
+}
+
+impl State for Cursor {
+    fn merged(&self, other: &Self, how: &Merge) -> Self {
+        let is_alike = match (self, other) {
+            (Self::Over(a, ours), Self::Over(b, theirs)) => ours == theirs && a.is_opaque() == b.is_opaque(),
+            (Self::Text(_, ours), Self::Text(_, theirs)) => ours == theirs,
+            (Self::Entries { position: ours, .. }, Self::Entries { position: theirs, .. }) => ours == theirs,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        };
+        how.lose(!is_alike && !matches!(self, Self::Over(Value::Unknown(_), _)));
+        if is_alike { self.clone() } else { Self::UNKNOWN }
     }
 }

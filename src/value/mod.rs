@@ -1,30 +1,35 @@
-//! The values that programs handle, and what can be done with them without an interpreter at hand.
-//!
-//! That may still run the program's code: `repr`, `key`, `truth`, `length` and the conversions call special methods.
+//! The values that programs handle. This is data only: nothing here runs the program's code.
 
 mod array_text;
 mod claim;
+mod class;
 mod containers;
 mod convert;
+mod dict;
 mod format;
+mod function;
+mod key;
 mod merge;
 mod number_text;
-mod repr;
 mod torch_text;
 
-pub use array_text::{PRINT_OPTIONS, PrintOptions};
+pub use array_text::{PrintOptions, array_text};
 pub use claim::{Claim, Truth};
-pub use containers::{Cursor, Dict, Key, List, Range, Tuple, TupleKind, deep, release};
+pub use class::{Binding, Instance, Member, Object, Type};
+pub use containers::{Cursor, List, Part, Range, Tuple, TupleKind, deep, release};
 pub use convert::Number;
-pub use format::{format_percent, format_value};
-pub use merge::losses;
-pub use number_text::element_text;
+pub use dict::{Dict, Namespace};
+pub use format::{Spec, digits, format_float};
+pub use function::{Function, Globals, Home};
+pub use key::{Key, hash_of_items};
+pub use number_text::{element_text, float_text};
 
-use crate::error::Result;
+use crate::error::Error;
 use crate::journal::Shared;
 use crate::kernels::{DType, Scalar};
+use crate::native::Native;
 use crate::shape::{Axis, Dim};
-use crate::syntax::Name;
+use crate::syntax::{Name, Symbol};
 use crate::tensor::Tensor;
 use std::{any::Any, rc::Rc};
 
@@ -35,11 +40,14 @@ pub enum Value {
     Unbound,
     None,
     Ellipsis,
+    /// What a special method gives to leave an operation to the other operand.
+    NotImplemented,
     Bool(bool),
     /// With the name of the first variable that held it, which it lends to the axes that it sizes.
     Int(i128, Option<&'static Name>),
     Float(f64),
     Str(Rc<str>),
+    Bytes(Rc<[u8]>),
     /// An integer that stands for an axis: one read from a shape, a dim, or one that depends on data.
     Size(Axis),
     Tensor(Tensor),
@@ -47,11 +55,17 @@ pub enum Value {
     Tuple(Rc<Tuple>),
     List(Rc<Shared<List>>),
     Dict(Rc<Shared<Dict>>),
+    /// Its items are the keys.
+    Set(Rc<Shared<Dict>>),
+    FrozenSet(Rc<Shared<Dict>>),
     Range(Rc<Range>),
     Slice(Rc<Tuple>),
     Iter(Rc<Shared<Cursor>>),
-    /// A function, a module, or anything else with behaviour of its own.
-    Object(Rc<dyn Opaque>),
+    Type(Rc<Type>),
+    Instance(Object),
+    Function(Rc<Function>),
+    /// An object of a built-in class whose parts belong to a later layer.
+    Opaque(Rc<dyn Opaque>),
     Unknown(Unknown),
     /// A variable that a closure shares. Only frames hold these.
     Cell(Rc<Shared<Value>>),
@@ -64,40 +78,13 @@ pub enum Dialect {
     Torch,
 }
 
-/// What this layer knows of the interpreter's objects.
+/// What this layer knows of the objects of later ones.
 pub trait Opaque: Any {
-    fn type_name(&self) -> &str;
+    fn native(&self) -> Native;
 
-    fn repr(&self) -> String;
-
-    /// What messages call it.
-    fn class_name(&self) -> &str {
-        self.type_name()
-    }
-
-    /// Calls a method such as `__add__`, if it has one.
-    fn special(&self, _itself: &Value, _name: &str, _args: &[Value]) -> Option<Result<Value>> {
+    /// What `is` compares, if that is not its own address.
+    fn address(&self) -> Option<usize> {
         None
-    }
-
-    /// The built-in value that it behaves as, where it has no special method.
-    fn held(&self) -> Option<Value> {
-        None
-    }
-
-    /// Its key in a dict, unless that is its identity.
-    fn key(&self, _itself: &Value) -> Option<Result<Key>> {
-        None
-    }
-
-    /// One object that stands for both, with their parts merged.
-    fn merged(&self, _other: &Value, _merge: &dyn Fn(&Value, &Value) -> Value) -> Option<Value> {
-        None
-    }
-
-    /// Whether it is a block or an `nn.Module`.
-    fn is_layer(&self) -> bool {
-        false
     }
 
     /// Whether nothing is known of it.
@@ -105,27 +92,14 @@ pub trait Opaque: Any {
         false
     }
 
-    /// Its name, if it is a function of the library's.
-    fn builtin_name(&self) -> Option<&'static str> {
+    /// Why nothing may be made of it, if it stands for what tsr lacks.
+    fn refusal(&self) -> Option<Error> {
         None
     }
 
-    /// The dtype that it can stand for, as `float` does.
-    fn dtype(&self) -> Option<DType> {
+    /// One object that stands for both, with their parts merged.
+    fn merged(&self, _other: &Value, _merge: &dyn Fn(&Value, &Value) -> Value) -> Option<Value> {
         None
-    }
-}
-
-/// What a special method gives to leave an operation to the other operand.
-pub struct NotImplemented;
-
-impl Opaque for NotImplemented {
-    fn type_name(&self) -> &str {
-        "NotImplemented"
-    }
-
-    fn repr(&self) -> String {
-        self.type_name().into()
     }
 }
 
@@ -161,40 +135,56 @@ impl Value {
     }
 
     pub fn record<'a>(entries: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
-        let entries = entries.into_iter().map(|(key, value)| (Key::Str(key.into()), (key.into(), value))).collect();
-        Self::Dict(Shared::new(Dict { entries, open: false }))
+        Self::dict(entries.into_iter().map(|(key, value)| (key.into(), value)))
     }
 
-    pub fn object(object: impl Opaque) -> Self {
-        Self::Object(Rc::new(object))
+    /// For keys whose hash needs none of the program's code. Any other leaves the dict open.
+    pub fn dict(entries: impl IntoIterator<Item = (Self, Self)>) -> Self {
+        let mut dict = Dict::default();
+        for (key, value) in entries {
+            dict.put(Key::plain(&key), value);
+        }
+        dict.into()
     }
 
+    pub fn opaque(object: impl Opaque) -> Self {
+        Self::Opaque(Rc::new(object))
+    }
+
+    #[inline]
     pub fn downcast<T: Opaque>(&self) -> Option<&T> {
-        if let Self::Object(object) = self { (&**object as &dyn Any).downcast_ref() } else { None }
+        if let Self::Opaque(object) = self { (&**object as &dyn Any).downcast_ref() } else { None }
     }
 
     pub fn shared<T: Opaque>(&self) -> Option<Rc<T>> {
-        if let Self::Object(object) = self { (object.clone() as Rc<dyn Any>).downcast().ok() } else { None }
+        if let Self::Opaque(object) = self { (object.clone() as Rc<dyn Any>).downcast().ok() } else { None }
     }
 
-    /// The result of a method such as `__add__`, if it is an object that has one and does not decline.
+    /// The built-in value in an instance of a class that derives from `list`, `str` or the like.
     #[inline]
-    pub fn special(&self, name: &str, args: &[Self]) -> Option<Result<Self>> {
-        let Self::Object(object) = self else { return None };
-        object
-            .special(self, name, args)
-            .filter(|result| !result.as_ref().is_ok_and(|value| value.downcast::<NotImplemented>().is_some()))
+    pub fn payload(&self) -> Option<Self> {
+        let Self::Instance(object) = self else { return None };
+        Some(object.read().payload.clone()).filter(Self::is_bound)
     }
 
-    /// The built-in value in an instance of a class that derives from a built-in type.
+    /// Its payload, or else itself.
     #[inline]
-    pub fn held(&self) -> Option<Self> {
-        if let Self::Object(object) = self { object.held() } else { None }
-    }
-
-    /// What it holds, or else itself.
     pub fn plain(&self) -> Self {
-        self.held().unwrap_or_else(|| self.clone())
+        self.payload().unwrap_or_else(|| self.clone())
+    }
+
+    /// A tensor as it is after any changes of its shape in place. Whatever reads a tensor's type asks this first.
+    #[inline]
+    pub fn current(self) -> Self {
+        match &self {
+            Self::Tensor(tensor) if tensor.is_replaced() => tensor.current().map_or(Self::UNKNOWN, Self::Tensor),
+            _ => self,
+        }
+    }
+
+    /// Fails if it stands for something that tsr lacks, and a run cannot do without.
+    pub fn require_supported(&self) -> Result<(), Error> {
+        if let Self::Opaque(object) = self { object.refusal().map_or(Ok(()), Err) } else { Ok(()) }
     }
 
     /// As assignment, without a call to drop a number.
@@ -216,8 +206,12 @@ impl Value {
 
     /// Whether not even its type is known.
     pub fn is_opaque(&self) -> bool {
-        matches!(self, Self::Unknown(Unknown::Any | Unknown::Failed))
-            || matches!(self, Self::Object(object) if object.is_unknown())
+        match self {
+            Self::Unknown(unknown) => matches!(unknown, Unknown::Any | Unknown::Failed),
+            Self::Opaque(object) => object.is_unknown(),
+            Self::Instance(object) => object.try_read().is_some_and(|instance| instance.payload.is_opaque()),
+            _ => false,
+        }
     }
 
     pub fn is_failed(&self) -> bool {
@@ -227,13 +221,16 @@ impl Value {
     /// The address that `is` compares, for values that have one.
     pub fn identity(&self) -> Option<usize> {
         Some(match self {
-            Self::Tensor(tensor) => tensor.id as usize,
+            Self::Tensor(tensor) => tensor.object_id() as usize,
             Self::Tuple(tuple) | Self::Slice(tuple) => Rc::as_ptr(tuple).addr(),
             Self::List(list) => Rc::as_ptr(list).addr(),
-            Self::Dict(dict) => Rc::as_ptr(dict).addr(),
+            Self::Dict(dict) | Self::Set(dict) | Self::FrozenSet(dict) => Rc::as_ptr(dict).addr(),
             Self::Range(range) => Rc::as_ptr(range).addr(),
             Self::Iter(cursor) => Rc::as_ptr(cursor).addr(),
-            Self::Object(object) => Rc::as_ptr(object).addr(),
+            Self::Type(class) => Rc::as_ptr(class).addr(),
+            Self::Instance(object) => Rc::as_ptr(object).addr(),
+            Self::Function(function) => Rc::as_ptr(function).addr(),
+            Self::Opaque(object) => object.address().unwrap_or(Rc::as_ptr(object).addr()),
             Self::Cell(cell) => Rc::as_ptr(cell).addr(),
             _ => return None,
         })
@@ -269,38 +266,76 @@ impl Value {
         }
     }
 
-    pub fn type_name(&self) -> &str {
-        match self {
-            Self::None | Self::Unbound => "None",
-            Self::Ellipsis => "ellipsis",
-            Self::Bool(_) | Self::Unknown(Unknown::Bool | Unknown::Claim(_)) => "bool",
-            Self::Int(..) | Self::Size(_) => "int",
-            Self::Float(_) | Self::Unknown(Unknown::Float | Unknown::Ratio(_)) => "float",
-            Self::Str(_) | Self::Unknown(Unknown::Str) => "str",
-            Self::Tensor(_) => "tensor",
-            Self::DType(..) => "dtype",
-            Self::Tuple(tuple) => match tuple.kind {
-                TupleKind::View(name) => name,
-                _ => "tuple",
-            },
-            Self::List(_) => "list",
-            Self::Dict(_) => "dict",
-            Self::Range(_) => "range",
-            Self::Slice(_) => "slice",
-            Self::Iter(_) => "iterator",
-            Self::Object(object) => object.type_name(),
-            Self::Unknown(_) | Self::Cell(_) => "unknown",
+    /// Its class, or for a class of the program the built-in one that gives it its form. `None` if it is not known.
+    #[inline]
+    pub fn native(&self) -> Option<Native> {
+        Some(match self {
+            Self::None | Self::Unbound => Native::NoneType,
+            Self::Ellipsis => Native::Ellipsis,
+            Self::NotImplemented => Native::NotImplemented,
+            Self::Bool(_) | Self::Unknown(Unknown::Bool | Unknown::Claim(_)) => Native::Bool,
+            Self::Int(..) | Self::Size(_) => Native::Int,
+            Self::Float(_) | Self::Unknown(Unknown::Float | Unknown::Ratio(_)) => Native::Float,
+            Self::Str(_) | Self::Unknown(Unknown::Str) => Native::Str,
+            Self::Bytes(_) => Native::Bytes,
+            Self::Tensor(tensor) if tensor.is_torch() => Native::TensorBase,
+            Self::Tensor(tensor) if tensor.is_scalar() => Type::of_scalar(tensor.dtype),
+            Self::Tensor(_) => Native::NdArray,
+            Self::DType(_, Dialect::NumPy) => Native::DType,
+            Self::DType(_, Dialect::Torch) => Native::TorchDType,
+            Self::Tuple(tuple) if tuple.kind == TupleKind::Size => Native::Size,
+            Self::Tuple(_) => Native::Tuple,
+            Self::List(_) => Native::List,
+            Self::Dict(_) => Native::Dict,
+            Self::Set(_) => Native::Set,
+            Self::FrozenSet(_) => Native::FrozenSet,
+            Self::Range(_) => Native::Range,
+            Self::Slice(_) => Native::Slice,
+            Self::Iter(cursor) => cursor.try_read().map_or(Native::Iterator, |cursor| cursor.native()),
+            Self::Type(_) => Native::Type,
+            Self::Function(_) => Native::Function,
+            Self::Cell(_) => Native::Cell,
+            _ if self.is_opaque() => return None,
+            Self::Instance(object) => object.try_read()?.class.form,
+            Self::Opaque(object) => object.native(),
+            Self::Unknown(_) => return None,
+        })
+    }
+
+    pub fn is(&self, native: Native) -> bool {
+        self.native() == Some(native)
+    }
+
+    /// Whether it is a function or a method, of the program or of the library.
+    pub fn is_function(&self) -> bool {
+        matches!(self.native(), Some(Native::Function | Native::BuiltinFunction | Native::Ufunc | Native::Method))
+    }
+
+    /// What messages call its kind.
+    pub fn noun(&self) -> &'static str {
+        match (self, self.native()) {
+            (_, None) => "unknown",
+            (Self::Tensor(_), _) => "tensor",
+            (Self::Tuple(_), _) => "tuple",
+            (Self::Type(_), _) => "class",
+            (Self::Instance(object), _) => object.read().class.name(),
+            (_, Some(Native::NoneType)) => "None",
+            _ if self.is_function() => "function",
+            (_, Some(native)) => native.name(),
         }
     }
 
     /// How a message speaks of it: `f32[2, 3]`, `a list`, `None`.
     pub fn described(&self) -> String {
-        match (self, self.type_name()) {
-            (Self::Tensor(tensor), _) => tensor.to_string(),
-            (_, "None") => "None".into(),
-            (Self::Object(object), "instance") => format!("an instance of `{}`", object.class_name()),
-            (_, name) if name.starts_with(['a', 'e', 'i', 'o', 'u']) => format!("an {name}"),
-            (_, name) => format!("a {name}"),
+        let noun = self.noun();
+        match self.clone().current() {
+            Self::Tensor(tensor) => tensor.to_string(),
+            Self::None | Self::Unbound => noun.into(),
+            Self::Instance(object) if !self.is_opaque() && !self.is(Native::Module) => {
+                format!("an instance of `{}`", object.read().class.name())
+            }
+            _ if noun.starts_with(['a', 'e', 'i', 'o', 'u']) => format!("an {noun}"),
+            _ => format!("a {noun}"),
         }
     }
 }
@@ -324,6 +359,13 @@ conversions! {
     f64 => |value| Self::Float(value);
     &str => |text| Self::Str(text.into());
     String => |text| Self::Str(text.into());
+    Rc<str> => |text| Self::Str(text);
+    Symbol => |name| Self::Str(name.shared());
+    &[u8] => |bytes| Self::Bytes(bytes.into());
+    List => |list| Self::List(Shared::new(list));
+    Dict => |dict| Self::Dict(Shared::new(dict));
+    Instance => |instance| Self::Instance(Shared::new(instance));
+    Rc<Type> => |class| Self::Type(class);
     Tensor => |tensor| Self::Tensor(tensor);
     DType => |dtype| Self::DType(dtype, Dialect::NumPy);
     Unknown => |unknown| Self::Unknown(unknown);

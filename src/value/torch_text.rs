@@ -10,9 +10,7 @@ pub fn words(elements: &[Scalar], dtype: DType) -> Vec<String> {
     let is_whole = sizes().all(|size| size.fract() == 0.0);
     let has_exponent = greatest / least > 1000.0 || greatest > 1e8 || (!is_whole && least < 1e-4);
     let word = |element: Scalar| match element {
-        Scalar::Float(value) if value.is_finite() && has_exponent => {
-            super::format_value(&value.into(), None, ".4e").unwrap_or_default()
-        }
+        Scalar::Float(value) if value.is_finite() && has_exponent => super::format_float(value, ".4e"),
         Scalar::Float(value) if value.is_finite() && is_whole => format!("{value:.0}."),
         Scalar::Float(value) if value.is_finite() => format!("{value:.4}"),
         _ => element_text(element, dtype),

@@ -116,7 +116,7 @@ fn help(repl: &mut Repl, name: &str) -> Result<()> {
                 let own = Some(repl.interp.main.get(Symbol::new(name))).filter(Value::is_bound);
                 let bare = name.trim_start_matches("np.").trim_start_matches("numpy.");
                 let value = own.or_else(|| repl.interp.prelude(bare).ok()).filter(Value::is_bound)?;
-                Some(signature(&value).unwrap_or_else(|| format!("{name}: {}", type_text(&value))))
+                Some(signature(&repl.interp, &value).unwrap_or_else(|| format!("{name}: {}", type_text(&value))))
             })
             .or_else(|| member_help(repl, name))
             .ok_or_else(|| {
@@ -133,8 +133,8 @@ struct Description(Cell<Option<String>>);
 
 impl Sink for Description {
     fn emit(&self, event: Event) -> Result<()> {
-        if let Event::Value(value, _) = event {
-            self.0.set((!value.is_opaque()).then(|| signature(value).unwrap_or_else(|| type_text(value))));
+        if let Event::Value(value, interp, _) = event {
+            self.0.set((!value.is_opaque()).then(|| signature(interp, value).unwrap_or_else(|| type_text(value))));
         }
         Ok(())
     }
@@ -165,7 +165,7 @@ struct Types {
 impl Sink for Types {
     fn emit(&self, event: Event) -> Result<()> {
         match event {
-            Event::Value(value, _) | Event::Assigned(_, value, _) if self.shows_values => {
+            Event::Value(value, ..) | Event::Assigned(_, value, _) if self.shows_values => {
                 self.output.show(&escaped(&type_text(value)));
                 Ok(())
             }
@@ -210,7 +210,7 @@ fn time(repl: &mut Repl, code: &str) -> Result<()> {
 fn load(repl: &mut Repl, name: &str) -> Result<()> {
     // The path `-` would be the REPL's own input.
     let path = path_of(if name == "-" { "./-" } else { name });
-    let script = Script::read(&path).map_err(|message| error!("file::read", "{message}"))?;
+    let script = Script::read(&repl.session.files, &path).map_err(|message| error!("file::read", "{message}"))?;
     repl.run_script(&script, 1).map(drop)
 }
 

@@ -33,7 +33,12 @@ pub fn completions(interp: &Interp, oracle: &Oracle, code: &str) -> (usize, Vec<
     match before {
         [owner @ .., Token { text: ".", .. }] => {
             let owner = last_operand(code, owner).and_then(|owner| oracle.value(interp, owner));
-            names.extend(owner.iter().flat_map(|owner| interp.attribute_names(owner)).map(Into::into));
+            names.extend(
+                owner
+                    .iter()
+                    .flat_map(|owner| crate::journal::speculate(|| interp.attribute_names(owner)).0)
+                    .map(Into::into),
+            );
         }
         _ => {
             if before.last().is_some_and(|token| matches!(token.text, "(" | ",")) {

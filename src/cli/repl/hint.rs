@@ -32,8 +32,8 @@ impl Sink for Outcome {
     fn emit(&self, event: Event) -> Result<()> {
         let mut texts = self.texts.borrow_mut();
         match event {
-            Event::Value(value, _) if !value.is_opaque() => {
-                *texts = vec![signature(value).unwrap_or_else(|| type_text(value))];
+            Event::Value(value, interp, _) if !value.is_opaque() => {
+                *texts = vec![signature(interp, value).unwrap_or_else(|| type_text(value))];
                 self.value.replace(Some(value.clone()));
             }
             Event::Assigned(_, value, _) if !value.is_opaque() => texts.push(type_text(value)),
@@ -85,7 +85,7 @@ impl Oracle {
 
     /// The signature of the call that `code` leaves open.
     pub fn open_signature(&self, interp: &Interp, code: &str) -> Option<String> {
-        signature(&self.value(interp, open_call(code)?)?)
+        signature(interp, &self.value(interp, open_call(code)?)?)
     }
 
     /// The type of `code`, or its shape error, or the signature of the call that the cursor is in.

@@ -5,9 +5,10 @@ mod axes;
 mod einsum;
 mod meeting;
 
+use super::Interp;
 use super::observe::{Class, Operation};
-use super::{Arg, Interp};
 use crate::error::{Error, Result};
+use crate::object::Arg;
 use crate::syntax::tokens::{Kind, Token, tokens};
 use crate::syntax::{Span, ast::Node};
 use crate::tensor::Reduction;
@@ -59,7 +60,7 @@ pub fn check(interp: &Interp, operation: &Operation) {
     let is_given = |args: &[Arg], id: u64| {
         args.iter()
             .flat_map(|arg| arg.value.listed_tensors().unwrap_or(vec![arg.value.clone()]))
-            .any(|value| value.identity() == Some(id as usize))
+            .any(|value| matches!(value.current(), crate::value::Value::Tensor(given) if given.id == id))
     };
     if given.as_ref().is_none_or(|given| warning.operands.iter().all(|operand| is_given(given, operand.id))) {
         interp.raise_lint(warning, operation.site, given.as_deref().unwrap_or(operation.args), unless_restored);

@@ -2,8 +2,9 @@
 
 use super::expression::{Scope, is_new, operand, reach};
 use super::{Plain, function::run};
-use crate::eval::{Builtin, Space};
+use crate::eval::Builtin;
 use crate::kernels::REAL_FUNCTIONS;
+use crate::native::Native;
 use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node};
 use crate::value::Value;
 use std::cmp::Ordering::{Greater, Less};
@@ -20,22 +21,24 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
         Argument { kind: ArgumentKind::Positional, value } => operand(value, scope, depth),
         _ => None,
     };
-    let of_math = |name: &str| {
+    let of_math = |callee: &Value| {
+        let name = callee.downcast::<Builtin>().filter(|builtin| builtin.space == "math")?.name;
         let function = REAL_FUNCTIONS.iter().find(|each| each.0 == name && arguments.len() == 1)?.1;
         let result = function(argument(0)?.float()?);
         result.is_finite().then_some(Plain::Float(result.to_bits()))
     };
     let defined = scope.peek(variable, |value| {
-        value.is_bound().then(|| match member {
-            Some(name) => {
-                value.downcast::<Space>().filter(|space| space.0 == "math").and_then(|_| of_math(name.text()))
+        value.is_bound().then(|| match (member, value) {
+            (Some(name), Value::Instance(module)) if module.read().class.native == Some(Native::Module) => {
+                of_math(module.read().dict.as_ref()?.read().variable(*name)?)
             }
-            None if let Some(function) = value.downcast() => run(function, arguments.len(), argument, scope, is_whole),
-            None => of_math(value.downcast::<Builtin>().filter(|builtin| builtin.space == "math")?.name),
+            (Some(_), _) => None,
+            (None, Value::Function(function)) => run(function, arguments.len(), argument, scope, is_whole),
+            (None, _) => of_math(value),
         })
     });
     let name = match defined {
-        None if variable.slot.get().is_none() && member.is_none() => variable.symbol.text(),
+        None if scope.is_hot() && variable.slot.get().is_none() && member.is_none() => variable.symbol.text(),
         _ => return defined?,
     };
     let result = match (name, arguments) {
@@ -56,7 +59,7 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
 fn length(value: &Value) -> Option<Plain> {
     match value {
         Value::List(list) => list.read().len().known(),
-        Value::Tensor(tensor) => tensor.axes.first()?.size.known(),
+        Value::Tensor(tensor) if !tensor.is_torch() => tensor.axes.first()?.size.known(),
         _ => None,
     }
     .map(Plain::Int)

@@ -1,7 +1,7 @@
 //! Expressions, which have no effects.
 
-use super::{IS_HOT, Plain, call::call};
-use crate::eval::{Instance, frame::Frame};
+use super::{Plain, call::call};
+
 use crate::syntax::ast::{BinaryOp, CompareOp, ExprKind, Node, UnaryOp, Variable};
 use crate::value::{Key, Value};
 
@@ -15,8 +15,10 @@ pub trait Scope {
 
     #[inline(always)]
     fn plain(&self, variable: &Variable) -> Option<Plain> {
-        self.peek(variable, Plain::of)
+        self.peek(variable, |value| Plain::read(value, self.is_hot()))
     }
+
+    fn is_hot(&self) -> bool;
 
     /// How many calls of `call` it is inside.
     fn calls(&self) -> usize {
@@ -26,13 +28,13 @@ pub trait Scope {
 
 /// What a whole expression comes to. An integer that is only passed on is left alone, as it may carry a name.
 #[inline(always)]
-pub fn number(node: Node, frame: &Frame) -> Option<Plain> {
+pub fn number(node: Node, scope: &impl Scope) -> Option<Plain> {
     match &node.kind {
-        ExprKind::Binary(operator, left, right) => combined(*operator, left, right, frame, DEPTH),
-        ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Unary(..) => operand(node, frame, DEPTH),
-        ExprKind::Call(callee, arguments) if IS_HOT.get() => call(callee, arguments, frame, DEPTH, true),
-        ExprKind::Index(owner, key) if IS_HOT.get() => {
-            reach(owner, frame, DEPTH, &|owner| element(owner, key, frame, DEPTH))
+        ExprKind::Binary(operator, left, right) => combined(*operator, left, right, scope, DEPTH),
+        ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Unary(..) => operand(node, scope, DEPTH),
+        ExprKind::Call(callee, arguments) if scope.is_hot() => call(callee, arguments, scope, DEPTH, true),
+        ExprKind::Index(owner, key) if scope.is_hot() => {
+            reach(owner, scope, DEPTH, &|owner| element(owner, key, scope, DEPTH))
         }
         _ => None,
     }
@@ -74,15 +76,15 @@ fn compound(node: Node, scope: &impl Scope, depth: u8) -> Option<Plain> {
             operand(if truth(condition, scope)? { then } else { otherwise }, scope, depth)
         }
         ExprKind::Index(owner, key) => reach(owner, scope, depth, &|owner| match owner {
-            Value::Tensor(_) => element(owner, key, scope, depth),
-            _ => item(owner, key, scope, depth, Plain::of),
+            Value::Tensor(_) if scope.is_hot() => element(owner, key, scope, depth),
+            _ => item(owner, key, scope, depth, |item| Plain::read(item, scope.is_hot())),
         }),
-        ExprKind::Attribute(..) => reach(node, scope, depth, &Plain::of),
+
         _ => None,
     }
 }
 
-/// Reads what a variable holds, or an item or attribute of that.
+/// Reads what a variable holds, or an item of that.
 #[inline(always)]
 pub(super) fn reach<T>(node: Node, scope: &impl Scope, depth: u8, read: &impl Fn(&Value) -> Option<T>) -> Option<T> {
     match &node.kind {
@@ -94,9 +96,6 @@ pub(super) fn reach<T>(node: Node, scope: &impl Scope, depth: u8, read: &impl Fn
 fn reach_inside<T>(node: Node, scope: &impl Scope, depth: u8, read: &dyn Fn(&Value) -> Option<T>) -> Option<T> {
     match &node.kind {
         ExprKind::Index(owner, key) => reach(owner, scope, depth, &|owner| item(owner, key, scope, depth, read)),
-        ExprKind::Attribute(owner, name, _) => {
-            reach(owner, scope, depth, &|owner| owner.downcast::<Instance>()?.attributes.peek(*name, read))
-        }
         _ => None,
     }
 }
@@ -109,7 +108,7 @@ fn item<T>(owner: &Value, key: Node, scope: &impl Scope, depth: u8, read: impl F
             .filter(|list| list.length.is_none())
             .and_then(|list| read(&list.items[position(key()?, list.items.len())?])),
         Value::Tuple(tuple) => read(&tuple.items[position(key()?, tuple.items.len())?]),
-        Value::Dict(dict) => read(&dict.read().entries.get(&Key::Int(key()?.into()))?.1),
+        Value::Dict(dict) => read(dict.read().find(&Key::plain(&key()?.into())?)?),
         _ => None,
     }
 }

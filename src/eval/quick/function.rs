@@ -1,35 +1,29 @@
 //! Runs a function of the program, if it only computes a number from numbers.
 
 use super::expression::{DEPTH, Scope, combined, is_new, operand, truth};
-use super::{IS_HOT, Plain, statement::sides};
-use crate::eval::{Function, roomy};
+use super::{CALLS, Plain, statement::sides};
+use crate::eval::roomy;
 use crate::syntax::ast::{ExprKind, Node, Stmt, StmtKind, Variable};
-use crate::value::Value;
+use crate::value::{Function, Value};
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 const VARIABLES: usize = 12;
-/// Deeper calls are left to the ordinary way, which has the limit on recursion.
-pub const CALLS: usize = 100;
 
-/// Counts the calls that went the ordinary way. Trying again at once would repeat the waste at each level of a
+pub fn misses_at_first(may_succeed: bool) -> Cell<u32> {
+    Cell::new(if may_succeed { 0 } else { u32::MAX })
+}
+
+/// `misses` counts the calls that went the ordinary way. Trying again at once would repeat the waste at each level of a
 /// recursion, so the next tries come when the count is 1024, 2048, 4096 and so on.
-pub struct Attempts(Cell<u32>);
-
-impl Attempts {
-    pub fn new(may_succeed: bool) -> Self {
-        Self(Cell::new(if may_succeed { 0 } else { u32::MAX }))
+#[inline(always)]
+fn attempt(misses: &Cell<u32>, run: impl FnOnce() -> Option<Plain>) -> Option<Plain> {
+    let missed = misses.get();
+    let result = (missed == 0 || (missed >= 1024 && missed.is_power_of_two())).then(run).flatten();
+    if result.is_none() {
+        misses.set(misses.get().saturating_add(1));
     }
-
-    #[inline(always)]
-    fn make(&self, attempt: impl FnOnce() -> Option<Plain>) -> Option<Plain> {
-        let missed = self.0.get();
-        let result = (missed == 0 || (missed >= 1024 && missed.is_power_of_two())).then(attempt).flatten();
-        if result.is_none() {
-            self.0.set(self.0.get().saturating_add(1));
-        }
-        result
-    }
+    result
 }
 
 struct Locals<'a> {
@@ -42,14 +36,24 @@ struct Locals<'a> {
 impl Scope for Locals<'_> {
     #[inline(always)]
     fn peek<T>(&self, variable: &Variable, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
-        let Some(slot) = variable.slot.get() else { return self.function.module.peek(variable.symbol, read) };
+        let Some(slot) = variable.slot.get() else {
+            return read(self.function.globals.variables.read().variable_near(variable.symbol, &variable.position)?);
+        };
         let at = self.function.def.frame.get()?.captures.iter().position(|capture| capture.1 == slot)?;
         if let Value::Cell(cell) = &self.function.captures[at] { read(&cell.read()) } else { None }
     }
 
     #[inline(always)]
     fn plain(&self, variable: &Variable) -> Option<Plain> {
-        variable.slot.get().and_then(|slot| *self.numbers.get(slot)?).or_else(|| self.peek(variable, Plain::of))
+        variable
+            .slot
+            .get()
+            .and_then(|slot| *self.numbers.get(slot)?)
+            .or_else(|| self.peek(variable, |value| Plain::read(value, true)))
+    }
+
+    fn is_hot(&self) -> bool {
+        true
     }
 
     fn calls(&self) -> usize {
@@ -64,10 +68,10 @@ pub(super) fn run(
     outer: &impl Scope,
     is_whole: bool,
 ) -> Option<Plain> {
-    if !IS_HOT.get() || count != function.def.parameters.len() {
+    if !outer.is_hot() || count != function.def.parameters.len() {
         return None;
     }
-    function.attempts[usize::from(is_whole)].make(|| {
+    attempt(&function.misses[usize::from(is_whole)], || {
         let mut locals = Locals { function, numbers: [None; VARIABLES], calls: outer.calls() + 1, is_whole };
         for at in 0..count {
             *locals.numbers.get_mut(at)? = Some(argument(at)?);

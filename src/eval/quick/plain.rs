@@ -21,14 +21,22 @@ impl Plain {
             Value::Int(number, _) => i64::try_from(*number).ok().map(Self::Int),
             Value::Float(number) => Some(Self::Float(number.to_bits())),
             Value::Size(axis) => axis.size.known().map(Self::Int),
-            Value::Tensor(tensor) if tensor.is_scalar() => Self::element(tensor, &[]),
             _ => None,
+        }
+    }
+
+    /// As `of`, and in hot code for NumPy's scalars too.
+    #[inline(always)]
+    pub(super) fn read(value: &Value, is_hot: bool) -> Option<Self> {
+        match value {
+            Value::Tensor(tensor) if is_hot && tensor.is_scalar() => Self::element(tensor, &[]),
+            _ => Self::of(value),
         }
     }
 
     pub(super) fn element(tensor: &Tensor, index: &[i64]) -> Option<Self> {
         match tensor.dtype {
-            _ if !super::IS_HOT.get() => None,
+            _ if tensor.is_torch() => None,
             DType::F64 => tensor.word_at(index).map(Self::F64),
             DType::I64 => tensor.word_at(index).map(|word| Self::I64(word as i64)),
             _ => None,

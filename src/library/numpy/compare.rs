@@ -36,7 +36,7 @@ pub fn register(r: &mut Registry) {
         },
     );
 
-    r.constant("testing", Value::object(Space("numpy.testing")));
+    r.constant("testing", Value::opaque(Space("numpy.testing")));
     r.space("numpy.testing");
     r.def(
         "assert_allclose(a|actual, b|desired, rtol=1e-07, atol=0, equal_nan=True, err_msg='', verbose=True)",
@@ -97,8 +97,8 @@ fn assert_all(c: &Call, relation: &str, test: impl Fn(&Tensor, &Tensor) -> Resul
         return Ok(());
     };
     let gaps = a.cast(DType::F64)?.sub(&b)?.apply(&ufunc::ABSOLUTE)?;
-    let gap = Value::item_of(&reduce(&ufunc::FMAX, &gaps, &Over::all(&gaps), None)?).text()?;
-    let note = Some(c.get("err_msg").text()?)
+    let gap = c.interp.shown(&Value::item_of(&reduce(&ufunc::FMAX, &gaps, &Over::all(&gaps), None)?))?;
+    let note = Some(c.interp.shown(c.get("err_msg"))?)
         .filter(|note| !note.is_empty())
         .map_or(String::new(), |note| format!("{note}: "));
     let total = count(failures.count(), "element");

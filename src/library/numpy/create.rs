@@ -22,6 +22,7 @@ pub fn register(r: &mut Registry) {
     r.def("dtype(dtype)", "The dtype that a name stands for.", "dtype('float32')", |c| {
         c.read("dtype", Value::to_dtype)
     });
+    r.constructs(Native::DType);
 
     let shaped = |c: &Call| Ok((c.dtype()?.unwrap_or(DType::F64), c.shape("shape")?));
     r.def("zeros(shape, dtype=None)", "A tensor of zeros.", "zeros((2, 3))", move |c| {

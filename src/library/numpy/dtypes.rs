@@ -1,50 +1,39 @@
 //! What programs ask about dtypes.
 
-use crate::kernels::{Kind, Scalar};
+use crate::kernels::Scalar;
 use crate::library::prelude::*;
 use crate::ops::elementwise::result_type;
-use crate::value::{Opaque, Tuple, TupleKind};
+use crate::value::{Tuple, TupleKind, Type};
 
-/// One of NumPy's abstract scalar types, such as `np.integer`.
-pub struct Category(&'static str, &'static [Kind]);
-
-const CATEGORIES: [Category; 7] = [
-    Category("generic", &[Kind::Bool, Kind::Unsigned, Kind::Signed, Kind::Float]),
-    Category("number", &[Kind::Unsigned, Kind::Signed, Kind::Float]),
-    Category("integer", &[Kind::Unsigned, Kind::Signed]),
-    Category("signedinteger", &[Kind::Signed]),
-    Category("unsignedinteger", &[Kind::Unsigned]),
-    Category("floating", &[Kind::Float]),
-    Category("inexact", &[Kind::Float]),
-];
-
-impl Category {
-    pub fn contains(&self, dtype: DType) -> bool {
-        self.1.contains(&dtype.kind())
+fn classes(r: &mut Registry) {
+    for &class in Native::ALL.iter().filter(|class| class.derives_from(Native::Generic)) {
+        r.export(class.name(), class);
     }
-}
-
-impl Opaque for Category {
-    fn type_name(&self) -> &str {
-        "type"
-    }
-
-    fn repr(&self) -> String {
-        format!("<class 'numpy.{}'>", self.0)
+    for dtype in DType::all() {
+        let class = Type::of_scalar(dtype);
+        let convert =
+            move |c: &Call| Ok(c.read("value", |value| value.to_array(Some(dtype)))?.scalar_if_rank_0().into());
+        r.add(class.name(), Some("value=0"), "", "", Box::new(convert));
+        r.constructs(class);
+        let names =
+            dtype.names()[1..].iter().filter(|name| name.len() > 2 && !matches!(**name, "int" | "float" | "bf16"));
+        names.for_each(|name| r.export(name, class));
     }
 }
 
 pub fn register(r: &mut Registry) {
-    CATEGORIES.into_iter().for_each(|category| r.constant(category.0, Value::object(category)));
+    classes(r);
     r.def(
         "issubdtype(dtype, category)",
         "Whether a dtype is another, or in a category such as `np.integer`.",
         "issubdtype(f32, np.floating)",
         |c| {
             let dtype = c.read("dtype", Value::to_dtype)?;
-            match c.get("category").downcast::<Category>() {
-                Some(category) => Ok(category.contains(dtype)),
-                None => Ok(dtype == c.read("category", Value::to_dtype)?),
+            match c.get("category") {
+                Value::Type(category) if category.dtype().is_none() => {
+                    Ok(c.interp.class(Type::of_scalar(dtype)).derives_from(category))
+                }
+                _ => Ok(dtype == c.read("category", Value::to_dtype)?),
             }
         },
     );
@@ -65,7 +54,10 @@ pub fn register(r: &mut Registry) {
         match c.get("element") {
             Value::Tensor(x) => Ok(x.is_scalar()),
             value if value.is_opaque() => Err(Error::unknowable()),
-            value => Ok(matches!(value.type_name(), "bool" | "int" | "float" | "str")),
+            value => Ok(matches!(
+                value.native(),
+                Some(Native::Bool | Native::Int | Native::Float | Native::Str | Native::Bytes)
+            )),
         }
     });
     r.def(

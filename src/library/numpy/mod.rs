@@ -22,31 +22,23 @@ mod shift;
 mod statistics;
 mod ufuncs;
 
-pub use dtypes::Category;
-
 use super::{one_of, prelude::*};
-use crate::eval::{Inert, Space};
+use crate::eval::Space;
 
 pub fn register(r: &mut Registry) {
     r.space("tsr");
     DType::all().for_each(|dtype| r.constant(dtype.name(), dtype));
-    r.constant("np", Value::object(Space("numpy")));
-    r.constant("math", Value::object(Space("math")));
+    r.constant("np", Value::opaque(Space("numpy")));
+    r.constant("math", Value::opaque(Space("math")));
 
     r.space("numpy");
-    for dtype in DType::all() {
-        dtype.names()[1..]
-            .iter()
-            .filter(|name| name.len() > 2 && !matches!(**name, "int" | "float" | "bf16"))
-            .for_each(|name| r.constant(name, dtype));
-    }
     for (name, value) in
         [("pi", std::f64::consts::PI), ("e", std::f64::consts::E), ("inf", f64::INFINITY), ("nan", f64::NAN)]
     {
         r.constant(name, value);
     }
     r.constant("newaxis", ());
-    r.constant("typing", Value::object(Inert));
+
     for register in [
         create::register,
         elementwise::register,

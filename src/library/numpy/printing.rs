@@ -14,15 +14,15 @@ pub fn register(r: &mut Registry) {
             let size = |name, current| {
                 Ok::<_, Error>(c.optional(name, Value::to_float)?.map_or(current, |size| size.min(1e15) as usize))
             };
-            let current = PrintOptions::current();
-            PrintOptions {
+            let current = *c.interp.print_options.read();
+            let options = PrintOptions {
                 precision: size("precision", current.precision)?.min(MOST_DECIMALS),
                 threshold: size("threshold", current.threshold)?,
                 edge_items: size("edgeitems", current.edge_items)?,
                 line_width: size("linewidth", current.line_width)?,
                 suppress: if c.has("suppress") { c.flag("suppress")? } else { current.suppress },
-            }
-            .apply();
+            };
+            *c.interp.print_options.write() = options;
             Ok(())
         },
     );

@@ -2,7 +2,7 @@
 
 use crate::library::prelude::*;
 use crate::ops::{axes::require_single, index, reshape, view};
-use crate::syntax::{Name, Symbol};
+use crate::syntax::Name;
 use crate::value::{Dialect, Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
@@ -13,7 +13,13 @@ pub fn register(r: &mut Registry) {
         |c| crate::ops::create::zeros(c.dtype()?.unwrap_or(DType::F64), c.shape("shape")?),
     );
 
-    r.space("tensor");
+    r.constructs(Native::NdArray);
+
+    r.members_of(Native::NdArray);
+    r.method("__copy__|__deepcopy__(self, memo=None)", |c| {
+        c.tensor("self").and_then(|x| if x.is_scalar() { Ok(x) } else { x.copied(x.dtype) })
+    });
+    r.method("__array__(self)", |c| c.read("self", |x| x.to_array(None)));
     r.def("shape", "The sizes of the axes. Each stands for its axis, with its name.", "eye(2, 3).shape", |c| {
         let x = c.tensor("self")?;
         let kind = if x.is_torch() { TupleKind::Size } else { TupleKind::Plain };
@@ -91,11 +97,11 @@ pub fn register(r: &mut Registry) {
     r.space("internal");
     r.def("_torch_dtype(dtype)", "", "", |c| Ok(Value::DType(c.get("dtype").to_dtype()?, Dialect::Torch)));
 
-    r.space("dtype");
+    r.members_of(Native::DType);
     r.def("is_floating_point", "", "", |c| Ok(c.get("self").to_dtype()?.is_float()));
-    r.def("name", "", "", |c| Ok(c.get("self").to_dtype()?.numpy_name()));
+    r.def("name|__name__", "", "", |c| Ok(c.get("self").to_dtype()?.numpy_name()));
     r.def("itemsize", "", "", |c| Ok(c.get("self").to_dtype()?.size()));
-    r.def("type", "", "", |c| c.get("self").to_dtype());
+    r.def("type", "", "", |c| Ok(c.interp.class(crate::value::Type::of_scalar(c.get("self").to_dtype()?)).clone()));
     r.def("kind", "", "", |c| Ok(["b", "u", "i", "f"][c.get("self").to_dtype()?.kind() as usize]));
 }
 

@@ -53,9 +53,9 @@ pub fn register(r: &mut Registry) {
             shift::windows(&x, &c.shape("window_shape")?, &axes)
         },
     );
-    r.constant("lib", Value::object(Space("numpy.lib")));
+    r.constant("lib", Value::opaque(Space("numpy.lib")));
     r.space("numpy.lib");
-    r.constant("stride_tricks", Value::object(Space("numpy.lib.stride_tricks")));
+    r.constant("stride_tricks", Value::opaque(Space("numpy.lib.stride_tricks")));
     r.space("numpy.lib.stride_tricks");
     r.alias("sliding_window_view", "numpy", "sliding_window_view");
 }

@@ -61,7 +61,8 @@ pub fn register(r: &mut Registry) {
         Ok(scaled?.scalar_if_rank_0())
     });
 
-    r.space("ufunc");
+    r.export("ufunc", Native::Ufunc);
+    r.members_of(Native::Ufunc);
     r.def(
         "reduce(self, a|array, axis=0, dtype=None, out=None, keepdims=False, initial=..., where=...)",
         "Combines the elements along some axes, from first to last.",

@@ -1,6 +1,5 @@
 //! `sum`, `min`, `max`, `any` and `all`, which are Python's or NumPy's by what they are given.
 
-use crate::eval::{binary, order};
 use crate::journal::{Merge, State};
 use crate::library::prelude::*;
 use crate::syntax::ast::{BinaryOp, CompareOp};
@@ -11,8 +10,8 @@ pub fn register(r: &mut Registry) {
     r.def("sum(items, start=0)", "", "", |c| {
         let mut total = c.get("start").clone();
         each(c, c.get("items"), |item, times| {
-            let item = times.map_or(Ok(item.clone()), |times| binary(BinaryOp::Mul, &item, &times.into()))?;
-            binary(BinaryOp::Add, &total, &item).map(|sum| total = sum).map(|()| true)
+            let item = times.map_or(Ok(item.clone()), |times| c.interp.binary(BinaryOp::Mul, &item, &times.into()))?;
+            c.interp.binary(BinaryOp::Add, &total, &item).map(|sum| total = sum).map(|()| true)
         })?;
         Ok(total)
     });
@@ -56,7 +55,7 @@ fn each(c: &Call, items: &Value, mut visit: impl FnMut(Value, Option<Dim>) -> Re
 fn all_are(c: &Call, wanted: bool) -> Result<Truth> {
     let mut so_far = Truth::Known(true);
     each(c, c.get("items"), |item, times| {
-        let truth = if wanted { item.truth()? } else { item.truth()?.negated() };
+        let truth = if wanted { c.interp.truth(&item)? } else { c.interp.truth(&item)?.negated() };
         so_far = so_far.clone().and(if times.is_some() { truth.or(Truth::Unknown) } else { truth });
         Ok(!so_far.is(false))
     })?;
@@ -74,15 +73,17 @@ fn extreme(c: &Call, beats: CompareOp) -> Result<Value> {
         let key = if c.has("key") { c.interp.invoke(c.get("key"), [item.clone()])? } else { item.clone() };
         best = Some(match best.take() {
             None => (item, key),
-            Some((old, old_key)) => match (order(beats, &key, &old_key)?, key.as_dim().zip(old_key.as_dim())) {
-                (Truth::Known(true), _) => (item, key),
-                (Truth::Known(false), _) => (old, old_key),
-                (_, Some((a, b))) if !c.has("key") => {
-                    let size = Value::from(if beats == CompareOp::Lt { a.least(&b) } else { a.greatest(&b) });
-                    (size.clone(), size)
+            Some((old, old_key)) => {
+                match (c.interp.order(beats, &key, &old_key)?, key.as_dim().zip(old_key.as_dim())) {
+                    (Truth::Known(true), _) => (item, key),
+                    (Truth::Known(false), _) => (old, old_key),
+                    (_, Some((a, b))) if !c.has("key") => {
+                        let size = Value::from(if beats == CompareOp::Lt { a.least(&b) } else { a.greatest(&b) });
+                        (size.clone(), size)
+                    }
+                    _ => (old.merged(&item, &Merge::either()), old_key.merged(&key, &Merge::either())),
                 }
-                _ => (old.merged(&item, &Merge::Either), old_key.merged(&key, &Merge::Either)),
-            },
+            }
         });
         Ok(true)
     })?;

@@ -1,14 +1,14 @@
 //! The built-ins that make containers and go through them.
 
-use super::collections::{sort, update};
-use crate::eval::get_item;
+use super::lists::sort;
+use crate::eval::Generator;
 use crate::journal::Shared;
 use crate::library::prelude::*;
-use crate::value::{Cursor, Dict, Range, Tuple, TupleKind};
+use crate::value::{Cursor, Range, Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
     r.def("len(x)", "The number of items, or the size of the first axis.", "len(ones((2, 3)))", |c| {
-        c.read("x", Value::length)
+        c.read("x", |x| c.interp.length(x))
     });
     r.def(
         "range(start, stop=..., step=1)",
@@ -29,49 +29,47 @@ pub fn register(r: &mut Registry) {
         },
     );
     r.def("list(items=...)", "A new list.", "list('ab')", |c| list_of(c, "items"));
-    r.def("tuple(items=...)", "A tuple of the items.", "tuple([1, 2])", |c| {
-        Ok(Value::tuple(list_of(c, "items")?.to_several()?))
-    });
-    r.def("dict(*entries, **more)", "A new dict.", "dict(a=1)", |c| {
-        let dict = Value::Dict(Shared::new(Dict::default()));
-        update(c, &dict).map(|()| dict)
+    r.def("tuple(items=...)", "A tuple of the items.", "tuple([1, 2])", |c| match c.get("items") {
+        Value::Tuple(tuple) if tuple.kind == TupleKind::Plain => Ok(c.get("items").clone()),
+        _ => Ok(Value::tuple(list_of(c, "items")?.to_several()?)),
     });
     r.def("sorted(items, *, key=None, reverse=False)", "A sorted list.", "sorted([3, 1, 2])", |c| {
         let list = list_of(c, "items")?;
         sort(c, &list).map(|()| list)
     });
     r.def("reversed(items)", "The items, last first.", "list(reversed([1, 2]))", |c| {
-        if let Some(items) = c.get("items").special("__reversed__", &[]) {
-            return c.interp.cursor(&items?);
+        let items = c.get("items");
+        if let Some(reversed) = c.interp.overriding(items, symbol!("__reversed__"), &[]) {
+            return reversed;
         }
-        let items = if let Value::Dict(_) | Value::Object(_) = c.get("items") {
-            list_of(c, "items")?
-        } else {
-            c.get("items").clone()
+        let plain = match items.plain() {
+            Value::Set(_) | Value::FrozenSet(_) | Value::Iter(_) | Value::Opaque(_) if !items.is_opaque() => {
+                return Err(items.refuse("a sequence"));
+            }
+            Value::Instance(_) if let Some(reversed) = c.interp.special(items, symbol!("__reversed__"), &[]) => {
+                return reversed;
+            }
+            Value::Instance(_) => {
+                let positions = Range::value(c.interp.length(items)?.to_dim()? - 1, (-1).into(), (-1).into())?;
+                let get = c.interp.attribute(&c.args[0], symbol!("__getitem__"))?;
+                return Ok(Cursor::Map(get, c.interp.sources(&[positions])?).into());
+            }
+            dict @ Value::Dict(_) => c.interp.collect(&dict)?.into(),
+            sequence => sequence,
         };
-        c.interp.cursor(&items)?;
-        c.interp.cursor(&get_item(&items, &slice([Value::None, Value::None, (-1_i64).into()]))?)
+        c.interp.cursor(&plain)?;
+        c.interp.iterator(&c.interp.get_item(&plain, &slice([Value::None, Value::None, (-1_i64).into()]))?)
     });
     r.def("enumerate(items, start=0)", "Pairs of a count and an item.", "list(enumerate('ab'))", |c| {
         let start = c.int("start")?;
         let counts = Range::value(start.into(), start.saturating_add(i64::MAX).into(), Dim::ONE)?;
-        Ok(Cursor::Zip(c.interp.sources(&[counts, c.get("items").clone()])?))
+        Ok(Cursor::Enumerate(c.interp.sources(&[counts, c.get("items").clone()])?))
     });
     r.def(
         "zip(*sources, strict=False)",
         "Tuples with one item of each, until one runs out.",
         "list(zip('ab', [1, 2]))",
-        |c| {
-            let lengths: Vec<_> = c
-                .rest("sources")
-                .iter()
-                .filter_map(|source| source.length().and_then(|length| length.to_int()).ok())
-                .collect();
-            if c.flag("strict")? && lengths.iter().any(|length| *length != lengths[0]) {
-                fail!("value::length", "the lengths differ: {}", crate::error::joined(lengths));
-            }
-            Ok(Cursor::Zip(c.interp.sources(&c.rest("sources"))?))
-        },
+        |c| Ok(Cursor::Zip { sources: c.interp.sources(&c.rest("sources"))?, is_strict: c.flag("strict")? }),
     );
     r.def("map(function, *sources)", "The function of each item.", "list(map(abs, [-1, 2]))", |c| {
         Ok(Cursor::Map(c.get("function").clone(), c.interp.sources(&c.rest("sources"))?))
@@ -79,18 +77,51 @@ pub fn register(r: &mut Registry) {
     r.def("filter(function, items)", "The items for which the function is true.", "list(filter(None, [0, 1]))", |c| {
         Ok(Cursor::Filter(c.get("function").clone(), c.interp.sources(&[c.get("items").clone()])?))
     });
-    r.def("iter(items)", "An iterator over the items.", "next(iter('ab'))", |c| match c.get("items") {
-        iterator @ Value::Iter(_) => Ok(iterator.clone()),
-        items => c.interp.cursor(items).map(Value::from),
-    });
+    r.def(
+        "iter(items, sentinel=...)",
+        "An iterator over the items, or over what a function gives before the sentinel.",
+        "next(iter('ab'))",
+        |c| match c.get("sentinel") {
+            Value::Unbound => c.interp.iterator(c.get("items")),
+            sentinel => {
+                Ok(Cursor::Until(Tuple::new(TupleKind::Plain, vec![c.get("items").clone(), sentinel.clone()])).into())
+            }
+        },
+    );
     r.def("next(iterator, default=...)", "The next item of an iterator.", "next(iter('ab'))", |c| {
-        let iterator @ (Value::Iter(_) | Value::Object(_)) = c.get("iterator") else {
-            return Err(c.get("iterator").refuse("an iterator"));
-        };
-        let item = c.interp.next(&mut Cursor::Over(iterator.clone(), 0))?;
-        item.or(Some(c.get("default").clone()).filter(Value::is_bound))
-            .ok_or_else(|| error!("value::exhausted", "this iterator has no more items"))
+        match (c.at(0), c.at(1)) {
+            (iterator, Value::Unbound) if iterator.downcast::<Generator>().is_some() => {
+                super::functions::resume(c, iterator, Ok(Value::None))
+            }
+            (iterator @ Value::Instance(_), Value::Unbound)
+                if let Some(item) = c.interp.special(iterator, symbol!("__next__"), &[]) =>
+            {
+                item
+            }
+            (iterator, default) => {
+                c.interp.advance(iterator)?.or(Some(default.clone()).filter(Value::is_bound)).ok_or_else(exhausted)
+            }
+        }
     });
+    for class in [
+        Native::Range,
+        Native::Slice,
+        Native::List,
+        Native::Tuple,
+        Native::Enumerate,
+        Native::Zip,
+        Native::Map,
+        Native::Filter,
+    ] {
+        r.constructs(class);
+    }
+    r.members_of(Native::Iterator);
+    r.method("__iter__(self)", |c| Ok(c.get("self").clone()));
+    r.method("__next__(self)", |c| c.interp.advance(c.get("self"))?.ok_or_else(exhausted));
+}
+
+pub fn exhausted() -> Error {
+    error!("value::exhausted", "this iterator has no more items")
 }
 
 fn slice(bounds: [Value; 3]) -> Value {

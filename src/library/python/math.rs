@@ -1,7 +1,7 @@
 //! Python's `math`.
 
 use super::scalars::{plain, whole};
-use crate::eval::binary;
+
 use crate::library::prelude::*;
 use crate::syntax::ast::BinaryOp;
 use std::f64::consts;
@@ -35,7 +35,17 @@ pub fn register(r: &mut Registry) {
         );
     }
     for (name, round) in ROUNDINGS {
-        r.add(name, Some("x"), "", "", Box::new(move |c| whole(&plain(c, "x")?, round)));
+        r.add(
+            name,
+            Some("x"),
+            "",
+            "",
+            Box::new(move |c| {
+                c.interp
+                    .overriding(c.get("x"), Symbol::new(&format!("__{name}__")), &[])
+                    .unwrap_or_else(|| whole(&plain(c, "x")?, round))
+            }),
+        );
     }
     for (name, test) in TESTS {
         r.add(
@@ -62,7 +72,7 @@ pub fn register(r: &mut Registry) {
         c.interp
             .items(c.get("items"))?
             .iter()
-            .try_fold(c.get("start").clone(), |product, item| binary(BinaryOp::Mul, &product, item))
+            .try_fold(c.get("start").clone(), |product, item| c.interp.binary(BinaryOp::Mul, &product, item))
     });
     r.def("isqrt(n)", "", "", |c| natural(c, "n").map(i128::isqrt));
     r.def("factorial(n)", "", "", |c| (1..=natural(c, "n")?).try_fold(1, times));
@@ -119,7 +129,7 @@ fn natural(c: &Call, name: &str) -> Result<i128> {
 }
 
 fn times(a: i128, b: i128) -> Result<i128> {
-    binary(BinaryOp::Mul, &a.into(), &b.into())?.to_int()
+    crate::object::of_numbers(BinaryOp::Mul, Number::Int(a), Number::Int(b)).ok_or_else(Error::unknowable)??.to_int()
 }
 
 fn gcd(a: i128, b: i128) -> i128 {

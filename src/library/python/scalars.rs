@@ -1,24 +1,25 @@
 //! The built-ins that make and change numbers and strings.
 
-use crate::eval::binary;
 use crate::library::prelude::*;
 use crate::ops::{axes::require_single, elementwise};
 use crate::syntax::ast::BinaryOp;
-use crate::value::format_value;
+use crate::value::Spec;
 
 pub fn register(r: &mut Registry) {
     r.def(
         "int(x=0, base=10)",
         "A number without its fraction, or the integer that a string spells.",
         "int(2.7)",
-        |c| match c.get("x") {
+        |c| match &c.get("x").plain() {
+            _ if let Some(number) = c.interp.overriding(c.get("x"), symbol!("__int__"), &[]) => number,
+            Value::Bytes(bytes) => parse_integer(&String::from_utf8_lossy(bytes), c.int("base")?).map(Value::from),
             Value::Str(text) => parse_integer(text, c.int("base")?).map(Value::from),
             Value::Unknown(Unknown::Str) => Ok(Dim::unknown().into()),
             _ => whole(&plain(c, "x")?, f64::trunc),
         },
     );
     r.def("float(x=0.0)", "A number as a float, or the float that a string spells.", "float('1e3')", |c| {
-        match c.get("x") {
+        match &c.get("x").plain() {
             Value::Str(text) => text
                 .trim()
                 .replace('_', "")
@@ -26,16 +27,33 @@ pub fn register(r: &mut Registry) {
                 .map(Value::from)
                 .map_err(|_| error!("value::number", "'{text}' is not a number")),
             Value::Unknown(Unknown::Str) => Ok(Unknown::Float.into()),
-            _ => binary(BinaryOp::Div, &plain(c, "x")?, &1_i64.into()),
+            _ => c.interp.binary(BinaryOp::Div, &plain(c, "x")?, &1_i64.into()),
         }
     });
-    r.def("bool(x=False)", "Whether a value is true. It is also a dtype.", "bool([])", |c| c.get("x").truth());
-    r.def("str(x='')", "A value as `print` writes it.", "str(1.5)", |c| written(c, Value::text));
-    r.def("repr(x)", "A value as Python's own REPL shows it.", "repr(ones(2))", |c| written(c, Value::repr));
+    r.def("bool(x=False)", "Whether a value is true. It is also a dtype.", "bool([])", |c| c.interp.truth(c.get("x")));
+    r.def(
+        "str(x|object='', encoding=None, errors='strict')",
+        "A value as `print` writes it, or bytes decoded.",
+        "str(1.5)",
+        |c| match c.optional("encoding", Value::to_str)? {
+            Some(encoding) => super::bytes::decode(&c.read("x", Value::to_bytes)?, &encoding, super::bytes::errors(c)?)
+                .map(Value::from),
+            None => written(c, |x| c.interp.text(x)),
+        },
+    );
+    [Native::Int, Native::Float, Native::Bool, Native::Str].into_iter().for_each(|class| r.constructs(class));
+    r.method("ascii(x)", |c| written(c, |x| c.interp.ascii(x)));
+    for (signature, spec) in [("bin(x)", "#b"), ("oct(x)", "#o"), ("hex(x)", "#x")] {
+        r.method(signature, move |c| Spec::parse(spec)?.apply(&c.read("x", Value::to_int)?.into()));
+    }
+    r.def("repr(x)", "A value as Python's own REPL shows it.", "repr(ones(2))", |c| written(c, |x| c.interp.repr(x)));
     r.def("format(x, spec='')", "A value in a format of f-strings.", "format(0.25, '.1%')", |c| {
-        written(c, |x| format_value(x, None, &c.str("spec")?))
+        written(c, |x| c.interp.format(x, None, &c.str("spec")?))
     });
     r.def("ord(x)", "The code point of a character.", "ord('a')", |c| {
+        if let Ok([only]) = c.get("x").to_bytes().as_deref() {
+            return Ok(usize::from(*only));
+        }
         match c.str("x")?.chars().collect::<Vec<_>>()[..] {
             [only] => Ok(only as usize),
             _ => fail!("type::argument", "`ord` takes one character"),
@@ -50,20 +68,26 @@ pub fn register(r: &mut Registry) {
             .ok_or_else(|| error!("value::number", "{code} is no character"))
     });
     r.def("abs(x)", "The absolute value of a number, or of each element.", "abs(-3)", |c| match c.get("x").number() {
-        Some(Number::Int(value)) if value < 0 => binary(BinaryOp::Sub, &0_i64.into(), c.get("x")),
+        _ if let Some(result) = c.interp.overriding(c.get("x"), symbol!("__abs__"), &[]) => result,
+        Some(Number::Int(value)) if value < 0 => c.interp.binary(BinaryOp::Sub, &0_i64.into(), c.get("x")),
         Some(Number::Int(value)) => Ok(value.into()),
         Some(Number::Float(value)) => Ok(value.abs().into()),
         Some(Number::Dim(dim)) => Ok(dim.greatest(&-&dim).into()),
         Some(Number::UnknownFloat) => Ok(Unknown::Float.into()),
-        None => {
-            c.get("x").special("__abs__", &[]).unwrap_or_else(|| Ok(c.tensor("x")?.apply(&ufunc::ABSOLUTE)?.into()))
-        }
+        None => Ok(c.tensor("x")?.apply(&ufunc::ABSOLUTE)?.into()),
     });
     r.def(
         "round(x|number, ndigits|decimals=None)",
         "Rounds to the nearest, and ties to even.",
         "round(2.675, 2)",
         |c| {
+            if let Some(result) = c.interp.overriding(
+                c.get("x"),
+                symbol!("__round__"),
+                &Vec::from_iter(c.has("ndigits").then(|| c.get("ndigits").clone())),
+            ) {
+                return result;
+            }
             let (x, digits) = (c.get("x"), c.optional("ndigits", Value::to_i64)?.map(|digits| digits.clamp(-400, 400)));
             Ok(match (x.number(), digits) {
                 (None, _) if digits.is_some() || c.tensor("x")?.rank() > 0 => {
@@ -81,7 +105,7 @@ pub fn register(r: &mut Registry) {
                     let Some(unit) = 10_i128.checked_pow(-digits as u32) else { return Ok(0_i64.into()) };
                     let (units, rest) = (value.div_euclid(unit), value.rem_euclid(unit));
                     let rounds_up = rest > unit / 2 || (rest == unit / 2 && units % 2 != 0);
-                    binary(BinaryOp::Mul, &(units + i128::from(rounds_up)).into(), &unit.into())?
+                    c.interp.binary(BinaryOp::Mul, &(units + i128::from(rounds_up)).into(), &unit.into())?
                 }
                 _ => x.clone(),
             })
@@ -89,27 +113,51 @@ pub fn register(r: &mut Registry) {
     );
     r.def("pow(base, exp, mod=None)", "base ** exp, or its remainder by mod.", "pow(3, 200, 1000)", |c| {
         match c.optional("mod", Value::to_int)? {
-            None => binary(BinaryOp::Pow, c.get("base"), c.get("exp")),
+            None => c.interp.binary(BinaryOp::Pow, c.get("base"), c.get("exp")),
             Some(modulus) => modular_power(c.read("base", Value::to_int)?, c.read("exp", Value::to_int)?, modulus),
         }
     });
     r.def("divmod(a, b)", "a // b and a % b.", "divmod(7, 2)", |c| {
+        let own = || c.interp.overriding(c.get("a"), symbol!("__divmod__"), &[c.get("b").clone()]);
+        if let Some(result) =
+            own().or_else(|| c.interp.overriding(c.get("b"), symbol!("__rdivmod__"), &[c.get("a").clone()]))
+        {
+            return result;
+        }
         Ok(Value::tuple([
-            binary(BinaryOp::FloorDiv, c.get("a"), c.get("b"))?,
-            binary(BinaryOp::Mod, c.get("a"), c.get("b"))?,
+            c.interp.binary(BinaryOp::FloorDiv, c.get("a"), c.get("b"))?,
+            c.interp.binary(BinaryOp::Mod, c.get("a"), c.get("b"))?,
         ]))
     });
-    r.space("float");
-    r.def("is_integer(self)", "", "", |c| Ok(c.float("self")?.fract() == 0.0));
-    r.space("int");
-    r.def("bit_length(self)", "", "", |c| {
-        Ok(128 - c.read("self", Value::to_int)?.unsigned_abs().leading_zeros() as usize)
+    numbers(r);
+}
+
+fn numbers(r: &mut Registry) {
+    r.members_of(Native::Float);
+    r.method("is_integer(self)", |c| Ok(c.float("self")?.fract() == 0.0));
+    r.method("imag", |_| Ok(0.0));
+    r.method("as_integer_ratio(self)", |c| {
+        let (mut numerator, mut denominator) = (c.float("self")?, Value::from(1_i64));
+        while numerator.is_finite() && numerator.fract() != 0.0 {
+            numerator *= 2.0;
+            denominator = c.interp.binary(BinaryOp::Mul, &denominator, &2_i64.into())?;
+        }
+        Ok(Value::tuple([whole(&numerator.into(), f64::trunc)?, denominator]))
     });
-    r.space("builtins");
+    r.borrow(Native::Float, "int", "real conjugate");
+    r.members_of(Native::Int);
+    r.method("bit_length(self)", |c| Ok(128 - c.read("self", Value::to_int)?.unsigned_abs().leading_zeros() as usize));
+    r.method("bit_count(self)", |c| Ok(c.read("self", Value::to_int)?.unsigned_abs().count_ones() as usize));
+    for signature in ["real", "numerator", "conjugate(self)"] {
+        r.method(signature, |c| c.interp.builtin_unary(crate::syntax::ast::UnaryOp::Plus, &c.receiver()));
+    }
+    r.method("imag", |_| Ok(0_i64));
+    r.method("denominator", |_| Ok(1_i64));
+    r.method("as_integer_ratio(self)", |c| Ok(Value::tuple([c.read("self", Value::to_int)?, 1])));
 }
 
 fn written(c: &Call, write: impl Fn(&Value) -> Result<String>) -> Result<Value> {
-    Ok(if c.interp.can_write(c.get("x")) { write(c.get("x"))?.into() } else { Unknown::Str.into() })
+    c.interp.written([c.get("x")], || write(c.get("x")))
 }
 
 /// A Python number, also from a tensor of one element.
@@ -117,8 +165,8 @@ pub fn plain(c: &Call, name: &str) -> Result<Value> {
     match c.get(name) {
         Value::Tensor(tensor) => require_single(tensor, "converts to a number").map(|()| Value::item_of(tensor)),
         Value::Unknown(Unknown::Any) => Ok(Unknown::Float.into()),
-        value if let Some(number) = ["__float__", "__int__"].iter().find_map(|name| value.special(name, &[])) => number,
-        value => c.read(name, Value::to_number).map(|_| value.clone()),
+        value if let Some(number) = c.interp.overriding(value, symbol!("__float__"), &[]) => number,
+        value => c.read(name, Value::to_number).map(|_| value.plain()),
     }
 }
 
@@ -139,7 +187,11 @@ pub fn whole(number: &Value, round: fn(f64) -> f64) -> Result<Value> {
         (_, Number::Float(value)) if value.is_finite() => {
             fail!("value::overflow", "{value:e} is too large: integers have 128 bits")
         }
-        (_, Number::Float(_)) => fail!("value::number", "{} cannot be made an integer", number.text()?),
+        (_, Number::Float(value)) => {
+            let error =
+                error!("value::number", "{} cannot be made an integer", crate::value::float_text(value, DType::F64));
+            return Err(if value.is_nan() { error } else { error.raising(Native::OverflowError) });
+        }
         _ => Dim::unknown().into(),
     })
 }

@@ -1,9 +1,7 @@
 //! The methods of strings.
 
-use crate::eval::get_item;
 use crate::library::prelude::*;
 use crate::limits::reserve;
-use crate::value::format_value;
 
 fn make_room(bytes: u128) -> Result<()> {
     reserve(2 * bytes, || "this text".into())
@@ -17,16 +15,33 @@ pub fn join(parts: &[impl AsRef<str>], separator: &str) -> Result<String> {
 type Method = Box<dyn Fn(&Call, &str) -> Result<Value>>;
 type Function<T> = fn(&str) -> T;
 
-const CHANGES: [(&str, Function<String>); 5] = [
-    ("upper", str::to_uppercase),
-    ("lower", str::to_lowercase),
-    ("casefold", str::to_lowercase),
-    ("capitalize", capitalized),
-    ("title", |text| text.split_inclusive(|next: char| !next.is_alphabetic()).map(capitalized).collect()),
-];
+const CHANGES: [(&str, Function<String>); 6] =
+    [
+        ("upper", str::to_uppercase),
+        ("lower", str::to_lowercase),
+        ("casefold", |text| text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()),
+        ("swapcase", |text| {
+            text.chars()
+                .map(|each| {
+                    if each.is_uppercase() { each.to_lowercase().to_string() } else { each.to_uppercase().to_string() }
+                })
+                .collect()
+        }),
+        ("capitalize", capitalized),
+        ("title", titled),
+    ];
 
-const TESTS: [(&str, Function<bool>); 6] = [
-    ("isdigit|isdecimal|isnumeric", |text| text.chars().all(char::is_numeric)),
+const TESTS: [(&str, Function<bool>); 9] = [
+    ("isnumeric", |text| text.chars().all(char::is_numeric)),
+    // Unicode's other numerals, such as fractions, are the numeric characters that cannot be part of a name.
+    ("isdigit|isdecimal", |text| {
+        text.chars().all(|each| each.is_numeric() && unicode_ident::is_xid_continue(each) && !each.is_alphabetic())
+    }),
+    ("istitle", |text| text.contains(char::is_uppercase) && titled(text) == text),
+    ("isidentifier", |text| {
+        text.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first))
+            && text.chars().all(unicode_ident::is_xid_continue)
+    }),
     ("isalpha", |text| text.chars().all(char::is_alphabetic)),
     ("isalnum", |text| text.chars().all(char::is_alphanumeric)),
     ("isspace", |text| text.chars().all(char::is_whitespace)),
@@ -34,13 +49,45 @@ const TESTS: [(&str, Function<bool>); 6] = [
     ("islower", |text| text.contains(char::is_lowercase) && !text.contains(char::is_uppercase)),
 ];
 
+fn titled(text: &str) -> String {
+    text.split_inclusive(|next: char| !next.is_uppercase() && !next.is_lowercase()).map(capitalized).collect()
+}
+
+fn lines(text: &str, keeps_ends: bool) -> Vec<&str> {
+    let is_break = |next| matches!(next, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    let (mut lines, mut rest) = (Vec::new(), text);
+    while !rest.is_empty() {
+        let length = rest.find(is_break).unwrap_or(rest.len());
+        let end = length
+            + if rest[length..].starts_with("\r\n") {
+                2
+            } else {
+                rest[length..].chars().next().map_or(0, char::len_utf8)
+            };
+        lines.push(&rest[..if keeps_ends { end } else { length }]);
+        rest = &rest[end..];
+    }
+    lines
+}
+
+fn with_tabs_expanded(text: &str, size: usize) -> Result<String> {
+    make_room(text.matches('\t').count() as u128 * size as u128)?;
+    let (mut expanded, mut column) = (String::new(), 0);
+    for character in text.chars() {
+        let (written, times) = if character == '\t' { (' ', size - column % size.max(1)) } else { (character, 1) };
+        expanded.extend(std::iter::repeat_n(written, times));
+        column = if matches!(character, '\n' | '\r') { 0 } else { column + times };
+    }
+    Ok(expanded)
+}
+
 fn capitalized(text: &str) -> String {
     let mut chars = text.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).collect::<String>() + &chars.as_str().to_lowercase()
 }
 
 pub fn register(r: &mut Registry) {
-    r.space("str");
+    r.members_of(Native::Str);
     r.def("maketrans(x, y=None, z='')", "", "", |c| c.delegate("_maketrans", ["x", "y", "z"]));
     r.def("translate(self, table)", "", "", |c| c.delegate("_translate", ["self", "table"]));
     let mut method = |names, parameters, body: Method| {
@@ -109,8 +156,24 @@ pub fn register(r: &mut Registry) {
     }
     method(
         "splitlines",
+        "self, keepends=False",
+        Box::new(|c, text| {
+            make_room(32 * text.len() as u128)?;
+            Ok(Value::list(lines(text, c.flag("keepends")?)))
+        }),
+    );
+    method(
+        "expandtabs",
+        "self, tabsize=8",
+        Box::new(|c, text| with_tabs_expanded(text, c.int("tabsize")?.max(0) as usize).map(Value::from)),
+    );
+    method("isascii", "self", Box::new(|_, text| Ok(text.is_ascii().into())));
+    method(
+        "isprintable",
         "self",
-        Box::new(|_, text| make_room(32 * text.len() as u128).map(|()| Value::list(text.lines()))),
+        Box::new(|_, text| {
+            Ok((!text.contains(|each: char| each.is_control() || (each.is_whitespace() && each != ' '))).into())
+        }),
     );
     method(
         "removeprefix",
@@ -142,14 +205,15 @@ pub fn register(r: &mut Registry) {
             Ok(text.replacen(&*old, &new, most).into())
         }),
     );
-    method(
-        "format",
-        "self, *values, **named",
-        Box::new(|c, text| {
-            let text = fill_in(c, text, &mut 0, true)?;
-            Ok(if c.args.iter().all(|arg| c.interp.can_write(&arg.value)) { text.into() } else { Unknown::Str.into() })
-        }),
-    );
+    for (name, parameters) in [("format", "self, *values, **named"), ("format_map", "self, mapping")] {
+        method(
+            name,
+            parameters,
+            Box::new(|c, text| {
+                c.interp.written(c.args.iter().map(|arg| &arg.value), || fill_in(c, text, &mut 0, true))
+            }),
+        );
+    }
 }
 
 fn split<'a>(c: &Call, text: &'a str, backwards: bool) -> Result<Vec<&'a str>> {
@@ -227,7 +291,7 @@ fn fill_in(c: &Call, template: &str, next: &mut usize, nests: bool) -> Result<St
         let (path, conversion) = head.split_once('!').unwrap_or((head, ""));
         let value = field(c, path, next)?;
         let spec = if nests { fill_in(c, spec, next, false)? } else { spec.into() };
-        text += &format_value(&value, conversion.chars().next(), &spec)?;
+        text += &c.interp.format(&value, conversion.chars().next(), &spec)?;
         make_room(text.len() as u128)?;
         rest = &rest[end + 1..];
     }
@@ -245,12 +309,13 @@ fn field(c: &Call, path: &str, next: &mut usize) -> Result<Value> {
             .get(at)
             .cloned()
             .ok_or_else(|| error!("value::index", "this format needs more than {}", count(at, "argument"))),
+        None if c.has("mapping") => c.interp.get_item(c.get("mapping"), &name.into()),
         None => c.keywords().find(|each| each.0 == name).map(|each| each.1.clone()).ok_or_else(|| {
             error!("value::key", "this format needs `{name}=`").with_argument(Value::from(name.to_string()))
         }),
     };
     steps.try_fold(value?, |value, step| match step.strip_suffix(']') {
-        Some(key) => get_item(&value, &key.parse::<i64>().map_or(key.into(), Value::from)),
-        None => c.interp.attribute(&crate::eval::Arg::new(value, None), crate::syntax::Symbol::new(step)),
+        Some(key) => c.interp.get_item(&value, &key.parse::<i64>().map_or(key.into(), Value::from)),
+        None => c.interp.attribute(&crate::object::Arg::new(value, None), Symbol::new(step)),
     })
 }

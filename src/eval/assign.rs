@@ -1,0 +1,145 @@
+//! Assigning to targets, updating them and deleting them.
+
+use super::{Frame, Interp};
+use crate::error::{Error, Result, Role, count, error, fail};
+use crate::object::{Arg, on_plain_numbers};
+use crate::shape::{require, set_here};
+use crate::syntax::ast::*;
+use crate::value::Value;
+
+impl Interp {
+    pub(super) fn assign(&self, target: Node, value: &Arg, site: Node, frame: &mut Frame) -> Result<()> {
+        match &target.kind {
+            ExprKind::Variable(variable) => frame.set(variable, value.value.clone()),
+            ExprKind::Index(owner, key) => {
+                let args = [self.operand(owner, frame)?, self.operand(key, frame)?, value.clone()];
+                self.store(target, site, &args)?;
+                self.lint_store(target, &args, &value.value);
+            }
+            ExprKind::Attribute(owner, name, _) => {
+                let owner = self.eval(owner, frame)?;
+                self.apply(target, &[], || self.set_attribute(&owner, *name, value.value.clone()).map(Value::from))?;
+            }
+            _ => {
+                let targets = target.items().unwrap_or_default();
+                set_here(site);
+                let items = self.unpack(targets, &value.value).map_err(|error| {
+                    let caption =
+                        self.outline(&value.value).map(|text| crate::error::abridged(&text, 60)).unwrap_or_default();
+                    self.place(
+                        value
+                            .node
+                            .into_iter()
+                            .fold(error, |error, node| error.label(node.span, Role::Operand, &caption)),
+                        target.span,
+                    )
+                })?;
+                for (target, item) in targets.iter().zip(items) {
+                    let target = if let ExprKind::Starred(inner) = target.kind { inner } else { target };
+                    self.assign(target, &Arg::new(item, None), site, frame)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `owner[key] = value`, for these three operands.
+    fn store(&self, target: Node, site: Node, args: &[Arg; 3]) -> Result<()> {
+        let stored = || self.set_item(&args[0].value, &args[1].value, &args[2].value).map(Value::from);
+        let labelled =
+            |error: Error| match error.operands.iter().find(|operand| operand.caption.as_deref() == Some("target")) {
+                Some(place) => {
+                    let shape = format!("this part has shape [{}]", crate::error::joined(&place.axes));
+                    error.label(target.span, Role::Note, shape)
+                }
+                None => error,
+            };
+        self.apply(site, args, || stored().map_err(labelled)).map(drop)
+    }
+
+    /// One value for each target.
+    fn unpack(&self, targets: &[Node], value: &Value) -> Result<Vec<Value>> {
+        let star = targets.iter().position(|target| matches!(target.kind, ExprKind::Starred(_)));
+        let wanted = targets.len() - usize::from(star.is_some());
+        let mut list = self.collect_up_to(value, if star.is_some() { usize::MAX } else { wanted + 1 })?;
+        let fits = if star.is_some() { list.len().at_least(wanted) } else { list.len().equals(wanted) };
+        require(fits).map_err(|why| {
+            let (has, code) =
+                (self.length(value).and_then(|length| self.shown(&length)).unwrap_or("more".into()), value.is_shape());
+            let has = if list.len().known().is_some_and(|length| length < wanted as i64) {
+                list.len().to_string()
+            } else {
+                has
+            };
+            let code = if code { "shape::unpack" } else { "value::unpack" };
+            error!(code, "cannot unpack: there are {} on the left, but {has} on the right", count(wanted, "name"))
+                .because(why)
+        })?;
+        let mut items = std::mem::take(&mut list.items);
+        if let Some(length) = &list.length {
+            let rest = Value::repeated(length - wanted, items[0].clone());
+            return Ok((0..targets.len())
+                .map(|at| if star == Some(at) { rest.clone() } else { items[0].clone() })
+                .collect());
+        }
+        if let Some(star) = star {
+            let rest = Value::list(items.drain(star..star + items.len() - wanted));
+            items.insert(star, rest);
+        }
+        Ok(items)
+    }
+
+    pub(super) fn exec_augmented(&self, site: Node, frame: &mut Frame) -> Result<()> {
+        let ExprKind::Binary(operator, target, value) = site.kind else { return Ok(()) };
+        let updated = |old, frame: &mut Frame| -> Result<_> {
+            let args = [Arg::new(old, target), self.operand(value, frame)?];
+            let new = on_plain_numbers(operator, &args[0].value, &args[1].value).map_or_else(
+                || {
+                    self.apply(site, &args, || {
+                        self.in_place(operator, &args[0].value, &args[1].value, |result| {
+                            self.observe(site, &args, None, result)
+                        })
+                    })
+                },
+                Ok,
+            )?;
+            let [_, operand] = args;
+            Ok((Arg::new(new, value), operand.value))
+        };
+        match target.kind {
+            ExprKind::Index(owner, key) => {
+                let place = [self.operand(owner, frame)?, self.operand(key, frame)?];
+                let old = self.apply(target, &place, || self.get_item(&place[0].value, &place[1].value))?;
+                let ((new, operand), [owner, key]) = (updated(old, frame)?, place);
+                let place = [owner, key, new];
+                self.store(target, site, &place).map(|()| self.lint_store(target, &place, &operand))
+            }
+            ExprKind::Attribute(owner, name, _) => {
+                let owner = [self.operand(owner, frame)?];
+                let (new, _) = updated(self.apply(target, &owner, || self.attribute(&owner[0], name))?, frame)?;
+                self.apply(target, &[], || self.set_attribute(&owner[0].value, name, new.value).map(Value::from))
+                    .map(drop)
+            }
+            _ => self.assign(target, &updated(self.eval(target, frame)?, frame)?.0, site, frame),
+        }
+    }
+
+    pub(super) fn delete(&self, target: Node, frame: &mut Frame) -> Result<()> {
+        match &target.kind {
+            ExprKind::Variable(variable) if frame.get(variable).is_bound() => frame.set(variable, Value::Unbound),
+            ExprKind::Variable(variable) => fail!("name::undefined", "`{}` is not defined", variable.symbol),
+            ExprKind::Index(owner, key) => {
+                let args = [self.operand(owner, frame)?, self.operand(key, frame)?];
+                self.apply(target, &args, || self.delete_item(&args[0].value, &args[1].value).map(Value::from))?;
+            }
+            ExprKind::Tuple(items) | ExprKind::List(items) => {
+                items.iter().try_for_each(|item| self.delete(item, frame))?
+            }
+            ExprKind::Attribute(owner, name, _) => {
+                self.set_attribute(&self.eval(owner, frame)?, *name, Value::Unbound)?
+            }
+            _ => fail!("type::attribute", "this cannot be deleted"),
+        }
+        Ok(())
+    }
+}

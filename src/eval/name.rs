@@ -1,0 +1,73 @@
+//! What a name means where the program has no variable of it.
+
+use super::{Frame, Interp, missing_member};
+use crate::error::{Error, Result, error};
+use crate::object::Arg;
+use crate::syntax::{ast::Variable, symbol};
+use crate::value::Value;
+
+impl Interp {
+    #[inline(always)]
+    pub(super) fn variable(&self, variable: &Variable, frame: &Frame) -> Result<Value> {
+        match frame.get(variable) {
+            Value::Unbound => self.outer_name(variable, frame),
+            value => Ok(value),
+        }
+    }
+
+    fn outer_name(&self, variable: &Variable, frame: &Frame) -> Result<Value> {
+        let (name, globals) = (variable.symbol, &frame.globals);
+        if variable.slot.get().is_some() {
+            return Err(self.place(unassigned(variable, frame), variable.span));
+        }
+        // The body of a class reads the module's variable where it has none of its own.
+        if variable.is_in_class.get() && globals.get(name).is_bound() {
+            return Ok(globals.get(name));
+        }
+        let changed = self.imports.builtins.get().filter(|_| !globals.is_library());
+        let changed = changed.and_then(|builtins| builtins.read().variable(name).cloned());
+        match changed.or_else(|| self.registry.bare(name, globals.imported.read().numpy)) {
+            Some(found) => self.resolved(found),
+            None => self.rare_name(variable, frame).map_err(|error| self.place(error, variable.span)),
+        }
+    }
+
+    fn rare_name(&self, variable: &Variable, frame: &Frame) -> Result<Value> {
+        let (name, globals) = (variable.symbol.text(), &frame.globals);
+        if let Some(internal) = self.registry.member("internal", name).filter(|_| globals.is_library()) {
+            return Ok(internal.clone());
+        }
+        if self.registry.home_of(name).is_some() && (globals.is_library() || !name.starts_with('_')) {
+            return self.prelude(name);
+        }
+        if variable.symbol == symbol!("__spec__") {
+            let own = self.module(&globals.get(symbol!("__name__")).to_str()?, None, globals)?;
+            return self.attribute(&Arg::new(own, None), variable.symbol);
+        }
+        if let Some(module) = globals.imported.read().starred {
+            let is_partial = self.registry.source(module.text()).is_some();
+            return Ok(self.foreign(&if is_partial { format!("{module}.{name}") } else { module.to_string() }));
+        }
+        if let Some(lacking) = self.lacking("builtins", variable.symbol)? {
+            return Ok(lacking);
+        }
+        let mut error = error!("name::undefined", "`{name}` is not defined");
+        if name == "F" || self.registry.is_module(name) || self.registry.source(name).is_some() {
+            let module = if name == "F" { "torch.nn.functional as F" } else { name };
+            return Err(error.help(format!("write `import {module}` first")));
+        }
+        let own = frame.names.iter().copied().chain(globals.variables().into_iter().map(|variable| variable.0));
+        error.help = missing_member("numpy", name).map(|missing| missing.message.clone());
+        Err(error.suggest(name, own.map(|name| name.text()).chain(self.registry.bare_names())))
+    }
+}
+
+fn unassigned(variable: &Variable, frame: &Frame) -> Error {
+    let name = variable.symbol;
+    let error = error!("name::unassigned", "`{name}` is read before it is assigned");
+    if frame.globals.get(name).is_bound() {
+        return error
+            .help(format!("assigning to `{name}` makes it the function's own; `global {name}` means the one outside"));
+    }
+    error
+}

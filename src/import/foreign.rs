@@ -1,0 +1,63 @@
+//! Stand-ins for the modules that tsr does not have, and for what its own modules lack.
+
+use crate::error::{Error, Role, error};
+use crate::eval::{Interp, Mode};
+use crate::native::Native;
+use crate::value::{Opaque, Value};
+use std::rc::Rc;
+
+struct Foreign {
+    name: Rc<str>,
+    /// In a run, nothing may be made of it.
+    refuses: bool,
+}
+
+impl Opaque for Foreign {
+    fn native(&self) -> Native {
+        Native::Object
+    }
+
+    fn is_unknown(&self) -> bool {
+        true
+    }
+
+    fn refusal(&self) -> Option<Error> {
+        self.refuses.then(|| missing(&self.name))
+    }
+}
+
+fn is_plotting(module: &str) -> bool {
+    matches!(module, "matplotlib" | "mpl_toolkits" | "pylab" | "seaborn")
+}
+
+pub(super) fn missing(name: &str) -> Error {
+    let file = if name.contains('.') { "" } else { "there is no such file near the script either; " };
+    error!("name::module", "tsr does not have `{name}`").help(format!("{file}`tsr check` goes on without it"))
+}
+
+impl Interp {
+    pub fn foreign(&self, name: &str) -> Value {
+        Value::opaque(Foreign { name: name.into(), refuses: self.mode == Mode::Run && !is_plotting(name) })
+    }
+
+    pub fn foreign_name(&self, value: &Value) -> Option<Rc<str>> {
+        value.downcast::<Foreign>().map(|foreign| foreign.name.clone())
+    }
+
+    /// What using a value that is not known gives: an unknowable error, or for what tsr lacks in a run a real one.
+    pub fn use_foreign(&self, value: &Value) -> Error {
+        let Some(foreign @ Foreign { name, .. }) = value.downcast() else { return Error::unknowable() };
+        if let Some(refusal) = foreign.refusal() {
+            return refusal;
+        }
+        if let Some(site) = crate::shape::here()
+            && !self.is_silent()
+            && self.imports.skipped.borrow_mut().insert(name.clone())
+        {
+            let outcome = if is_plotting(name) { "its calls do nothing" } else { "what it gives is unknown" };
+            let warning = error!("check::skipped", "tsr does not have `{name}`, so {outcome}");
+            return self.warn(warning.label(site.span, Role::Primary, "")).err().unwrap_or_else(Error::unknowable);
+        }
+        Error::unknowable()
+    }
+}

@@ -1,0 +1,140 @@
+//! tsr's own modules: those of the registry, and those that are written in its language.
+
+use super::globals_of;
+use crate::error::{Error, Result};
+use crate::eval::{Interp, Space};
+use crate::journal::lasting;
+use crate::native::Native;
+use crate::object::is_exception;
+use crate::syntax::{Source, Symbol, symbol};
+use crate::value::{Globals, Home, Type, Value};
+use std::rc::Rc;
+
+impl Interp {
+    pub fn loaded_library_module(&self, name: Symbol) -> Option<Value> {
+        self.imports.library.borrow().get(&name).cloned()
+    }
+
+    /// It is loaded without the packages around it, and no file of the program can hide it.
+    pub fn library_module(&self, name: &str) -> Result<Option<Value>> {
+        let name = Symbol::new(name);
+        if let Some(module) = self.loaded_library_module(name) {
+            return Ok(Some(module));
+        }
+        let text = self.registry.source(name.text());
+        let home = match text {
+            Some(_) => Home::Library,
+            None if self.registry.is_module(name.text()) => Home::Registry(name.text()),
+            None => return Ok(None),
+        };
+        lasting(|| {
+            let (module, globals) = self.new_module(name, home);
+            self.imports.library.borrow_mut().insert(name, module.clone());
+            let loaded = match text {
+                Some(text) => self.unmetered(|| self.run_module(Source::of_library(name.text(), text), &globals)),
+                None => Ok(self.fill_from_registry(&globals, name.text())),
+            };
+            if loaded.is_err() {
+                self.imports.library.borrow_mut().remove(&name);
+            }
+            loaded.map(|()| Some(module))
+        })
+    }
+
+    fn fill_from_registry(&self, globals: &Globals, module: &str) {
+        for (name, value) in
+            self.registry.module_members(module).filter(|member| member.1.downcast::<Space>().is_none())
+        {
+            globals.set(Symbol::new(name), value.clone());
+        }
+        if module == "_sys" {
+            globals.set(symbol!("modules"), Value::Dict(self.imports.modules.clone()));
+            globals.set(symbol!("path"), self.imports.path.clone());
+        }
+    }
+
+    /// A variable of one of tsr's own modules.
+    pub fn library_member(&self, module: &str, name: &str) -> Result<Value> {
+        let module = self.library_module(module)?.ok_or_else(Error::unknowable)?;
+        self.attribute(&crate::object::Arg::new(module, None), Symbol::new(name))
+    }
+
+    /// A name from the library's modules whose names need no import. Unbound if there is none.
+    pub fn prelude(&self, name: &str) -> Result<Value> {
+        self.registry.home_of(name).map_or(Ok(Value::Unbound), |home| self.library_member(home, name))
+    }
+
+    /// A member of the registry, in which a module is only a name.
+    #[inline]
+    pub fn resolved(&self, member: Value) -> Result<Value> {
+        match member.downcast() {
+            Some(Space(name)) => Ok(self.library_module(name)?.unwrap_or(member)),
+            None => Ok(member),
+        }
+    }
+
+    /// The class of PyTorch's tensors.
+    pub fn tensor_class(&self) -> Result<Rc<Type>> {
+        if let Some(class) = self.imports.tensor_class.get() {
+            return Ok(class.clone());
+        }
+        match self.library_module("torch._tensor")?.and_then(|module| module.variable(symbol!("Tensor"))) {
+            Some(Value::Type(class)) => Ok(self.imports.tensor_class.get_or_init(|| class).clone()),
+            _ => Ok(self.class(Native::TensorBase).clone()),
+        }
+    }
+
+    /// An attribute that is not among a module's variables.
+    pub fn module_attribute(&self, module: &Value, name: Symbol) -> Result<Option<Value>> {
+        let home = globals_of(module).map_or(Home::Program, |globals| globals.home);
+        let module_name = module.variable(symbol!("__name__")).and_then(|name| name.to_str().ok()).unwrap_or_default();
+        if name == symbol!("__spec__") {
+            let spec = self.invoke(&self.library_member("importlib.util", "_spec_of")?, [module.clone()])?;
+            return self.set_attribute(module, name, spec.clone()).map(|()| Some(spec));
+        }
+        if home != Home::Program
+            && let Some(inner) = self.library_module(&format!("{module_name}.{name}"))?
+        {
+            return Ok(Some(inner));
+        }
+        match (module.variable(symbol!("__getattr__")), home) {
+            (_, Home::Library | Home::Registry(_)) if name.is_special() && !matches!(name.text(), "__version__") => {
+                Ok(None)
+            }
+            (Some(fallback), _) => match self.invoke(&fallback, [name.into()]) {
+                Err(error) if is_exception(&error, Native::AttributeError) && error.primary().is_none() => Ok(None),
+                found => found.map(Some),
+            },
+            (None, Home::Program) => Ok(None),
+            // The library's modules have only part of their originals.
+            (None, Home::Library) => Ok(Some(self.foreign(&format!("{module_name}.{name}")))),
+            (None, Home::Registry(space)) => self.registry_attribute(space, name),
+        }
+    }
+
+    fn registry_attribute(&self, space: &str, name: Symbol) -> Result<Option<Value>> {
+        let operation = || self.registry.operation(name.text()).filter(|_| space == "numpy");
+        if let Some(member) = self.registry.member(space, name.text()).or_else(operation) {
+            return self.resolved(member.clone()).map(Some);
+        }
+        if space == "builtins" && self.registry.home_of(name.text()) == Some("io") {
+            return self.prelude(name.text()).map(Some);
+        }
+        // What is simpler to write in tsr's language stands in a module with an underscore.
+        let more = self.library_module(&format!("_{space}"))?.filter(|_| !name.text().starts_with('_'));
+        match more.and_then(|more| more.variable(name)) {
+            None => self.lacking(space, name),
+            found => Ok(found),
+        }
+    }
+
+    /// The names that `module_attribute` finds without a `__getattr__`.
+    pub fn further_names(&self, module: &Value) -> Vec<&'static str> {
+        let Some(Home::Registry(space)) = globals_of(module).map(|globals| globals.home) else { return Vec::new() };
+        let written = self
+            .registry
+            .written_names()
+            .filter(|(name, home)| home.strip_prefix('_') == Some(space) && !name.starts_with('_'));
+        self.registry.members(space).map(|member| member.0).chain(written.map(|each| each.0)).collect()
+    }
+}

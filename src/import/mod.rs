@@ -1,0 +1,226 @@
+//! Finding and loading modules: the program's files, tsr's own library, and stand-ins for what tsr lacks.
+
+mod files;
+mod foreign;
+mod library;
+mod search;
+mod statement;
+
+pub use files::{Disk, Edited, Files};
+pub use search::Found;
+
+use crate::error::{Result, error};
+use crate::eval::Interp;
+use crate::journal::Shared;
+use crate::native::Native;
+use crate::syntax::{Source, Symbol, ast::docstring, parse, symbol};
+use crate::value::{Dict, Globals, Home, Instance, Namespace, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// What one interpreter knows of modules.
+#[derive(Clone)]
+pub struct Imports {
+    pub files: Rc<dyn Files>,
+    /// `sys.modules`, which has what the program has imported.
+    pub modules: Namespace,
+    /// `sys.path`, as it is at first.
+    pub path: Value,
+    /// Set inside a `try` that handles `ImportError`.
+    pub expects_missing: Cell<bool>,
+    /// The module `builtins`, once the program has imported it and so may have changed it.
+    pub builtins: OnceCell<Namespace>,
+    /// The folder of the first script, from which imports start.
+    home: OnceCell<PathBuf>,
+    /// tsr's own modules. They are loaded once, whatever becomes of the path that first needed them.
+    library: RefCell<FxHashMap<Symbol, Value>>,
+    tensor_class: OnceCell<Rc<Type>>,
+    /// The name under which each file was loaded, since a script's relative imports can reach it under another.
+    names: RefCell<FxHashMap<PathBuf, Symbol>>,
+    /// The unknown modules that have had their warning.
+    skipped: RefCell<FxHashSet<Rc<str>>>,
+}
+
+impl Imports {
+    pub fn new(files: Rc<dyn Files>) -> Self {
+        Self {
+            files,
+            modules: Shared::new(Dict::default()),
+            path: Value::list::<Value>([]),
+            expects_missing: Cell::new(false),
+            builtins: OnceCell::new(),
+            home: OnceCell::new(),
+            library: RefCell::default(),
+            tensor_class: OnceCell::new(),
+            names: RefCell::default(),
+            skipped: RefCell::default(),
+        }
+    }
+
+    fn imported(&self, name: Symbol) -> Option<Value> {
+        self.modules.read().variable(name).cloned()
+    }
+}
+
+/// What a module's own code sees of it. One that the program made by hand has none.
+fn globals_of(module: &Value) -> Option<Rc<Globals>> {
+    module.slot(symbol!("__globals__")).shared()
+}
+
+impl Interp {
+    fn module_of(&self, globals: &Rc<Globals>) -> Value {
+        let mut module = Instance::new(self.class(Native::Module).clone());
+        module.dict = Some(globals.variables.clone());
+        module.with_slot(symbol!("__globals__"), Value::Opaque(globals.clone())).into()
+    }
+
+    fn new_module(&self, name: Symbol, home: Home) -> (Value, Rc<Globals>) {
+        let globals = Globals::new(Shared::new(Dict::default()), home);
+        globals.set(symbol!("__name__"), name.into());
+        globals.set(symbol!("__doc__"), Value::None);
+        globals.set(symbol!("__package__"), name.text().rsplit_once('.').map_or("", |parts| parts.0).into());
+        (self.module_of(&globals), globals)
+    }
+
+    /// Makes the main module importable under this name, and gives it that name.
+    pub fn name_main(&self, name: &str) {
+        self.main.set(symbol!("__name__"), name.into());
+        let is_free = self.registry.source(name).is_none() && !self.registry.is_module(name);
+        if is_free && self.imports.imported(Symbol::new(name)).is_none() {
+            let module = self.imports.imported(symbol!("__main__")).unwrap_or_else(|| self.module_of(&self.main));
+            self.imports.modules.write().set_variable(Symbol::new(name), module);
+        }
+    }
+
+    /// Has imports start beside this source, if it is the first.
+    pub fn begin_with(&self, source: &Source) -> Result<()> {
+        let home = Path::new(&source.name).with_file_name("");
+        let folder = Value::list([home.to_string_lossy().trim_end_matches('/')]);
+        if self.imports.home.set(home).is_err() {
+            return Ok(());
+        }
+        self.main.set(symbol!("__file__"), source.name.as_str().into());
+        self.extend(&self.imports.path, &folder)
+    }
+
+    /// The module of a full name, as the program's `import` finds it. `beside` is the folder of the file that asks.
+    pub fn import(&self, name: &str, beside: Option<&Path>) -> Result<Option<Value>> {
+        self.import_as_part(name, false, beside)
+    }
+
+    fn import_as_part(&self, name: &str, has_parts: bool, beside: Option<&Path>) -> Result<Option<Value>> {
+        let symbol = Symbol::new(name);
+        if let Some(module) = self.imports.imported(symbol) {
+            return Ok(Some(module).filter(|module| !module.is_none()));
+        }
+        let Some((parent, last)) = name.rsplit_once('.') else {
+            return self.find_top_module(name, has_parts, beside)?.map_or(Ok(None), |found| self.load(symbol, found));
+        };
+        let Some(parent) = crate::eval::roomy(|| self.import_as_part(parent, true, beside))? else { return Ok(None) };
+        if parent.is_opaque() {
+            return Ok(Some(parent));
+        }
+        // The package may have imported it.
+        if self.imports.imported(symbol).is_some() {
+            return self.import(name, beside);
+        }
+        if globals_of(&parent).is_some_and(|globals| globals.is_library()) {
+            let inner = || {
+                self.optional_attribute(&parent, Symbol::new(last)).ok().flatten().filter(|inner| !inner.is_opaque())
+            };
+            return Ok(self.load(symbol, Found::Library)?.or_else(inner));
+        }
+        let Some(path) = self.optional_attribute(&parent, symbol!("__path__"))? else { return Ok(None) };
+        let Some(found) = self.find_module(name, Some(&path))? else { return Ok(None) };
+        let module = self.load(symbol, found)?;
+        if let Some(module) = &module {
+            self.set_attribute(&parent, Symbol::new(last), module.clone())?;
+        }
+        Ok(module)
+    }
+
+    fn load(&self, name: Symbol, found: Found) -> Result<Option<Value>> {
+        let register = |module: &Value| self.imports.modules.write().set_variable(name, module.clone());
+        let Found::Files { file, folders } = found else {
+            return Ok(self.library_module(name.text())?.inspect(register));
+        };
+        let identity = file.as_ref().and_then(|file| self.imports.files.canonical(file));
+        let earlier = identity.as_ref().and_then(|file| self.imports.names.borrow().get(file).copied());
+        let is_made_up = |name: &Symbol| name.text().starts_with('<');
+        if let Some(module) =
+            earlier.filter(|own| is_made_up(own) || is_made_up(&name)).and_then(|own| self.imports.imported(own))
+        {
+            register(&module);
+            return Ok(Some(module));
+        }
+        self.imports.names.borrow_mut().extend(identity.map(|file| (file, name)));
+
+        let (module, globals) = self.new_module(name, Home::Program);
+        if !folders.is_empty() {
+            globals.set(symbol!("__package__"), name.into());
+            globals.set(
+                symbol!("__path__"),
+                Value::list(folders.iter().map(|folder| folder.to_string_lossy().into_owned())),
+            );
+        }
+        // It is known before it runs, so that two files can import each other.
+        register(&module);
+        if let Some(file) = file
+            && let Err(error) = self.run_file(&file, &module)
+        {
+            self.imports.modules.write().remove(&name.into());
+            return Err(error);
+        }
+        // It may have put another object in its place.
+        Ok(self.imports.imported(name))
+    }
+
+    /// Runs a file with the attributes of `module` as its variables.
+    pub fn run_file(&self, file: &Path, module: &Value) -> Result<()> {
+        self.refuse_in_hint()?;
+        let bytes = self.imports.files.read(file).map_err(|why| {
+            let error = error!("file::read", "cannot read {}: {why}", file.display());
+            if why.kind() == std::io::ErrorKind::NotFound { error.raising(Native::FileNotFoundError) } else { error }
+        })?;
+        let source = Source::decode(&file.to_string_lossy(), &bytes, 1)?;
+        let variables = module.namespace().ok_or_else(|| module.refuse("a module"))?;
+        let globals = globals_of(module).unwrap_or_else(|| Globals::new(variables, Home::Program));
+        globals.set(symbol!("__file__"), source.name.as_str().into());
+        self.run_module(source, &globals)
+    }
+
+    fn run_module(&self, source: &'static Source, globals: &Rc<Globals>) -> Result<()> {
+        let (program, site) = (parse(source)?, crate::shape::here());
+        globals.set(symbol!("__doc__"), docstring(&program.body).into());
+        let run = || self.forward(|| self.run_program(program, globals, false));
+        let result = crate::eval::with(&globals.is_loading, true, run);
+        site.into_iter().for_each(crate::shape::set_here);
+        result
+    }
+
+    /// Runs a script that is in no file, afresh, and gives one of its variables.
+    pub fn defined_by(&self, source: &'static Source, name: &str) -> Result<Value> {
+        let (_, globals) = self.new_module(Symbol::new(name), Home::Program);
+        globals.set(symbol!("__file__"), source.name.as_str().into());
+        self.run_module(source, &globals).map(|()| globals.get(Symbol::new(name)))
+    }
+
+    /// The `__name__` of the module whose code is running, which unless `counts_library` is one of the program's.
+    pub fn running_module(&self, counts_library: bool) -> Value {
+        if let Some(source) = self.running_source().filter(|source| counts_library && source.is_library) {
+            return source.name.as_str().into();
+        }
+        let file = crate::shape::here().map_or(Value::None, |site| site.span.source.name.as_str().into());
+        let modules = self.imports.modules.read();
+        let is_it = |module: &&Value| module.variable(symbol!("__file__")).is_some_and(|own| own.is_same_key(&file));
+        let name = modules
+            .iter()
+            .rev()
+            .map(|(_, module)| module)
+            .find(is_it)
+            .and_then(|module| module.variable(symbol!("__name__")));
+        name.unwrap_or_else(|| self.main.get(symbol!("__name__")))
+    }
+}

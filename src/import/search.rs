@@ -1,0 +1,101 @@
+//! Which file a module's name means.
+
+use crate::error::Result;
+use crate::eval::Interp;
+use crate::syntax::symbol;
+use crate::value::Value;
+use std::path::{Path, PathBuf};
+
+pub enum Found {
+    Library,
+    /// A package has folders, and needs no file.
+    Files {
+        file: Option<PathBuf>,
+        folders: Vec<PathBuf>,
+    },
+}
+
+/// Relative paths stay relative, since reports show them.
+pub(super) fn parent_of(path: &Path) -> PathBuf {
+    match path.file_name() {
+        Some(_) => path.with_file_name("").components().collect(),
+        None => path.join(".."),
+    }
+}
+
+/// The folders that are known in a list such as `sys.path`.
+fn folders_in(path: &Value) -> Vec<PathBuf> {
+    path.listed().iter().flatten().filter_map(|folder| Some(PathBuf::from(&*folder.to_str().ok()?))).collect()
+}
+
+impl Interp {
+    /// Looks in `path`, which is a package's `__path__`, or else where `import` looks.
+    pub fn find_module(&self, name: &str, path: Option<&Value>) -> Result<Option<Found>> {
+        let Some(path) = path else { return self.find_top_module(name, false, None) };
+        self.refuse_in_hint()?;
+        Ok(self.find_in(&folders_in(path), name.rsplit('.').next().unwrap_or(name)))
+    }
+
+    /// As in Python, a file hides the library's module of its name, and a mere folder does not.
+    pub(super) fn find_top_module(&self, name: &str, has_parts: bool, beside: Option<&Path>) -> Result<Option<Found>> {
+        let is_ours = self.registry.source(name.split('.').next().unwrap_or(name)).is_some();
+        if self.registry.is_module(name) || (name.contains('.') && self.registry.source(name).is_some()) {
+            return Ok(Some(Found::Library));
+        }
+        let path = self.loaded_library_module(symbol!("sys")).and_then(|sys| sys.variable(symbol!("path")));
+        let mut folders = folders_in(&path.unwrap_or(self.imports.path.clone()));
+        // A file that is imported by its package's name may still import its neighbours by theirs.
+        for folder in self.imports.home.get().map(PathBuf::as_path).into_iter().chain(beside.filter(|_| !is_ours)) {
+            if !folders.iter().any(|own| own == folder) {
+                folders.push(folder.into());
+            }
+        }
+        match self.find_in(&folders, name) {
+            found @ Some(Found::Files { file: Some(_), .. }) => Ok(found),
+            _ if self.registry.source(name).is_some() => Ok(Some(Found::Library)),
+            found => self.refuse_in_hint().map(|()| found.or_else(|| self.find_around(name, has_parts))),
+        }
+    }
+
+    fn find_in(&self, folders: &[PathBuf], name: &str) -> Option<Found> {
+        let (files, mut portions) = (&self.imports.files, Vec::new());
+        for stem in folders.iter().map(|folder| folder.join(name)) {
+            if let Some(file) = self.init_file(&stem) {
+                return Some(Found::Files { file: Some(file), folders: vec![stem] });
+            }
+            let folder = files.is_folder(&stem).then(|| stem.clone());
+            if let Some(file) = ["tsr", "py"]
+                .map(|extension| stem.with_extension(extension))
+                .into_iter()
+                .find(|file| files.is_file(file))
+            {
+                return Some(Found::Files { file: Some(file), folders: Vec::from_iter(folder) });
+            }
+            portions.extend(folder);
+        }
+        (!portions.is_empty()).then_some(Found::Files { file: None, folders: portions })
+    }
+
+    pub(super) fn init_file(&self, folder: &Path) -> Option<PathBuf> {
+        ["__init__.tsr", "__init__.py"]
+            .map(|name| folder.join(name))
+            .into_iter()
+            .find(|file| self.imports.files.is_file(file))
+    }
+
+    /// A script inside a package imports from the project's root: the package itself, or what lies beside it.
+    fn find_around(&self, name: &str, has_parts: bool) -> Option<Found> {
+        let (files, mut folder) = (&self.imports.files, self.imports.home.get()?.clone());
+        for _ in files.canonical(&folder.join("."))?.components() {
+            let (whole, above) = (files.canonical(&folder.join("."))?, parent_of(&folder));
+            let is_package = self.init_file(&folder).is_some();
+            match self.find_in(std::slice::from_ref(&above), name) {
+                found @ Some(Found::Files { file: Some(_), .. }) if is_package => return found,
+                // A mere folder may just be called like an installed module, so it counts only for the files in it.
+                found @ Some(_) if has_parts && (is_package || whole.ends_with(name)) => return found,
+                _ => folder = above,
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,65 @@
+//! What only the library's own modules can see of the interpreter.
+
+use super::name;
+use crate::eval::Builtin;
+use crate::import::Found;
+use crate::library::prelude::*;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub fn register(r: &mut Registry) {
+    r.space("internal");
+    r.method("_is_known(value)", |c| Ok(c.get("value").is_fully_known()));
+    r.method("_unknown()", |_| Ok(Value::UNKNOWN));
+    r.method("_unknown_text()", |_| Ok(Unknown::Str));
+    r.method("_no_keyword(owner, name, known)", |c| -> Result<()> {
+        let known = c.interp.items(c.get("known"))?.iter().map(Value::to_str).collect::<Result<Vec<_>>>()?;
+        let error = error!("name::keyword", "`{}` has no keyword `{}`", c.str("owner")?, name(c)?);
+        Err(error.suggest(&c.str("name")?, known.iter().map(|name| &**name)))
+    });
+    r.method("_weak(value)", |c| weak(c.get("value")));
+    r.method("_when_freed(value, callback)", |c| {
+        weak(c.get("value")).map(|_| c.interp.watch(c.get("value"), Some(c.get("callback").clone())))
+    });
+    r.method("_caller_module()", |c| Ok(c.interp.running_module(false)));
+    r.method("_import_module(name)", |c| c.interp.module(&c.str("name")?, None, &c.interp.main));
+    r.method("_run_file(path, module)", |c| c.interp.run_file(Path::new(&*c.str("path")?), c.get("module")));
+    r.method("_find_module(name, path)", |c| {
+        let text = |path: &PathBuf| Value::from(path.to_string_lossy().into_owned());
+        let name = c.str("name")?;
+        let is_ours =
+            name.contains('.') && (c.interp.registry.source(&name).is_some() || c.interp.registry.is_module(&name));
+        Ok(c.interp.find_module(&name, (c.has("path") && !is_ours).then(|| c.get("path")))?.map(|found| match found {
+            Found::Library => Value::tuple([Some("built-in"), None]),
+            Found::Files { file, folders } => Value::tuple([
+                file.as_ref().map(text),
+                (!folders.is_empty()).then(|| Value::list(folders.iter().map(text))),
+            ]),
+        }))
+    });
+}
+
+/// A function that gives the value for as long as something else holds it.
+fn weak(value: &Value) -> Result<Value> {
+    fn upgrading<T: ?Sized + 'static>(strong: &Rc<T>, wrap: fn(Rc<T>) -> Value) -> Value {
+        let weak = Rc::downgrade(strong);
+        reader(move || weak.upgrade().map_or(Value::None, wrap))
+    }
+    fn reader(read: impl Fn() -> Value + 'static) -> Value {
+        Value::opaque(Builtin::new("internal", None, "weak", Some(""), "", "", Box::new(move |_| Ok(read()))))
+    }
+    Ok(match value {
+        Value::Instance(object) => upgrading(object, Value::Instance),
+        Value::Type(class) => upgrading(class, Value::Type),
+        Value::Function(function) => upgrading(function, Value::Function),
+        Value::Opaque(object) => upgrading(object, Value::Opaque),
+        Value::Set(set) => upgrading(set, Value::Set),
+        Value::FrozenSet(set) => upgrading(set, Value::FrozenSet),
+        // A tensor has no one address, so it is kept.
+        Value::Tensor(_) | Value::Unknown(Unknown::Any | Unknown::Failed) => {
+            let value = value.clone();
+            reader(move || value.clone())
+        }
+        _ => fail!("type::argument", "{} cannot be weakly referenced", value.described()),
+    })
+}

@@ -1,0 +1,179 @@
+//! The class of a value, the members of a class, and `isinstance`.
+
+use super::{MethodDescriptor, Slot};
+use crate::error::{Error, Result};
+use crate::eval::{Annotations, Builtin, Interp};
+use crate::journal::{Merge, State};
+use crate::native::Native;
+use crate::syntax::{Symbol, symbol};
+use crate::value::{Binding, Member, Namespace, TupleKind, Type, Value, deep};
+use std::rc::{Rc, Weak};
+
+/// The classes that the program has made, for `__subclasses__`.
+#[derive(Clone, Default)]
+pub struct Classes(pub Vec<Weak<Type>>);
+
+impl State for Classes {
+    fn merged(&self, other: &Self, _: &Merge) -> Self {
+        let common = self.0.iter().zip(&other.0).take_while(|(ours, theirs)| ours.ptr_eq(theirs)).count();
+        Self([&self.0, &other.0[common..]].concat())
+    }
+}
+
+/// Whether operators on a value must look for special methods.
+#[inline]
+pub fn has_methods(value: &Value) -> bool {
+    match value {
+        Value::Instance(_) | Value::Type(_) | Value::Opaque(_) => true,
+        Value::Tensor(tensor) => tensor.body().is_some(),
+        _ => false,
+    }
+}
+
+impl Interp {
+    #[inline]
+    pub fn class(&self, native: Native) -> &Rc<Type> {
+        self.registry.class(native)
+    }
+
+    #[inline]
+    pub fn type_of(&self, value: &Value) -> Result<Rc<Type>> {
+        if let Value::Instance(object) = value {
+            let instance = object.read();
+            if !matches!(instance.payload, Value::Unknown(_)) {
+                return Ok(instance.class.clone());
+            }
+        }
+        self.type_of_other(value)
+    }
+
+    fn type_of_other(&self, value: &Value) -> Result<Rc<Type>> {
+        match value {
+            Value::Instance(object) if !value.is_opaque() => Ok(object.read().class.clone()),
+            Value::Type(class) if let Some(meta) = &class.meta => Ok(meta.clone()),
+            Value::Tensor(tensor) if tensor.is_torch() => match value.body() {
+                Some(body) => Ok(body.read().class.clone()),
+                None => self.tensor_class(),
+            },
+            Value::Tuple(tuple) if let TupleKind::Named(name, fields) = tuple.kind => {
+                Ok(self.registry.named_tuple(name, fields))
+            }
+            _ => value.native().map(|native| self.class(native).clone()).ok_or_else(Error::unknowable),
+        }
+    }
+
+    pub fn dict_of<'a>(&self, class: &'a Type) -> &'a Namespace {
+        class.dict.get_or_init(|| self.registry.dict_of(class.form))
+    }
+
+    /// The first entry of this name in these classes.
+    pub fn search<'a>(&self, classes: impl IntoIterator<Item = &'a Rc<Type>>, name: Symbol) -> Option<Value> {
+        classes.into_iter().find_map(|class| self.dict_of(class).read().variable(name).cloned())
+    }
+
+    #[inline]
+    pub fn member(&self, class: &Rc<Type>, name: Symbol) -> Member {
+        class.cached(name).unwrap_or_else(|| self.look_up(class, name))
+    }
+
+    #[cold]
+    fn look_up(&self, class: &Rc<Type>, name: Symbol) -> Member {
+        let written = || class.lineage().filter(|class| class.native.is_none());
+        let (value, binding) = self.classified(self.search(class.lineage(), name).unwrap_or_default());
+        let member = Member {
+            value,
+            binding,
+            intercepts_reads: self.search(written(), symbol!("__getattribute__")).is_some(),
+            intercepts_writes: [symbol!("__setattr__"), symbol!("__delattr__")]
+                .into_iter()
+                .any(|hook| self.search(written(), hook).is_some()),
+        };
+        class.remember(name, member.clone());
+        member
+    }
+
+    /// How an entry of a class binds, and what then takes part in that.
+    pub(super) fn classified(&self, entry: Value) -> (Value, Binding) {
+        let binding = match &entry {
+            Value::Unbound => Binding::Absent,
+            Value::Function(_) => Binding::Method,
+            _ if let Some(MethodDescriptor(callee)) = entry.downcast() => return (callee.clone(), Binding::Method),
+            _ if entry.downcast().is_some_and(Builtin::is_method) => Binding::Method,
+            _ if entry.downcast::<Slot>().is_some() => Binding::DataDescriptor,
+            _ if entry.downcast::<Annotations>().is_some() => Binding::Descriptor,
+            Value::Instance(object) => {
+                let class = object.read().class.clone();
+                let has = |name| self.search(class.lineage(), name).is_some();
+                if has(symbol!("__set__")) || has(symbol!("__delete__")) {
+                    Binding::DataDescriptor
+                } else if has(symbol!("__get__")) {
+                    Binding::Descriptor
+                } else {
+                    Binding::Plain
+                }
+            }
+            _ => Binding::Plain,
+        };
+        (entry, binding)
+    }
+
+    /// Whether a value's class has a special method, and has not set it to `None`.
+    pub fn has_special(&self, value: &Value, name: Symbol) -> bool {
+        self.type_of(value).is_ok_and(|class| !matches!(self.member(&class, name).value, Value::Unbound | Value::None))
+    }
+
+    #[inline]
+    pub fn is_instance(&self, value: &Value, classes: &Value) -> Result<bool> {
+        match classes {
+            Value::Type(class) if class.meta.is_none() => {
+                let own = self.type_of(value)?;
+                Ok(own.derives_from(class))
+            }
+            _ => self.is_related(value, classes, symbol!("__instancecheck__"), 0),
+        }
+    }
+
+    pub fn is_subclass(&self, class: &Value, classes: &Value) -> Result<bool> {
+        self.is_related(&self.as_class(class), classes, symbol!("__subclasscheck__"), 0)
+    }
+
+    /// A dtype such as `f32` serves as the class of its scalars.
+    fn as_class(&self, value: &Value) -> Value {
+        if let Value::DType(dtype, _) = value {
+            self.class(Type::of_scalar(*dtype)).clone().into()
+        } else {
+            value.clone()
+        }
+    }
+
+    /// `isinstance` or `issubclass`, by the method that decides it.
+    fn is_related(&self, subject: &Value, classes: &Value, check: Symbol, depth: usize) -> Result<bool> {
+        match self.as_class(classes) {
+            _ if subject.is_opaque() => Err(Error::unknowable()),
+            Value::Tuple(classes) => {
+                for class in &classes.items {
+                    if deep(depth, || self.is_related(subject, class, check, depth + 1))? {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            }
+            // Of the classes that tsr lacks, no value that is known is an instance.
+            class if class.is_opaque() => Ok(false),
+            class @ Value::Type(_) if check == symbol!("__instancecheck__") && self.is_exactly(subject, &class) => {
+                Ok(true)
+            }
+            Value::Type(class) if check == symbol!("__instancecheck__") && class.meta.is_none() => {
+                Ok(self.type_of(subject)?.derives_from(&class))
+            }
+            class => {
+                let verdict = self.special(&class, check, std::slice::from_ref(subject));
+                self.truth(&verdict.ok_or_else(|| class.refuse("a class"))??)?.known()
+            }
+        }
+    }
+
+    fn is_exactly(&self, value: &Value, class: &Value) -> bool {
+        self.type_of(value).is_ok_and(|own| Value::Type(own).is_same(class))
+    }
+}

@@ -1,0 +1,219 @@
+//! Classes and instances as data. `src/object` gives them their behaviour.
+
+use super::{Dict, Namespace, Value, release};
+use crate::journal::{Shared, revision};
+use crate::kernels::DType;
+use crate::native::Native;
+use crate::syntax::{Symbol, symbol};
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+pub struct Type {
+    /// Set if it is built in, and so cannot be changed.
+    pub native: Option<Native>,
+    /// The built-in class whose form its instances have.
+    pub form: Native,
+    /// `None` stands for `type`.
+    pub meta: Option<Rc<Type>>,
+    pub bases: Vec<Rc<Type>>,
+    /// Its ancestors, in the order in which they are searched.
+    pub ancestors: Vec<Rc<Type>>,
+    /// That of a built-in class is filled on first use.
+    pub dict: OnceCell<Namespace>,
+    /// `__name__` and `__qualname__`, where they are not those of `native`.
+    pub names: Option<Namespace>,
+    /// Whether its instances have a `__dict__`.
+    pub has_dict: bool,
+    /// Whether it has a base that tsr does not know, which may have any attribute.
+    pub is_open: bool,
+    /// What calling a built-in class does.
+    pub constructor: OnceCell<Value>,
+    pub cache: Cache,
+}
+
+/// The members that have been looked up since any class last changed.
+#[derive(Default)]
+pub struct Cache {
+    revision: Cell<u64>,
+    members: RefCell<FxHashMap<Symbol, Member>>,
+}
+
+/// All that reading or writing one attribute needs to know of a class.
+#[derive(Clone)]
+pub struct Member {
+    pub value: Value,
+    pub binding: Binding,
+    /// Whether the class has a `__getattribute__` or `__setattr__` that is not built in.
+    pub intercepts_reads: bool,
+    pub intercepts_writes: bool,
+}
+
+/// What becomes of a class's member when it is read through an instance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Binding {
+    Absent,
+    /// It stays as it is.
+    Plain,
+    /// It takes the instance as its first argument.
+    Method,
+    /// Its `__get__` decides, unless the instance has the name too.
+    Descriptor,
+    /// Its `__get__`, `__set__` and `__delete__` decide.
+    DataDescriptor,
+}
+
+const SCALARS: [(DType, Native); 13] = [
+    (DType::Bool, Native::NumPyBool),
+    (DType::I8, Native::Int8),
+    (DType::I16, Native::Int16),
+    (DType::I32, Native::Int32),
+    (DType::I64, Native::Int64),
+    (DType::U8, Native::UInt8),
+    (DType::U16, Native::UInt16),
+    (DType::U32, Native::UInt32),
+    (DType::U64, Native::UInt64),
+    (DType::F16, Native::Float16),
+    (DType::BF16, Native::BFloat16),
+    (DType::F32, Native::Float32),
+    (DType::F64, Native::Float64),
+];
+
+impl Type {
+    pub fn name(&self) -> &'static str {
+        let own = self.names.as_ref().and_then(|names| names.read().variable(symbol!("__name__"))?.to_str().ok());
+        own.map_or(self.form.name(), |name| Symbol::new(&name).text())
+    }
+
+    /// Itself, and then its ancestors.
+    pub fn lineage(self: &Rc<Self>) -> impl DoubleEndedIterator<Item = &Rc<Self>> {
+        std::iter::once(self).chain(&self.ancestors)
+    }
+
+    #[inline]
+    pub fn derives_from(self: &Rc<Self>, other: &Rc<Self>) -> bool {
+        self.lineage().any(|class| Rc::ptr_eq(class, other))
+    }
+
+    pub fn derives_from_native(self: &Rc<Self>, native: Native) -> bool {
+        self.lineage().any(|class| class.native == Some(native))
+    }
+
+    #[inline]
+    pub fn cached(&self, name: Symbol) -> Option<Member> {
+        let is_current = self.cache.revision.get() == revision() || self.native.is_some();
+        if is_current { self.cache.members.borrow().get(&name).cloned() } else { None }
+    }
+
+    pub fn remember(&self, name: Symbol, member: Member) {
+        if self.cache.revision.replace(revision()) != revision() && self.native.is_none() {
+            self.cache.members.take();
+        }
+        self.cache.members.borrow_mut().insert(name, member);
+    }
+
+    /// The class of NumPy's scalars of a dtype.
+    pub fn of_scalar(dtype: DType) -> Native {
+        SCALARS[dtype as usize].1
+    }
+
+    pub fn scalar_dtype(&self) -> Option<DType> {
+        SCALARS.iter().find(|row| Some(row.1) == self.native).map(|row| row.0)
+    }
+
+    /// The dtype that it can stand for, as `float` does.
+    pub fn dtype(&self) -> Option<DType> {
+        match self.native? {
+            Native::Int => Some(DType::I64),
+            Native::Float => Some(DType::F64),
+            Native::Bool => Some(DType::Bool),
+            _ => self.scalar_dtype(),
+        }
+    }
+}
+
+impl Drop for Type {
+    fn drop(&mut self) {
+        release(&mut self.ancestors);
+    }
+}
+
+pub type Object = Rc<Shared<Instance>>;
+
+/// An instance, or the part of a function or a tensor that a program can change.
+#[derive(Clone)]
+pub struct Instance {
+    pub class: Rc<Type>,
+    pub dict: Option<Namespace>,
+    /// The list, string or such that it is, if its class derives from one of those. Unknown if nothing is known of it.
+    pub payload: Value,
+    /// What `__slots__` names, and the fields of built-in classes such as `property`.
+    pub slots: Vec<(Symbol, Value)>,
+}
+
+impl Instance {
+    #[inline]
+    pub fn new(class: Rc<Type>) -> Self {
+        let dict = class.has_dict.then(|| Shared::new(Dict::default()));
+        Self { class, dict, payload: Value::Unbound, slots: Vec::new() }
+    }
+
+    pub fn with_slot(mut self, name: Symbol, value: impl Into<Value>) -> Self {
+        self.set_slot(name, value.into());
+        self
+    }
+
+    /// Unbound if it has not been set.
+    #[inline]
+    pub fn slot(&self, name: Symbol) -> Value {
+        self.slots.iter().find(|slot| slot.0 == name).map(|slot| slot.1.clone()).unwrap_or_default()
+    }
+
+    pub fn set_slot(&mut self, name: Symbol, value: Value) {
+        match self.slots.iter_mut().find(|slot| slot.0 == name) {
+            Some(slot) => slot.1 = value,
+            None => self.slots.push((name, value)),
+        }
+    }
+}
+
+impl Drop for Instance {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.slots.is_empty() {
+            release(&mut self.slots);
+        }
+    }
+}
+
+impl Value {
+    /// The instance that it is, or that holds the attributes of a function or tensor which has been given some.
+    #[inline]
+    pub fn body(&self) -> Option<Object> {
+        match self {
+            Self::Instance(object) => Some(object.clone()),
+            Self::Function(function) => function.body.get().cloned(),
+            Self::Tensor(tensor) => tensor.body()?.downcast().ok(),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn slot(&self, name: Symbol) -> Self {
+        self.body().map(|body| body.read().slot(name)).unwrap_or_default()
+    }
+
+    /// Its `__dict__`, if it has one yet and is no class.
+    #[inline]
+    pub fn namespace(&self) -> Option<Namespace> {
+        match self {
+            Self::Instance(object) => object.read().dict.clone(),
+            _ => self.body()?.read().dict.clone(),
+        }
+    }
+
+    /// An entry of that.
+    pub fn variable(&self, name: Symbol) -> Option<Self> {
+        self.namespace()?.read().variable(name).cloned()
+    }
+}
