@@ -37,6 +37,13 @@ impl Interp {
         self.unwritten.write().0.insert(None);
     }
 
+    /// What a folder holds is unknowable once the program would have written into it.
+    pub fn require_settled_folder(&self, path: &Path) -> Result<()> {
+        let folder = identity(path);
+        let is_inside = |file: &Option<PathBuf>| file.as_ref().is_none_or(|file| file.parent() == folder.as_deref());
+        if self.unwritten.read().0.iter().any(is_inside) { Err(Error::unknowable()) } else { Ok(()) }
+    }
+
     /// How much of a file to read. One that the program would have written is unknowable.
     pub fn depth_for(&self, path: &Path) -> Result<Depth> {
         self.refuse_in_hint()?;

@@ -15,6 +15,7 @@ mod python;
 mod random;
 mod records;
 mod spellings;
+mod system;
 #[cfg(test)]
 mod tests;
 mod torch;
@@ -40,6 +41,7 @@ pub fn registry() -> Registry {
     files::register(&mut registry);
     onnx::register(&mut registry);
     records::register(&mut registry);
+    system::register(&mut registry);
     registry
 }
 

@@ -6,60 +6,61 @@ use crate::limits::{check_interrupt, reserve};
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::{any::Any, rc::Rc};
 
 /// Ctrl-C and the memory cap are seen to after this many bytes.
 const STRIDE: u64 = 4 << 20;
 
 pub fn register(r: &mut Registry) {
-    r.def("_read_file(path, start, size)", "", "", |c| {
+    r.method("_read_file(path, start, size)", |c| {
         let path = readable(c)?;
         let size = c.optional("size", Value::to_i64)?.map_or(u64::MAX, i64::unsigned_abs);
-        Ok(Value::Bytes(read(&path, c.int("start")?.unsigned_abs(), size, c.interp.depth_for(&path)?)?.into()))
+        Ok(Value::Bytes(read(c, &path, c.int("start")?.unsigned_abs(), size)?.into()))
     });
-    r.def("_replace_file(path, data)", "", "", |c| {
+    r.method("_replace_file(path, data)", |c| {
         changing(c, |output| {
             let data = c.read("data", Value::to_bytes)?;
             output.write([], |out| Ok(out.write_all(&data)?))
         })
     });
     // With `start` None it appends. It makes a file that is not there.
-    r.def("_write_into_file(path, data, start)", "", "", |c| {
+    r.method("_write_into_file(path, data, start)", |c| {
         changing(c, |output| {
             let (data, start) = (c.read("data", Value::to_bytes)?, c.optional("start", Value::to_i64)?);
-            write_into(output.path, &data, start.map(i64::unsigned_abs)).map_err(cannot_write(output.path))
+            write_into(output.path, &data, start.map(i64::unsigned_abs)).map_err(cannot_write(c, output.path))
         })
     });
-    r.def("_make_folder(path)", "", "", |c| {
-        changing(c, |output| std::fs::create_dir(output.path).map_err(cannot_write(output.path)))
+    r.method("_make_folder(path)", |c| {
+        changing(c, |output| std::fs::create_dir(output.path).map_err(cannot_write(c, output.path)))
     });
-    r.def("_would_change(path)", "", "", |c| changing(c, |_| Ok(())));
-    r.def("_list_folder(path)", "", "", |c| {
+    r.method("_would_change(path)", |c| changing(c, |_| Ok(())));
+    r.method("_list_folder(path)", |c| {
         let path = readable(c)?;
         c.interp.require_settled_folder(&path)?;
         let name = |entry: io::Result<std::fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
         let names = path.read_dir().and_then(|entries| entries.map(name).collect::<io::Result<Vec<_>>>());
-        let mut names = names.map_err(cannot_read(&path))?;
+        let mut names = names.map_err(cannot_read(c, &path))?;
         names.sort();
         Ok(Value::list(names))
     });
     // Gives "file", "folder", "link" or "other", or None if nothing has that name.
-    r.def("_file_kind(path, follows_links)", "", "", |c| {
+    r.method("_file_kind(path, follows_links)", |c| {
         Ok(facts(c, &readable(c)?)?.map_or(Value::None, |facts| kind(&facts).into()))
     });
     // Gives the size, and when it was last changed.
-    r.def("_file_facts(path, follows_links)", "", "", |c| {
+    r.method("_file_facts(path, follows_links)", |c| {
         let path = readable(c)?;
-        let facts = facts(c, &path)?.map_err(cannot_read(&path))?;
+        let facts = facts(c, &path)?.map_err(cannot_read(c, &path))?;
         let age = facts.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
         Ok(Value::tuple([Value::from(i128::from(facts.len())), age.unwrap_or_default().as_secs_f64().into()]))
     });
-    r.def("_resolved_path(path)", "", "", |c| {
+    r.method("_resolved_path(path)", |c| {
         c.interp.refuse_in_hint()?;
         Ok(text(Path::new(&*c.str("path")?).canonicalize().ok()))
     });
-    r.def("_current_folder()", "", "", |_| Ok(text(Some(std::env::current_dir()?))));
-    r.def("_home_folder()", "", "", |_| Ok(text(dirs::home_dir())));
-    r.def("_processors()", "", "", |_| Ok(std::thread::available_parallelism().map_or(1, usize::from)));
+    r.method("_current_folder()", |_| Ok(text(Some(std::env::current_dir()?))));
+    r.method("_home_folder()", |_| Ok(text(dirs::home_dir())));
+    r.method("_processors()", |_| Ok(std::thread::available_parallelism().map_or(1, usize::from)));
 }
 
 fn text(path: Option<PathBuf>) -> Value {
@@ -103,7 +104,7 @@ fn refuse_device(path: &Path) -> io::Result<()> {
     }
 }
 
-fn read(path: &Path, start: u64, size: u64, depth: Depth) -> Result<Vec<u8>> {
+fn read(c: &Call, path: &Path, start: u64, size: u64) -> Result<Vec<u8>> {
     let open = || {
         refuse_device(path)?;
         let mut file = File::open(path)?;
@@ -114,15 +115,15 @@ fn read(path: &Path, start: u64, size: u64, depth: Depth) -> Result<Vec<u8>> {
         let expected = file.metadata()?.len().saturating_sub(start).min(size);
         file.seek(SeekFrom::Start(start)).map(|_| (file.take(size), expected))
     };
-    let (mut file, expected) = open().map_err(cannot_read(path))?;
-    if depth == Depth::Glance && expected > STRIDE {
+    let (mut file, expected) = open().map_err(cannot_read(c, path))?;
+    if c.interp.depth_for(path)? == Depth::Glance && expected > STRIDE {
         return Err(Error::unknowable());
     }
     // Twice, since the bytes are copied into their value.
     let make_room = |bytes: u64| reserve(2 * u128::from(bytes), || format!("reading {}", path.display()));
     make_room(expected)?;
     let mut bytes = Vec::with_capacity(expected as usize);
-    while file.by_ref().take(STRIDE).read_to_end(&mut bytes).map_err(cannot_read(path))? > 0 {
+    while file.by_ref().take(STRIDE).read_to_end(&mut bytes).map_err(cannot_read(c, path))? > 0 {
         check_interrupt()?;
         // Some files are longer than they claim.
         if bytes.len() as u64 > expected {
@@ -141,29 +142,35 @@ fn write_into(path: &Path, data: &[u8], start: Option<u64>) -> io::Result<()> {
     file.write_all(data).inspect_err(|_| drop(file.set_len(length)))
 }
 
-fn cannot_read(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |why| os_error("file::read", path, &why)
+fn cannot_read(c: &Call, path: &Path) -> impl Fn(io::Error) -> Error {
+    move |why| os_error(c, "file::read", path, &why)
 }
 
-fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |why| os_error("file::write", path, &why)
+fn cannot_write(c: &Call, path: &Path) -> impl Fn(io::Error) -> Error {
+    move |why| os_error(c, "file::write", path, &why)
 }
 
-/// In Python's words, and as the exception that Python raises.
-fn os_error(code: &'static str, path: &Path, why: &io::Error) -> Error {
-    use crate::native::Native;
-    let reason = why.to_string();
+/// With the exception that Python raises, for a handler to get.
+fn os_error(c: &Call, code: &'static str, path: &Path, why: &io::Error) -> Error {
+    let (reason, name) = (why.to_string(), path.to_string_lossy());
     let reason = reason.split(" (os error").next().unwrap_or_default();
-    let number = why.raw_os_error().map_or(String::new(), |number| format!("[Errno {number}] "));
-    let error = error!(code, "{number}{reason}: '{}'", path.display());
-    match why.kind() {
-        ErrorKind::NotFound => {
-            error.help("paths are relative to the current folder, not to the script").raising(Native::FileNotFoundError)
-        }
-        ErrorKind::AlreadyExists => error.raising(Native::FileExistsError),
-        ErrorKind::IsADirectory => error.raising(Native::IsADirectoryError),
-        ErrorKind::NotADirectory => error.raising(Native::NotADirectoryError),
-        ErrorKind::PermissionDenied => error.raising(Native::PermissionError),
-        _ => error,
+    let class = match why.kind() {
+        ErrorKind::NotFound => Native::FileNotFoundError,
+        ErrorKind::AlreadyExists => Native::FileExistsError,
+        ErrorKind::IsADirectory => Native::IsADirectoryError,
+        ErrorKind::NotADirectory => Native::NotADirectoryError,
+        ErrorKind::PermissionDenied => Native::PermissionError,
+        _ => Native::OsError,
+    };
+    let verb = code.trim_start_matches("file::");
+    let mut error = error!(code, "cannot {verb} {name}: {}", reason.to_lowercase()).raising(class);
+    if let Some(number) = why.raw_os_error() {
+        let details = [i64::from(number).into(), reason.into(), name.as_ref().into()];
+        let exception = c.interp.invoke(&c.interp.class(class).clone().into(), details);
+        error.exception = exception.ok().map(|exception| Rc::new(exception) as Rc<dyn Any>);
     }
+    if class == Native::FileNotFoundError && path.is_relative() {
+        return error.help("paths are relative to the current folder, not to the script");
+    }
+    error
 }

@@ -7,10 +7,8 @@ use std::fmt::Write;
 
 pub fn register(r: &mut Registry) {
     // Gives the value that starts at `start`, and where it ends. `complain(message, position)` raises the error.
-    r.def(
+    r.method(
         "_parse_json(text, start, strict, object_hook, pairs_hook, parse_int, parse_float, parse_constant, complain)",
-        "",
-        "",
         |c| {
             let (text, start) = (c.str("text")?, c.int("start")?.unsigned_abs() as usize);
             let at = text.char_indices().nth(start).map_or(text.len(), |(at, _)| at);
@@ -28,7 +26,7 @@ pub fn register(r: &mut Registry) {
             Ok(Value::tuple([reader.value(0)?, reader.position(reader.at)]))
         },
     );
-    r.def("_json_quoted(text, ascii_only)", "", "", |c| quoted(&c.str("text")?, c.flag("ascii_only")?));
+    r.method("_json_quoted(text, ascii_only)", |c| quoted(&c.str("text")?, c.flag("ascii_only")?));
 }
 
 /// The letter after a backslash, and the character that it stands for.
@@ -229,7 +227,7 @@ impl<'a> Reader<'a> {
             let pairs = entries.into_iter().map(|(key, value)| Value::tuple([key, value]));
             return self.c.interp.invoke(hook, [Value::list(pairs)]);
         }
-        let dict = Value::dict(entries)?;
+        let dict = Value::dict(entries);
         match self.object_hook {
             Some(hook) => self.c.interp.invoke(hook, [dict]),
             None => Ok(dict),

@@ -18,5 +18,5 @@ pub fn register(r: &mut Registry) {
     toml::register(r);
     yaml::register(r);
     zone::register(r);
-    r.def("_platform()", "", "", |_| Ok(std::env::consts::OS));
+    r.method("_platform()", |_| Ok(std::env::consts::OS));
 }

@@ -123,7 +123,9 @@ impl Translator {
                 is_repeated = false;
                 continue;
             };
-            let Some(item) = items.pop().filter(|_| can_repeat) else { return Err(invalid("nothing to repeat", start)) };
+            let Some(item) = items.pop().filter(|_| can_repeat) else {
+                return Err(invalid("nothing to repeat", start));
+            };
             if std::mem::replace(&mut is_repeated, true) {
                 return Err(invalid("multiple repeat", start));
             }
@@ -204,7 +206,11 @@ impl Translator {
     }
 
     fn literal(&self, character: char) -> String {
-        if self.has(IGNORECASE) { self.folded(format!("[{}]", self.range(character, character))) } else { coded(character) }
+        if self.has(IGNORECASE) {
+            self.folded(format!("[{}]", self.range(character, character)))
+        } else {
+            coded(character)
+        }
     }
 
     /// The engine folds the case of all of Unicode or of nothing, so ASCII's letters are folded here.
@@ -357,7 +363,10 @@ impl Translator {
         if name.starts_with(|first: char| first.is_numeric()) {
             return Err(invalid(format!("bad character in group name '{name}'"), start));
         } else if let Some(old) = self.number_of(&name) {
-            return Err(invalid(format!("redefinition of group name '{name}' as group {number}; was group {old}"), start));
+            return Err(invalid(
+                format!("redefinition of group name '{name}' as group {number}; was group {old}"),
+                start,
+            ));
         }
         self.done.names.push((name, number));
         Ok(())
@@ -393,7 +402,8 @@ impl Translator {
             return Ok(format!("?({})", self.named_group()?));
         }
         let added = self.flag_letters();
-        let removed = if self.takes("-") { self.flag_letters() } else { 0 } | if added & UNICODE != 0 { ASCII } else { 0 };
+        let removed =
+            if self.takes("-") { self.flag_letters() } else { 0 } | if added & UNICODE != 0 { ASCII } else { 0 };
         self.flags = (self.flags | added) & !removed;
         match self.next() {
             Some(':') => Ok("?:".into()),

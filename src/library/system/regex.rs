@@ -4,7 +4,6 @@ use super::pattern::{Fault, translate};
 use crate::error::abridged;
 use crate::library::prelude::*;
 use crate::limits::{check_interrupt, reserve};
-use crate::native::Native;
 use crate::value::Opaque;
 use fancy_regex::{Captures, CompileError, Regex, RegexBuilder, RegexInput};
 use std::{cell::OnceCell, rc::Rc};
@@ -15,7 +14,7 @@ const MAX_BACKTRACKS: usize = 30_000_000;
 pub fn register(r: &mut Registry) {
     // Gives a handle, all the flags, the groups' numbers by name, and their numbers in the order in which they close.
     // `complain(message, position)` raises the error.
-    r.def("_compile_regex(pattern, flags, complain)", "", "", |c| {
+    r.method("_compile_regex(pattern, flags, complain)", |c| {
         let pattern = Pattern { source: c.str("pattern")?, flags: c.int("flags")? as u32, engines: Default::default() };
         let complain = |message: &str, at| c.interp.invoke(c.get("complain"), [message.into(), at]);
         let translation = match translate(&pattern.source, pattern.flags, true) {
@@ -32,12 +31,12 @@ pub fn register(r: &mut Registry) {
         }
         let names = Value::record(translation.names.iter().map(|(name, number)| (&**name, (*number).into())));
         let flags = i64::from(translation.flags).into();
-        Ok(Value::tuple([Value::object(pattern), flags, names, Value::tuple(translation.closed)]))
+        Ok(Value::tuple([Value::opaque(pattern), flags, names, Value::tuple(translation.closed)]))
     });
     // `how` is "search", "match" or "fullmatch". Gives two flat lists for up to `most` matches, or for all if that is 0.
     // The first has the text before each match, and then that of each group; it ends with the text after the last.
     // The second has the start and the end of each group. Gaps and spans are left empty unless they are asked for.
-    r.def("_find_matches(handle, text, start, end, how, most, with_gaps, with_spans)", "", "", find);
+    r.method("_find_matches(handle, text, start, end, how, most, with_gaps, with_spans)", find);
 }
 
 /// What a match must be, besides fitting the pattern.
@@ -90,7 +89,12 @@ impl Pattern {
             .help(why.to_string())
     }
 
-    fn first<'t>(&self, input: RegexInput<'t, str>, is_ascii: bool, demand: Demand) -> Result<Option<Captures<'t, str>>> {
+    fn first<'t>(
+        &self,
+        input: RegexInput<'t, str>,
+        is_ascii: bool,
+        demand: Demand,
+    ) -> Result<Option<Captures<'t, str>>> {
         let place = &self.engines[usize::from(is_ascii)][demand as usize];
         if place.get().is_none() {
             let _ = place.set(self.build(is_ascii, demand)?);

@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 pub fn register(r: &mut Registry) {
     // Floats and dates are given to the two hooks as text. `complain(message, before)` raises the error.
-    r.def("_parse_toml(text, parse_float, parse_date, complain)", "", "", |c| {
+    r.method("_parse_toml(text, parse_float, parse_date, complain)", |c| {
         let text = c.str("text")?;
         // The parser keeps a token and an event for every few bytes.
         reserve(32 * text.len() as u128, || "reading this TOML text".into())?;
@@ -36,7 +36,7 @@ fn converted(c: &Call, value: &DeValue, depth: usize) -> Result<Value> {
         }
         DeValue::Table(table) => {
             let entries = table.iter().map(|(key, item)| Ok((Value::from(&**key.get_ref()), inner(item.get_ref())?)));
-            Value::dict(entries.collect::<Result<Vec<_>>>()?)
+            entries.collect::<Result<Vec<_>>>().map(Value::dict)
         }
     }
 }

@@ -22,8 +22,8 @@ const STYLES: [(&str, ScalarStyle); 5] = [
 
 pub fn register(r: &mut Registry) {
     // `complain(stage, context, problem, line, column)` raises the error.
-    r.def("_parse_yaml(text, complain)", "", "", parse);
-    r.def("_emit_yaml(events, indent, width, allow_unicode, marks_start, marks_end)", "", "", emit);
+    r.method("_parse_yaml(text, complain)", parse);
+    r.method("_emit_yaml(events, indent, width, allow_unicode, marks_start, marks_end)", emit);
 }
 
 fn parse(c: &Call) -> Result<Value> {
@@ -73,9 +73,8 @@ fn next_event(c: &Call, parser: &mut Parser<&[u8]>) -> Result<Event> {
         Ok(Err(fault)) => (fault.kind(), fault.context(), fault.problem(), fault.problem_mark()),
         Err(_) => (ErrorKind::Scanner, None, "found a tag that is malformed", None),
     };
-    let [line, column] = mark.map_or([Value::None, Value::None], |mark| {
-        [mark.line, mark.column].map(|at| i128::from(at).into())
-    });
+    let [line, column] =
+        mark.map_or([Value::None, Value::None], |mark| [mark.line, mark.column].map(|at| i128::from(at).into()));
     let details = [stage.to_string().into(), context.map_or(Value::None, Value::from), problem.into(), line, column];
     Err(c.interp.invoke(c.get("complain"), details).err().unwrap_or_else(Error::unknowable))
 }
