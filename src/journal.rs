@@ -113,8 +113,14 @@ impl<T: State> Shared<T> {
     }
 
     /// Let go of it before anything that may run the program's code, which may write here. So too for `write`.
+    #[inline(always)]
     pub fn read(&self) -> Ref<'_, T> {
         self.state.borrow()
+    }
+
+    /// For its last owner.
+    pub fn get_mut(&mut self) -> &mut T {
+        self.state.get_mut()
     }
 
     /// `None` while it is being written.

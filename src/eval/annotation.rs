@@ -32,7 +32,7 @@ impl Interp {
     fn dim_named(&self, name: Symbol, size: Option<Dim>) -> Value {
         let given = self.sizes.get(&name).inspect(|given| given.1.set(true)).map(|given| Dim::Int(given.0));
         match given.or(size).unwrap_or_else(|| Dim::free(name)) {
-            Dim::Int(size) => Value::Int(size.into(), Some(Name::declared(name))),
+            Dim::Int(size) => Value::Int(Some(Name::declared(name)), size.into()),
             size => (&Axis::given(size, Some(Name::declared(name))).with(|axis| axis.origin = None)).into(),
         }
     }
@@ -234,7 +234,7 @@ impl Interp {
             if !std::rc::Rc::ptr_eq(&function.globals, &self.main) {
                 continue;
             }
-            let (def, mut frame) = (function.def, function.frame(Vec::new()));
+            let (def, mut frame) = (function.def, function.frame());
             let is_whole =
                 |annotation: &&Annotation| !annotation.axes.iter().any(|axis| matches!(axis, AxisPattern::Run));
             let given = || {
@@ -250,14 +250,14 @@ impl Interp {
                 continue;
             }
             let run = |_: &mut Frame| {
-                let mut own = function.frame(Vec::new());
+                let mut own = function.frame();
                 for (parameter, (annotation, default)) in def.parameters.iter().zip(given()) {
                     let value =
                         annotation.map_or(Ok(default.clone()), |annotation| self.tensor_of(annotation, &mut own))?;
                     own.set(parameter.variable, value);
                 }
                 clear_here();
-                let result = self.run_function(def, &[], own)?;
+                let result = self.run_function(def, &[], Box::new(own))?;
                 if let Some(generator) = result.downcast::<super::Generator>() {
                     generator.remainder(self)?;
                 }

@@ -7,10 +7,40 @@ use crate::shape::{require, set_here};
 use crate::syntax::ast::*;
 use crate::value::Value;
 
+/// The sides of `a, b = c, d`, which needs no tuple.
+fn paired(targets: &[Node], value: Node) -> Option<(&'static [Node; 2], &'static [Node; 2])> {
+    let pair = |side: Node| {
+        side.items()?.as_array().filter(|pair| !pair.iter().any(|item| matches!(item.kind, ExprKind::Starred(_))))
+    };
+    if let [target] = targets { pair(target).zip(pair(value)) } else { None }
+}
+
 impl Interp {
+    #[inline(never)]
+    pub(super) fn exec_assign(&self, targets: &[Node], value: Node, site: Node, frame: &mut Frame) -> Result<()> {
+        let mut values = [Arg::EMPTY; 2];
+        if let Some((targets, sides)) = paired(targets, value) {
+            self.eval_operand(sides[0], frame, &mut values[0])?;
+            self.eval_operand(sides[1], frame, &mut values[1])?;
+            return targets.iter().zip(&values).try_for_each(|(target, value)| self.assign(target, value, site, frame));
+        }
+        self.eval_operand(value, frame, &mut values[0])?;
+        targets.iter().try_for_each(|target| self.assign(target, &values[0], site, frame))
+    }
+
+    #[inline(always)]
     pub(super) fn assign(&self, target: Node, value: &Arg, site: Node, frame: &mut Frame) -> Result<()> {
         match &target.kind {
-            ExprKind::Variable(variable) => frame.set(variable, value.value.clone()),
+            ExprKind::Variable(variable) => frame.set_from(variable, &value.value),
+            _ if self.quick(frame).store(target, &value.value).is_some() => {}
+            _ => self.assign_parts(target, value, site, frame)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn assign_parts(&self, target: Node, value: &Arg, site: Node, frame: &mut Frame) -> Result<()> {
+        match &target.kind {
             ExprKind::Index(owner, key) => {
                 let args = [self.operand(owner, frame)?, self.operand(key, frame)?, value.clone()];
                 self.store(target, site, &args)?;
@@ -22,6 +52,14 @@ impl Interp {
             }
             _ => {
                 let targets = target.items().unwrap_or_default();
+                if let Value::Tuple(tuple) = &value.value
+                    && tuple.items.len() == targets.len()
+                    && targets.iter().all(|target| target.variable().is_some())
+                {
+                    let variables = targets.iter().filter_map(|target| target.variable());
+                    variables.zip(&tuple.items).for_each(|(variable, item)| frame.set_from(variable, item));
+                    return Ok(());
+                }
                 set_here(site);
                 let items = self.unpack(targets, &value.value).map_err(|error| {
                     let caption =
@@ -89,20 +127,36 @@ impl Interp {
         Ok(items)
     }
 
+    #[inline(never)]
     pub(super) fn exec_augmented(&self, site: Node, frame: &mut Frame) -> Result<()> {
         let ExprKind::Binary(operator, target, value) = site.kind else { return Ok(()) };
+        if let ExprKind::Variable(variable) = target.kind {
+            let mut args = [Arg::EMPTY; 2];
+            self.eval_operand(target, frame, &mut args[0])?;
+            self.eval_operand(value, frame, &mut args[1])?;
+            match on_plain_numbers(operator, &args[0].value, &args[1].value) {
+                Some(number) => frame.set_plain(variable, number),
+                None => frame.set(variable, self.update_at(site, operator, &args)?),
+            }
+            return Ok(());
+        }
+        self.update_part(site, operator, target, value, frame)
+    }
+
+    fn update_at(&self, site: Node, operator: BinaryOp, args: &[Arg; 2]) -> Result<Value> {
+        let observe = |result: &Value| self.observe(site, args, None, result);
+        self.apply(site, args, || self.in_place(operator, &args[0].value, &args[1].value, observe))
+    }
+
+    /// `+=` and its kind on an item or an attribute, whose owner is evaluated once.
+    #[inline(never)]
+    fn update_part(&self, site: Node, operator: BinaryOp, target: Node, value: Node, frame: &mut Frame) -> Result<()> {
         let updated = |old, frame: &mut Frame| -> Result<_> {
             let args = [Arg::new(old, target), self.operand(value, frame)?];
-            let new = on_plain_numbers(operator, &args[0].value, &args[1].value).map_or_else(
-                || {
-                    self.apply(site, &args, || {
-                        self.in_place(operator, &args[0].value, &args[1].value, |result| {
-                            self.observe(site, &args, None, result)
-                        })
-                    })
-                },
-                Ok,
-            )?;
+            let new = match on_plain_numbers(operator, &args[0].value, &args[1].value) {
+                Some(number) => number.value(),
+                None => self.update_at(site, operator, &args)?,
+            };
             let [_, operand] = args;
             Ok((Arg::new(new, value), operand.value))
         };
@@ -120,7 +174,7 @@ impl Interp {
                 self.apply(target, &[], || self.set_attribute(&owner[0].value, name, new.value).map(Value::from))
                     .map(drop)
             }
-            _ => self.assign(target, &updated(self.eval(target, frame)?, frame)?.0, site, frame),
+            _ => fail!("type::attribute", "this cannot be assigned to"),
         }
     }
 

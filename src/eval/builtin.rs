@@ -206,24 +206,39 @@ impl Builtin {
     }
 
     pub fn call(&self, itself: &Value, interp: &Interp, args: &[Arg]) -> Result<Value> {
-        self.call_as_given(itself, interp, args).or_else(|error| {
-            let values: Vec<_> = args.iter().map(|arg| arg.value.clone()).collect();
-            let is_numeric = self.is_operation() || matches!(self.space, "math" | "internal" | "einops");
-            let Some(values) = interp.converted_after(&error, &values, is_numeric)? else { return Err(error) };
-            let args: Vec<_> = args.iter().zip(values).map(|(arg, value)| Arg { value, ..*arg }).collect();
-            self.call_as_given(itself, interp, &args)
-                .map_err(|second| if second.code == error.code { error } else { second })
-        })
+        self.call_as_given(itself, interp, args).or_else(|error| self.retry(error, itself, interp, args))
+    }
+
+    /// Calls again, if the error may come from objects that stand for numbers, tensors or paths.
+    #[cold]
+    pub(super) fn retry(&self, error: Error, itself: &Value, interp: &Interp, args: &[Arg]) -> Result<Value> {
+        let values: Vec<_> = args.iter().map(|arg| arg.value.clone()).collect();
+        let is_numeric = self.is_operation() || matches!(self.space, "math" | "internal" | "einops");
+        let Some(values) = interp.converted_after(&error, &values, is_numeric)? else { return Err(error) };
+        let args: Vec<_> = args.iter().zip(values).map(|(arg, value)| Arg { value, ..*arg }).collect();
+        self.call_as_given(itself, interp, &args)
+            .map_err(|second| if second.code == error.code { error } else { second })
+    }
+
+    /// Whether it is a method of a container or string, and so many arguments simply go to its parameters.
+    #[inline(always)]
+    pub(super) fn is_plain_method(&self, given: usize) -> bool {
+        matches!(self.owner, Some(Native::List | Native::Dict | Native::Set | Native::Str))
+            && self.in_order().contains(&given)
+    }
+
+    #[inline(always)]
+    pub(super) fn call_in_order(&self, interp: &Interp, args: &[Arg]) -> Result<Value> {
+        (self.body)(&Call { interp, builtin: self, args, given: None, out: None })
     }
 
     #[inline]
     fn call_as_given(&self, itself: &Value, interp: &Interp, args: &[Arg]) -> Result<Value> {
-        let mut call = Call { interp, builtin: self, args, given: SmallVec::new(), out: None };
-        if self.in_order().contains(&args.len()) && args.iter().all(|arg| arg.name.is_none()) {
-            (0..self.parameters().len()).for_each(|at| call.given.push((at < args.len()).then_some(at)));
-        } else if self.lacks_first(args) {
-            return Ok(Value::opaque(Bound { callee: itself.clone(), args: args.to_vec() }));
-        } else {
+        let mut call = Call { interp, builtin: self, args, given: None, out: None };
+        if !self.in_order().contains(&args.len()) || args.iter().any(|arg| arg.name.is_some()) {
+            if self.lacks_first(args) {
+                return Ok(Value::opaque(Bound { callee: itself.clone(), args: args.to_vec() }));
+            }
             call.bind()?;
         }
         let target = call.target()?;
@@ -257,8 +272,8 @@ pub struct Call<'a> {
     pub interp: &'a Interp,
     pub builtin: &'a Builtin,
     pub args: &'a [Arg],
-    /// For each parameter, the position of its argument. For `*rest`, that of the first.
-    given: SmallVec<[Option<usize>; 8]>,
+    /// For each parameter, the position of its argument. For `*rest`, that of the first. `None` if they are in order.
+    given: Option<SmallVec<[Option<usize>; 8]>>,
     out: Option<usize>,
 }
 
@@ -275,24 +290,24 @@ impl<'a> Call<'a> {
             _ => !matches!(parameter.names[0], "self" | "cls"),
         };
         let mut places = 0..positional;
-        self.given.resize(parameters.len(), None);
+        let mut given: SmallVec<[_; 8]> = SmallVec::from_elem(None, parameters.len());
         for (at, arg) in self.args.iter().enumerate() {
             let Some(keyword) = arg.name.map(|keyword| keyword.text()) else {
                 let Some(index) = places.next().or(of_kind(ParameterKind::Rest)) else {
-                    let given = self.args.iter().filter(|arg| arg.name.is_none()).count();
+                    let got = self.args.iter().filter(|arg| arg.name.is_none()).count();
                     let error = error!(
                         "type::arguments",
-                        "`{name}` takes at most {} by position, but got {given}",
+                        "`{name}` takes at most {} by position, but got {got}",
                         count(positional, "argument")
                     );
                     return Err(usage(error));
                 };
-                self.given[index].get_or_insert(at);
+                given[index].get_or_insert(at);
                 continue;
             };
             match parameters.iter().position(|parameter| takes_keyword(parameter) && parameter.names.contains(&keyword))
             {
-                Some(index) if self.given[index].replace(at).is_some() => {
+                Some(index) if given[index].replace(at).is_some() => {
                     return Err(usage(error!("type::arguments", "`{name}` got `{keyword}` twice")));
                 }
                 None if keyword == "out" && self.builtin.is_operation() && !name.starts_with("savez") => {
@@ -311,9 +326,14 @@ impl<'a> Call<'a> {
                 _ => {}
             }
         }
+        self.given = Some(given);
         self.out = self.out.or(self.position("out").filter(|_| self.builtin.is_operation()));
-        match parameters.iter().zip(&self.given).find(|(parameter, given)| given.is_none() && parameter.is_required()) {
-            Some((missing, _)) => {
+        match parameters
+            .iter()
+            .enumerate()
+            .find(|(index, parameter)| self.given(*index).is_none() && parameter.is_required())
+        {
+            Some((_, missing)) => {
                 Err(usage(error!("type::arguments", "`{name}` needs an argument for `{}`", missing.names[0])))
             }
             None => Ok(()),
@@ -344,8 +364,16 @@ impl<'a> Call<'a> {
         self.builtin.parameters().iter().position(|parameter| is_it(parameter.names[0]))
     }
 
+    #[inline(always)]
+    fn given(&self, index: usize) -> Option<usize> {
+        match &self.given {
+            Some(given) => given[index],
+            None => (index < self.args.len()).then_some(index),
+        }
+    }
+
     fn position(&self, name: &str) -> Option<usize> {
-        self.given[self.index(name)?]
+        self.given(self.index(name)?)
     }
 
     /// The argument, or else the parameter's default.
@@ -357,7 +385,7 @@ impl<'a> Call<'a> {
     /// As `get`, by the position of the parameter. That is quicker, for the methods that inner loops call.
     #[inline]
     pub fn at(&self, index: usize) -> &'a Value {
-        match self.given[index] {
+        match self.given(index) {
             Some(at) => &self.args[at].value,
             None => self.builtin.parameters()[index].default.as_ref().unwrap_or(&self.interp.unbound),
         }
@@ -401,7 +429,11 @@ impl<'a> Call<'a> {
 
     /// The arguments that `**name` takes.
     pub fn keywords(&self) -> impl Iterator<Item = (&'static str, &'a Value)> {
-        let extra = self.args.iter().enumerate().filter(|(at, _)| !self.given.contains(&Some(*at)));
+        let extra = self
+            .args
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| self.given.as_ref().is_some_and(|given| !given.contains(&Some(*at))));
         extra.filter_map(|(_, arg)| Some((arg.name?.text(), &arg.value)))
     }
 

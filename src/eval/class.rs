@@ -24,7 +24,7 @@ impl Opaque for Annotations {
 
 impl Annotations {
     pub fn of(function: &Function) -> Self {
-        let (def, mut frame) = (function.def, function.frame(Vec::new()));
+        let (def, mut frame) = (function.def, function.frame());
         // In an annotation, the name of a parameter still means the module's variable.
         for parameter in &def.parameters {
             frame.set(parameter.variable, function.globals.get(parameter.variable.symbol));
@@ -87,7 +87,7 @@ impl Interp {
         set(symbol!("__qualname__"), def.qualified_name.into())?;
         docstring(&def.body).map_or(Ok(()), |text| set(symbol!("__doc__"), text.into()))?;
 
-        let mut inside = Frame::sharing(def.frame, frame.globals.clone(), &frame.captures(def.frame), Vec::new());
+        let mut inside = Frame::sharing(def.frame, frame.globals.clone(), &frame.captures(def.frame));
         self.exec_members(&def.body, &members, &mut inside)?;
         if is_rewritten {
             set(symbol!("__orig_bases__"), written)?;

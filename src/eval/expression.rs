@@ -16,52 +16,106 @@ pub fn unknown_whole(error: Error) -> Result<Value> {
 }
 
 impl Interp {
-    pub(super) fn eval(&self, mut node: Node, frame: &mut Frame) -> Result<Value> {
-        while let ExprKind::IfElse { condition, then, otherwise } = node.kind
-            && let Some(holds) = self.quick(frame).truth(condition)
-        {
-            node = if holds { then } else { otherwise };
-        }
+    #[inline]
+    pub(super) fn eval(&self, node: Node, frame: &mut Frame) -> Result<Value> {
+        let mut value = Value::Unbound;
+        self.eval_into(node, frame, &mut value).map(|()| value)
+    }
+
+    /// Writes the value where it is wanted, as moving one about would take longer than most expressions do.
+    #[inline(always)]
+    pub(super) fn eval_into(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
         match &node.kind {
-            ExprKind::Variable(variable) => self.variable(variable, frame),
-            ExprKind::Int(number) => Ok(Value::Int(*number, None)),
-            ExprKind::Float(number) => Ok(Value::Float(*number)),
-            _ if let Some(number) = self.quick(frame).number(node) => Ok(number.value()),
-            _ if !has_room() => roomy(|| self.eval(node, frame)),
-            ExprKind::Binary(operator, left, right) => self.eval_binary(node, *operator, left, right, frame),
-            ExprKind::Call(callee, arguments) => self.eval_call(node, callee, arguments, frame),
-            ExprKind::Attribute(owner, name, _) => self.eval_attribute(node, owner, *name, frame),
-            _ => self.eval_other(node, frame).or_else(unknown_whole),
+            ExprKind::Variable(variable) => self.variable(variable, frame, result),
+            _ => self.eval_compound(node, frame, result),
         }
     }
 
     #[inline(never)]
-    fn eval_attribute(&self, site: Node, owner: Node, name: Symbol, frame: &mut Frame) -> Result<Value> {
-        let args = [self.operand(owner, frame)?];
-        self.apply(site, &args, || self.attribute(&args[0], name))
+    fn eval_compound(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
+        match &node.kind {
+            ExprKind::Int(number) => result.replace(Value::Int(None, *number)),
+            ExprKind::Float(number) => result.replace(Value::Float(*number)),
+            ExprKind::Str(text) => result.replace(Value::Str(text.clone())),
+            ExprKind::None => result.replace(Value::None),
+            _ if !has_room() => return roomy(|| self.eval_compound(node, frame, result)),
+            ExprKind::Attribute(owner, name, _) => return self.eval_attribute(node, owner, *name, frame, result),
+            _ if self.quick(frame).value(node, result).is_some() => {}
+            ExprKind::Call(callee, arguments) => return self.eval_call(node, callee, arguments, frame, result),
+            ExprKind::Binary(operator, left, right) => {
+                return self.eval_binary(node, *operator, [left, right], frame, result);
+            }
+            ExprKind::IfElse { condition, then, otherwise } if let Some(holds) = self.quick(frame).truth(condition) => {
+                return self.eval_into(if holds { then } else { otherwise }, frame, result);
+            }
+            _ => return self.eval_other(node, frame).or_else(unknown_whole).map(|value| result.replace(value)),
+        }
+        Ok(())
     }
 
     #[inline(never)]
-    fn eval_binary(&self, site: Node, operator: BinaryOp, left: Node, right: Node, frame: &mut Frame) -> Result<Value> {
-        let a = self.eval(left, frame);
-        let b = if a.is_ok() { self.eval(right, frame) } else { return a };
-        if let (Ok(first), Ok(second)) = (&a, &b)
-            && let Some(result) = on_plain_numbers(operator, first, second)
-        {
-            std::mem::forget((a, b));
-            return Ok(result);
+    fn eval_attribute(
+        &self,
+        site: Node,
+        owner: Node,
+        name: Symbol,
+        frame: &mut Frame,
+        result: &mut Value,
+    ) -> Result<()> {
+        let mut args = [Arg::EMPTY];
+        self.eval_operand(owner, frame, &mut args[0])?;
+        let mut getter = None;
+        if let Value::Instance(object) = &args[0].value {
+            let instance = object.read();
+            match instance.dict_deciding(name, false) {
+                Some(dict) if let Some(own) = dict.read().variable(name) => {
+                    result.copy_from(own);
+                    return Ok(());
+                }
+                Some(_) => {}
+                None => {
+                    getter = instance
+                        .class
+                        .cached(name)
+                        .and_then(|member| member.getter.clone().filter(|_| !member.intercepts_reads))
+                }
+            }
         }
-        let args = [Arg::new(a?, left), Arg::new(b?, right)];
-        self.apply(site, &args, || reusing(&args, || self.binary(operator, &args[0].value, &args[1].value)))
+        match getter {
+            Some(getter) if getter.is_simple && getter.def.parameters.len() == 1 && !args[0].value.is_opaque() => {
+                self.call_simply(site, &getter, &mut args[0].value, &[], frame, result)
+            }
+            _ => self.apply(site, &args, || self.attribute(&args[0], name)).map(|value| result.replace(value)),
+        }
+    }
+
+    #[inline(never)]
+    fn eval_binary(
+        &self,
+        site: Node,
+        operator: BinaryOp,
+        sides: [Node; 2],
+        frame: &mut Frame,
+        result: &mut Value,
+    ) -> Result<()> {
+        let mut args = [Arg::EMPTY; 2];
+        self.eval_operand(sides[0], frame, &mut args[0])?;
+        self.eval_operand(sides[1], frame, &mut args[1])?;
+        match on_plain_numbers(operator, &args[0].value, &args[1].value) {
+            Some(number) => number.write(result, None),
+            None => result.replace(
+                self.apply(site, &args, || reusing(&args, || self.binary(operator, &args[0].value, &args[1].value)))?,
+            ),
+        }
+        Ok(())
     }
 
     #[inline(never)]
     fn eval_other(&self, node: Node, frame: &mut Frame) -> Result<Value> {
         match &node.kind {
-            ExprKind::None => Ok(Value::None),
             ExprKind::Ellipsis => Ok(Value::Ellipsis),
             ExprKind::Bool(value) => Ok(Value::Bool(*value)),
-            ExprKind::Str(text) => Ok(Value::Str(text.clone())),
+
             ExprKind::Bytes(bytes) => Ok(Value::Bytes(bytes.clone())),
             ExprKind::Unary(operator, operand) => {
                 let args = [self.operand(operand, frame)?];
@@ -109,8 +163,7 @@ impl Interp {
             }
             ExprKind::Generator(def, items) => {
                 let source = self.cursor_of(items, frame)?;
-                let mut inside =
-                    Frame::sharing(def.frame, frame.globals.clone(), &frame.captures(def.frame), Vec::new());
+                let mut inside = Box::new(Frame::sharing(def.frame, frame.globals.clone(), &frame.captures(def.frame)));
                 inside.slots[0] = source.into();
                 Ok(Generator::value(def, inside))
             }
@@ -128,7 +181,16 @@ impl Interp {
 
     #[inline]
     pub(super) fn operand(&self, node: Node, frame: &mut Frame) -> Result<Arg> {
-        Ok(Arg::new(self.eval(node, frame)?, node))
+        let mut arg = Arg::EMPTY;
+        self.eval_operand(node, frame, &mut arg).map(|()| arg)
+    }
+
+    #[inline(always)]
+    pub(super) fn eval_operand(&self, node: Node, frame: &mut Frame, arg: &mut Arg) -> Result<()> {
+        self.eval_into(node, frame, &mut arg.value)?;
+        arg.value.make_current();
+        arg.node = Some(node);
+        Ok(())
     }
 
     #[inline]

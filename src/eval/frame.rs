@@ -11,7 +11,7 @@ use std::{cell::OnceCell, rc::Rc};
 
 #[derive(Clone)]
 pub struct Frame {
-    /// The variables, and after them the value that is being returned.
+    /// The variables, and after them the value that is being returned. Any further ones are unbound.
     pub slots: Vec<Value>,
     pub names: &'static [Symbol],
     pub globals: Rc<Globals>,
@@ -27,35 +27,38 @@ pub struct Frame {
 impl Frame {
     /// For the top level.
     pub fn new(layout: &'static OnceCell<FrameLayout>, globals: Rc<Globals>) -> Self {
-        Self { is_top_level: true, ..Self::sharing(layout, globals, &[], Vec::new()) }
+        Self { is_top_level: true, ..Self::sharing(layout, globals, &[]) }
     }
 
     /// A frame for the body of a function or class, with the variables that it shares with the scope around it.
-    /// `slots` is empty, and lends its memory.
-    #[inline(always)]
-    pub fn sharing(
-        layout: &'static OnceCell<FrameLayout>,
-        globals: Rc<Globals>,
-        captures: &[Value],
-        mut slots: Vec<Value>,
-    ) -> Self {
-        let layout = layout.get_or_init(FrameLayout::default);
-        slots.resize_with(layout.names.len() + 1, || Value::Unbound);
-        for &slot in &layout.size_names {
-            slots[slot] =
-                Some(globals.get(layout.names[slot])).filter(|value| value.is(Native::Int)).unwrap_or_default();
-        }
-        for ((_, slot), cell) in layout.captures.iter().zip(captures) {
-            slots[*slot] = cell.clone();
-        }
-        Self {
-            slots,
-            names: &layout.names,
+    pub fn sharing(layout: &'static OnceCell<FrameLayout>, globals: Rc<Globals>, captures: &[Value]) -> Self {
+        let mut frame = Self {
+            slots: Vec::new(),
+            names: &[],
             globals,
             members: None,
             is_top_level: false,
             labels: Vec::new(),
             generator: None,
+        };
+        frame.lay_out(layout, captures);
+        frame
+    }
+
+    /// Its slots must all be unbound.
+    #[inline(always)]
+    pub fn lay_out(&mut self, layout: &'static OnceCell<FrameLayout>, captures: &[Value]) {
+        let layout = layout.get_or_init(FrameLayout::default);
+        self.names = &layout.names;
+        if self.slots.len() <= layout.names.len() {
+            self.slots.resize(layout.names.len() + 1, Value::Unbound);
+        }
+        for &slot in &layout.size_names {
+            self.slots[slot] =
+                Some(self.globals.get(layout.names[slot])).filter(|value| value.is(Native::Int)).unwrap_or_default();
+        }
+        for ((_, slot), cell) in layout.captures.iter().zip(captures) {
+            self.slots[*slot] = cell.clone();
         }
     }
 
@@ -102,15 +105,23 @@ impl Frame {
     /// An integer that has no name yet takes the variable's. An unbound value deletes the variable.
     #[inline(always)]
     pub fn set(&mut self, variable: &Variable, mut value: Value) {
-        match (&mut value, variable.lends.get()) {
-            (Value::Int(_, name @ None), lent) => *name = lent,
-            (Value::Size(axis), lent @ Some(_)) if axis.name.is_none() => axis.name = lent,
-            _ => {}
-        }
+        value.take_name(variable.lends.get());
         match variable.slot.get().map(|slot| &mut self.slots[slot]) {
             Some(Value::Cell(cell)) => *cell.write() = value,
             Some(slot) => slot.replace(value),
             None => self.set_in_dict(variable, value),
+        }
+    }
+
+    /// As `set` with a clone.
+    #[inline(always)]
+    pub fn set_from(&mut self, variable: &Variable, value: &Value) {
+        match variable.slot.get().map(|slot| &mut self.slots[slot]) {
+            Some(Value::Cell(_)) | None => self.set(variable, value.clone()),
+            Some(slot) => {
+                slot.copy_from(value);
+                slot.take_name(variable.lends.get());
+            }
         }
     }
 

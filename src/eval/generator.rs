@@ -33,7 +33,7 @@ pub struct Generator {
 #[derive(Clone, Default)]
 enum Life {
     /// Without any points, it has not begun.
-    Suspended(Frame),
+    Suspended(Box<Frame>),
     #[default]
     Running,
     Ended(Value),
@@ -66,6 +66,8 @@ pub enum Point {
     With(&'static WithItem, Value),
 }
 
+type Points = smallvec::SmallVec<[Point; 4]>;
+
 pub enum Step {
     Item(Value),
     End(Value),
@@ -83,17 +85,11 @@ impl Opaque for Generator {
     }
 }
 
-impl Drop for Progress {
+impl Drop for Generator {
     fn drop(&mut self) {
-        release(&mut self.points);
-        release(&mut self.delegate);
-    }
-}
-
-impl Drop for Life {
-    fn drop(&mut self) {
-        if let Self::Suspended(frame) = self {
-            release(&mut frame.slots);
+        // Generators can feed each other to any depth.
+        if let Some(life) = Rc::get_mut(&mut self.life) {
+            release(life.get_mut());
         }
     }
 }
@@ -128,7 +124,7 @@ fn is_full(waiting: &List) -> bool {
 }
 
 impl Generator {
-    pub fn value(def: &'static FunctionDef, mut frame: Frame) -> Value {
+    pub fn value(def: &'static FunctionDef, mut frame: Box<Frame>) -> Value {
         let waiting = Shared::new(List::default());
         let progress = Progress { points: Vec::new(), waiting: waiting.clone(), doubts: 0, sent: None, delegate: None };
         frame.generator = Some(Box::new(progress));
@@ -149,21 +145,20 @@ impl Generator {
                 return Ok(Step::Item(self.waiting.write().items.remove(0)));
             }
             let life = std::mem::take(&mut *self.life.write());
-            let frame = match &life {
-                Life::Suspended(_) => life.into_frame(),
+            match life {
+                Life::Suspended(frame) => self.run(interp, frame, sent)?,
                 Life::Running => {
                     fail!("value::generator", "this generator is running already, so it cannot ask itself for an item")
                 }
                 Life::Ended(result) => {
                     *self.life.write() = Life::Ended(Value::None);
-                    return sent.map(|_| Step::End(result.clone()));
+                    return sent.map(|_| Step::End(result));
                 }
                 Life::Unknown(_) => {
                     *self.life.write() = life;
                     return Err(Error::unknowable());
                 }
-            };
-            self.run(interp, frame, sent)?;
+            }
             if self.needs_closing() {
                 interp.watch(itself, None);
             }
@@ -173,12 +168,15 @@ impl Generator {
 
     /// Whether it has stopped inside a `try` or a `with`.
     fn needs_closing(&self) -> bool {
-        let Life::Suspended(Frame { generator: Some(progress), .. }) = &*self.life.read() else { return false };
-        progress.points.iter().any(|point| matches!(point, Point::Try(..) | Point::With(..)))
+        let Life::Suspended(frame) = &*self.life.read() else { return false };
+        frame
+            .generator
+            .iter()
+            .flat_map(|progress| &progress.points)
+            .any(|point| matches!(point, Point::Try(..) | Point::With(..)))
     }
 
-    fn run(&self, interp: &Interp, frame: Option<Frame>, sent: Result<Value>) -> Result<()> {
-        let Some(mut frame) = frame else { return Ok(()) };
+    fn run(&self, interp: &Interp, mut frame: Box<Frame>, sent: Result<Value>) -> Result<()> {
         if sent.as_ref().is_ok_and(|sent| !sent.is_none()) && frame.progress().is_some_and(|own| own.points.is_empty())
         {
             *self.life.write() = Life::Suspended(frame);
@@ -206,9 +204,9 @@ impl Generator {
 
     /// Runs ahead to its end, and gives the number of items and one value for them all.
     pub fn remainder(&self, interp: &Interp) -> Result<(Dim, Value)> {
-        if self.is_suspended() {
-            let mut frame = std::mem::take(&mut *self.life.write()).into_frame();
-            frame.iter_mut().flat_map(Frame::progress).for_each(|progress| progress.doubts += 1);
+        let life = self.is_suspended().then(|| std::mem::take(&mut *self.life.write()));
+        if let Some(Life::Suspended(mut frame)) = life {
+            frame.generator.iter_mut().for_each(|progress| progress.doubts += 1);
             self.run(interp, frame, Ok(Value::None))
                 .or_else(|error| if error.is_unknowable() { Ok(()) } else { Err(error) })?;
         }
@@ -217,14 +215,6 @@ impl Generator {
             waiting.blur(Dim::unknown(), Some(item.clone()));
         }
         Ok((waiting.len(), Value::any_of(&waiting.items)))
-    }
-}
-
-impl Life {
-    fn into_frame(mut self) -> Option<Frame> {
-        let Self::Suspended(frame) = &mut self else { return None };
-        let (slots, labels) = (std::mem::take(&mut frame.slots), std::mem::take(&mut frame.labels));
-        Some(Frame { slots, labels, generator: frame.generator.take(), ..frame.clone() })
     }
 }
 
@@ -288,7 +278,7 @@ impl Interp {
             };
         }
         progress.sent = Some(sent);
-        let mut points = std::mem::take(&mut progress.points);
+        let mut points: Points = progress.points.drain(..).collect();
         self.reenter(&mut points, frame)
     }
 
@@ -305,7 +295,7 @@ impl Interp {
     }
 
     /// Goes back into the statements, from the outermost. The innermost runs again, and finds its `yield` answered.
-    fn reenter(&self, points: &mut Vec<Point>, frame: &mut Frame) -> Result<Flow> {
+    fn reenter(&self, points: &mut Points, frame: &mut Frame) -> Result<Flow> {
         let Some(point) = points.pop() else { return Ok(Flow::NEXT) };
         if let (Point::Block(block), true) = (&point, points.is_empty()) {
             return self.exec_block(block, frame);
@@ -361,7 +351,7 @@ impl State for Life {
     fn merged(&self, other: &Self, how: &Merge) -> Self {
         match (self, other) {
             (Self::Suspended(ours), Self::Suspended(theirs)) if let Some(both) = merged_frames(ours, theirs, how) => {
-                Self::Suspended(both)
+                Self::Suspended(Box::new(both))
             }
             (Self::Ended(ours), Self::Ended(theirs)) => Self::Ended(ours.merged(theirs, how)),
             _ => {

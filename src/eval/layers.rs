@@ -48,8 +48,7 @@ impl Interp {
         error.message = format!("in {}{place}: {}", class.name(), error.message);
         let origin = layer.variable(symbol!("_origin")).and_then(|origin| origin.shared::<Origin>());
         error.layer = Some(origin.as_ref().and_then(|origin| origin.site));
-        let is_ours =
-            matches!(self.member(&class, symbol!("forward")).value, Value::Function(own) if own.globals.is_library());
+        let is_ours = matches!(self.member(&class, symbol!("forward")).value, Value::Function(own) if own.globals.is_library() && Value::Function(own.clone()).variable(symbol!("__wrapped__")).is_none());
         for operand in error.operands.iter_mut().filter(|operand| operand.caption.is_none()) {
             let is_it = |value: &Value| matches!(value.clone().current(), Value::Tensor(own) if own.storage_id() == operand.storage);
             operand.caption = name_in(layer, is_it).or_else(|| is_ours.then(|| "input".into()));

@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::journal::{Changes, Merge, Relation, State};
 use crate::object::Arg;
 use crate::shape::{Dim, set_here};
-use crate::syntax::ast::{ExprKind, Node, Stmt, StmtKind};
-use crate::value::{Cursor, Truth, Value};
+use crate::syntax::ast::{Node, Stmt, StmtKind};
+use crate::value::{Cursor, Part, Truth, Value};
 
 type Pass<'a> = &'a dyn Fn(&mut Frame) -> Result<Flow>;
 
@@ -25,6 +25,42 @@ fn goes_on(flow: Flow) -> bool {
 
 fn exits(flow: Flow) -> Flow {
     flow.without(Flow::NEXT.or(Flow::CONTINUE))
+}
+
+/// Binds the next item of the commonest loops to their variables, if there is one and it is known.
+#[inline(always)]
+fn bind_next(cursor: &mut Cursor, target: Node, frame: &mut Frame) -> Option<()> {
+    match cursor {
+        Cursor::Over(source, at) => {
+            let variable = target.variable()?;
+            match source {
+                Value::Range(range) if *at < range.length.known()? => {
+                    frame.set_plain(
+                        variable,
+                        Plain::Int(range.start.known()?.checked_add(range.step.known()?.checked_mul(*at)?)?),
+                    );
+                }
+                Value::List(list) if list.read().length.is_none() => {
+                    frame.set_from(variable, list.read().items.get(*at as usize)?)
+                }
+                _ => return None,
+            }
+            *at += 1;
+        }
+        Cursor::Entries { dict, part: Part::Items, position, length } => {
+            let [first, second] = target.items()? else { return None };
+            let (variables, dict) = ((first.variable()?, second.variable()?), dict.read());
+            // The variables of a module may be this very dict.
+            if dict.open || dict.len() != *length || variables.0.slot.get().and(variables.1.slot.get()).is_none() {
+                return None;
+            }
+            let (key, value) = dict.next_from(position)?;
+            frame.set_from(variables.0, key);
+            frame.set_from(variables.1, value);
+        }
+        _ => return None,
+    }
+    Some(())
 }
 
 impl Interp {
@@ -62,18 +98,11 @@ impl Interp {
     ) -> Result<Flow> {
         let placed = |error| self.locate(error, items, &[]);
         let pass = |frame: &mut Frame, item| {
-            match &target.kind {
-                ExprKind::Variable(variable) => frame.set(variable, item),
-                _ => self.assign(target, &Arg::new(item, None), target, frame)?,
-            }
-            body(frame)
+            self.assign(target, &Arg::new(item, None), target, frame).and_then(|()| body(frame))
         };
         let mut flow = last;
         while goes_on(flow) && exits(flow) == Flow::NOWHERE && !frame.has_run_ahead() {
-            flow = if let ExprKind::Variable(variable) = &target.kind
-                && let Some(number) = self.next_number(cursor)
-            {
-                frame.set_plain(variable, Plain::Int(number));
+            flow = if self.steps_left.get() > 1 && bind_next(cursor, target, frame).is_some() {
                 self.tick().map_err(placed).and_then(|()| body(frame))?
             } else {
                 set_here(items);
@@ -95,17 +124,6 @@ impl Interp {
             left if passes.is(0) => left.or(Flow::NEXT),
             Flow::NOWHERE if !self.is_exhausted() => self.repeat(passes, frame, pass)?,
             left => left.or(Flow::NEXT).or(self.widen(Dim::unknown(), frame, pass)?),
-        })
-    }
-
-    /// The next item, if there is one and it is from a range of plain integers.
-    #[inline(always)]
-    fn next_number(&self, cursor: &mut Cursor) -> Option<i64> {
-        let Cursor::Over(Value::Range(range), at) = cursor else { return None };
-        let number = range.start.known()?.checked_add(range.step.known()?.checked_mul(*at)?)?;
-        (*at < range.length.known()? && self.steps_left.get() > 1).then(|| {
-            *at += 1;
-            number
         })
     }
 

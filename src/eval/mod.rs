@@ -11,6 +11,7 @@ mod exception;
 mod expression;
 mod failed_call;
 mod frame;
+mod function;
 mod generator;
 mod layers;
 mod lints;
@@ -166,11 +167,12 @@ pub struct Interp {
     is_catching: Cell<bool>,
     /// The error whose handler is running.
     pub handled: RefCell<Option<Error>>,
-    calls: RefCell<Vec<call::Active>>,
+    calls: RefCell<Vec<function::Active>>,
     /// How many calls are being handed on, as from an instance to its `__call__`.
     forwards: Cell<usize>,
-    /// The emptied slots of calls that have returned, for later ones to use.
-    spare_slots: RefCell<Vec<Vec<Value>>>,
+    /// The emptied frames of calls that have returned, for later ones to use.
+    #[expect(clippy::vec_box, reason = "a call takes one out, and moving a pointer is quicker")]
+    spare_frames: RefCell<Vec<Box<Frame>>>,
     on_error: Cell<OnError>,
     /// Set where a `raise` rules out the path that led to it.
     guarded: Cell<bool>,
@@ -226,7 +228,7 @@ impl Interp {
             handled: RefCell::default(),
             calls: RefCell::default(),
             forwards: Cell::new(0),
-            spare_slots: RefCell::default(),
+            spare_frames: RefCell::default(),
             on_error: Cell::new(if mode == Mode::Check { OnError::Report } else { OnError::Stop }),
             guarded: Cell::new(false),
             muted: Cell::new(false),
@@ -372,7 +374,7 @@ impl Interp {
     fn after_many_steps(&self) -> Result<()> {
         // `quick` takes the built-ins for granted.
         let may_be_hot = self.mode == Mode::Run && !self.traces && self.imports.builtins.get().is_none();
-        self.is_hot.set(may_be_hot && self.calls.borrow().len() < call::MAX_HOT_DEPTH);
+        self.is_hot.set(may_be_hot && self.calls.borrow().len() < function::MAX_HOT_DEPTH);
         crate::limits::review_memory()
     }
 

@@ -8,13 +8,14 @@ use crate::value::Value;
 
 impl Interp {
     #[inline(always)]
-    pub(super) fn variable(&self, variable: &Variable, frame: &Frame) -> Result<Value> {
-        match frame.get(variable) {
-            Value::Unbound => self.outer_name(variable, frame),
-            value => Ok(value),
+    pub(super) fn variable(&self, variable: &Variable, frame: &Frame, result: &mut Value) -> Result<()> {
+        match frame.peek(variable, |value| value.is_bound().then(|| result.copy_from(value))) {
+            Some(()) => Ok(()),
+            None => self.outer_name(variable, frame).map(|value| result.replace(value)),
         }
     }
 
+    #[inline(never)]
     fn outer_name(&self, variable: &Variable, frame: &Frame) -> Result<Value> {
         let (name, globals) = (variable.symbol, &frame.globals);
         if variable.slot.get().is_some() {
@@ -45,14 +46,14 @@ impl Interp {
             return self.attribute(&Arg::new(own, None), variable.symbol);
         }
         if let Some(module) = globals.imported.read().starred {
-            let is_partial = self.registry.source(module.text()).is_some();
+            let is_partial = self.registry.is_written(module.text());
             return Ok(self.foreign(&if is_partial { format!("{module}.{name}") } else { module.to_string() }));
         }
         if let Some(lacking) = self.lacking("builtins", variable.symbol)? {
             return Ok(lacking);
         }
         let mut error = error!("name::undefined", "`{name}` is not defined");
-        if name == "F" || self.registry.is_module(name) || self.registry.source(name).is_some() {
+        if name == "F" || self.registry.is_module(name) || self.registry.is_written(name) {
             let module = if name == "F" { "torch.nn.functional as F" } else { name };
             return Err(error.help(format!("write `import {module}` first")));
         }

@@ -45,7 +45,7 @@ pub struct Registry {
     setters: FxHashMap<(&'static str, &'static str), Value>,
     named_tuples: RefCell<Names<Rc<Type>>>,
     /// The texts of the modules that are written in tsr's own language.
-    sources: Names<&'static str>,
+    sources: IndexMap<String, &'static [u8], FxBuildHasher>,
 
     /// Those whose names need no import.
     unimported: Vec<&'static str>,
@@ -102,7 +102,7 @@ impl Default for Registry {
             borrowed: FxHashMap::default(),
             setters: FxHashMap::default(),
             named_tuples: RefCell::default(),
-            sources: Names::default(),
+            sources: IndexMap::default(),
 
             unimported: Vec::new(),
             homes: OnceCell::new(),
@@ -197,8 +197,9 @@ impl Registry {
         self.constant(name, self.member(space, member).cloned().unwrap_or_default());
     }
 
-    pub fn module(&mut self, name: &'static str, text: &'static str) {
-        self.sources.insert(name, text);
+    /// The text is left as bytes, so that starting reads none of it.
+    pub fn module(&mut self, name: &str, text: &'static [u8]) {
+        self.sources.insert(name.into(), text);
     }
 
     pub fn unimported(&mut self, module: &'static str) {
@@ -293,7 +294,11 @@ impl Registry {
     }
 
     pub fn source(&self, module: &str) -> Option<&'static str> {
-        self.sources.get(module).copied()
+        str::from_utf8(self.sources.get(module)?).ok()
+    }
+
+    pub fn is_written(&self, module: &str) -> bool {
+        self.sources.contains_key(module)
     }
 
     /// The names that need no import and are defined in tsr's own language, each with its module.
@@ -304,10 +309,9 @@ impl Registry {
                 .then_some(name)
                 .filter(|name| !matches!(*name, "from" | "import"))
         };
-        let unimported = self
-            .unimported
-            .iter()
-            .flat_map(move |module| self.sources[module].lines().filter_map(defined).map(|name| (name, *module)));
+        let unimported = self.unimported.iter().flat_map(move |module| {
+            self.source(module).unwrap_or_default().lines().filter_map(defined).map(|name| (name, *module))
+        });
         unimported.chain([("open", "io")])
     }
 
@@ -320,8 +324,8 @@ impl Registry {
     }
 
     #[cfg(test)]
-    pub fn written_modules(&self) -> impl Iterator<Item = &'static str> {
-        self.sources.keys().copied()
+    pub fn written_modules(&self) -> impl Iterator<Item = &str> {
+        self.sources.keys().map(String::as_str)
     }
 
     #[cfg(test)]

@@ -36,14 +36,6 @@ impl Flow {
     }
 }
 
-/// The sides of `a, b = c, d`, which needs no tuple.
-fn paired(targets: &[Node], value: Node) -> Option<(&'static [Node; 2], &'static [Node; 2])> {
-    let pair = |side: Node| {
-        side.items()?.as_array().filter(|pair| !pair.iter().any(|item| matches!(item.kind, ExprKind::Starred(_))))
-    };
-    if let [target] = targets { pair(target).zip(pair(value)) } else { None }
-}
-
 impl Interp {
     pub(super) fn exec_block(&self, block: &'static [Stmt], frame: &mut Frame) -> Result<Flow> {
         if !has_room() {
@@ -97,6 +89,16 @@ impl Interp {
                 self.exec_block(if holds { then } else { otherwise }, frame)
             }
             StmtKind::Return(node) => self.exec_return(*node, frame),
+            StmtKind::Expression { value: Expr { kind: ExprKind::Yield(item), .. }, .. } => {
+                Ok(self.exec_yield(*item, false, frame)?.map_or(Flow::YIELD, |_| Flow::NEXT))
+            }
+            StmtKind::Expression { value, .. } => {
+                self.eval_into(value, frame, &mut Value::Unbound).map(|()| Flow::NEXT)
+            }
+            StmtKind::Assign { targets, value, site } => {
+                self.exec_assign(targets, value, site, frame).map(|()| Flow::NEXT)
+            }
+            StmtKind::Augmented { operation } => self.exec_augmented(operation, frame).map(|()| Flow::NEXT),
             _ => self.exec_kind(statement, frame),
         };
         // The library's statements are part of the program's statement that called it.
@@ -120,12 +122,13 @@ impl Interp {
 
     #[inline]
     fn exec_return(&self, node: Option<Node>, frame: &mut Frame) -> Result<Flow> {
-        let mut value = node.map_or(Ok(Value::None), |node| self.eval(node, frame))?;
+        let mut value = Value::None;
+        node.map_or(Ok(()), |node| self.eval_into(node, frame, &mut value))?;
         let running = self.calls.borrow().last().map(|call| call.def);
         if let Some(def) = running.filter(|def| def.returns.is_some() && !def.is_generator) {
             value = self.check_result(def, node, value, frame)?;
         }
-        frame.returned().replace(value);
+        frame.returned().take_from(&mut value);
         Ok(Flow::RETURN)
     }
 
@@ -181,19 +184,11 @@ impl Interp {
     #[inline(never)]
     fn exec_kind(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
         match &statement.kind {
-            StmtKind::Expression { value: Expr { kind: ExprKind::Yield(item), .. }, .. } => {
-                return Ok(self.exec_yield(*item, false, frame)?.map_or(Flow::YIELD, |_| Flow::NEXT));
-            }
-            StmtKind::Expression { value, .. } => drop(self.eval(value, frame)?),
-            StmtKind::Assign { targets, value, site } if let Some((targets, values)) = paired(targets, value) => {
-                let values = [self.operand(values[0], frame)?, self.operand(values[1], frame)?];
-                targets.iter().zip(&values).try_for_each(|(target, value)| self.assign(target, value, site, frame))?;
-            }
-            StmtKind::Assign { targets, value, site } => {
-                let value = self.operand(value, frame)?;
-                targets.iter().try_for_each(|target| self.assign(target, &value, site, frame))?;
-            }
-            StmtKind::Augmented { operation } => self.exec_augmented(operation, frame)?,
+            // `exec_watched` has run these.
+            StmtKind::Expression { .. }
+            | StmtKind::Assign { .. }
+            | StmtKind::Augmented { .. }
+            | StmtKind::Return(_) => {}
             StmtKind::Annotated { target, annotation, value } => {
                 let result = match value {
                     Some(value) => self.check_assigned(annotation, self.operand(value, frame)?, frame)?,
@@ -232,7 +227,7 @@ impl Interp {
             StmtKind::ImportAll(module) => self.import_all(*module, frame)?,
             StmtKind::Break => return Ok(Flow::BREAK),
             StmtKind::Continue => return Ok(Flow::CONTINUE),
-            StmtKind::Return(node) => return self.exec_return(*node, frame),
+
             StmtKind::Pass => {}
             StmtKind::Unsupported(feature) => return Err(unsupported(feature)),
         }

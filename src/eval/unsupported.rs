@@ -22,7 +22,7 @@ const MEMBERS: &[(&str, &str)] = &[
          ndenumerate broadcast s_ index_exp errstate seterr geterr printoptions get_printoptions array2string array_repr \
          array_str format_float_positional format_float_scientific array_equiv asfortranarray asarray_chkfinite require \
          can_cast min_scalar_type common_type isdtype iterable shares_memory may_share_memory apply_over_axes einsum_path \
-         matvec vecmat vdot euler_gamma ufunc show_config __version__",
+         matvec vecmat vdot euler_gamma ufunc  show_config",
     ),
     (
         "numpy.linalg",
@@ -54,7 +54,7 @@ const MEMBERS: &[(&str, &str)] = &[
     ("code", "co_cellvars co_code co_consts co_freevars co_lines co_names co_nlocals co_stacksize replace"),
     ("float", "fromhex hex"),
     ("generator", "gi_code gi_frame gi_running gi_suspended gi_yieldfrom"),
-    ("math", "cbrt dist exp2 frexp ldexp modf nextafter remainder ulp"),
+    ("math", "dist frexp ldexp modf nextafter remainder ulp"),
     (
         "time",
         "asctime ctime gmtime localtime mktime monotonic_ns perf_counter_ns process_time strftime strptime time_ns timezone tzname",

@@ -31,7 +31,7 @@ fn is_plotting(module: &str) -> bool {
 }
 
 pub(super) fn missing(name: &str) -> Error {
-    let file = if name.contains('.') { "" } else { "there is no such file near the script either; " };
+    let file = if name.contains(['.', ' ']) { "" } else { "there is no such file near the script either; " };
     error!("name::module", "tsr does not have `{name}`").help(format!("{file}`tsr check` goes on without it"))
 }
 

@@ -98,7 +98,9 @@ impl Interp {
             return Ok(Some(inner));
         }
         match (module.variable(symbol!("__getattr__")), home) {
-            (_, Home::Library | Home::Registry(_)) if name.is_special() && !matches!(name.text(), "__version__") => {
+            (_, Home::Library | Home::Registry(_))
+                if name.is_special() && !matches!(name.text(), "__version__" | "__all__") =>
+            {
                 Ok(None)
             }
             (Some(fallback), _) => match self.invoke(&fallback, [name.into()]) {
@@ -106,6 +108,7 @@ impl Interp {
                 found => found.map(Some),
             },
             (None, Home::Program) => Ok(None),
+            (None, _) if name == symbol!("__all__") => Ok(None),
             // The library's modules have only part of their originals.
             (None, Home::Library) => Ok(Some(self.foreign(&format!("{module_name}.{name}")))),
             (None, Home::Registry(space)) => self.registry_attribute(space, name),

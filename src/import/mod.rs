@@ -87,7 +87,7 @@ impl Interp {
     /// Makes the main module importable under this name, and gives it that name.
     pub fn name_main(&self, name: &str) {
         self.main.set(symbol!("__name__"), name.into());
-        let is_free = self.registry.source(name).is_none() && !self.registry.is_module(name);
+        let is_free = !self.registry.is_written(name) && !self.registry.is_module(name);
         if is_free && self.imports.imported(Symbol::new(name)).is_none() {
             let module = self.imports.imported(symbol!("__main__")).unwrap_or_else(|| self.module_of(&self.main));
             self.imports.modules.write().set_variable(Symbol::new(name), module);

@@ -38,8 +38,8 @@ impl Interp {
 
     /// As in Python, a file hides the library's module of its name, and a mere folder does not.
     pub(super) fn find_top_module(&self, name: &str, has_parts: bool, beside: Option<&Path>) -> Result<Option<Found>> {
-        let is_ours = self.registry.source(name.split('.').next().unwrap_or(name)).is_some();
-        if self.registry.is_module(name) || (name.contains('.') && self.registry.source(name).is_some()) {
+        let is_ours = self.registry.is_written(name.split('.').next().unwrap_or(name));
+        if self.registry.is_module(name) || (name.contains('.') && self.registry.is_written(name)) {
             return Ok(Some(Found::Library));
         }
         let path = self.loaded_library_module(symbol!("sys")).and_then(|sys| sys.variable(symbol!("path")));
@@ -52,7 +52,7 @@ impl Interp {
         }
         match self.find_in(&folders, name) {
             found @ Some(Found::Files { file: Some(_), .. }) => Ok(found),
-            _ if self.registry.source(name).is_some() => Ok(Some(Found::Library)),
+            _ if self.registry.is_written(name) => Ok(Some(Found::Library)),
             found => self.refuse_in_hint().map(|()| found.or_else(|| self.find_around(name, has_parts))),
         }
     }

@@ -39,7 +39,7 @@ impl Interp {
             false => self.import(name, written.map(|span| folder_of(span, 1)).as_deref())?,
         };
         let Some(module) = found else {
-            let is_ours = self.registry.source(first).is_some() || self.registry.is_module(first);
+            let is_ours = self.registry.is_written(first) || self.registry.is_module(first);
             let shown = match written.map(Span::text) {
                 Some(relative) if relative.starts_with('.') => relative.trim_start_matches('.'),
                 _ if is_ours || self.imports.expects_missing.get() => name,

@@ -7,6 +7,7 @@ use crate::ops::{axes::AxisRef, create::require_sizes, einsum::einsum, join::sta
 
 pub fn register(r: &mut Registry) {
     r.space("einops");
+    r.constant("__version__", "0.8.1");
     r.def(
         "rearrange(tensor, pattern, **sizes)",
         "Splits, reorders and merges axes, as the two sides of the pattern name them.",

@@ -16,8 +16,8 @@ def _with_inputs(function, names):
 ";
 
 pub fn register(r: &mut Registry) {
-    r.module("tsr.ops", onnx::LIBRARY);
-    r.module("_onnx", RENAMING);
+    r.module("tsr.ops", onnx::LIBRARY.as_bytes());
+    r.module("_onnx", RENAMING.as_bytes());
     r.unimported("_onnx");
     r.space("internal");
     r.def("_is_open(end, step)", "", "", |c| {

@@ -32,6 +32,7 @@ pub fn register(r: &mut Registry) {
     r.constant("random", Value::opaque(Space(MODULE)));
     r.members_of(Native::RandomGenerator);
     r.method("__repr__(self)", |_| Ok("Generator(MT19937)"));
+    r.method("__deepcopy__(self, memo=None)", |c| Ok(Value::opaque(Generator(stream(c).copied()))));
     r.space(MODULE);
     r.export("Generator", Native::RandomGenerator);
     r.def(

@@ -57,6 +57,11 @@ fn classes(r: &mut Registry) {
         c.tensor("x")?.replace(other.as_ref());
         Ok(c.get("x").clone().current())
     });
+    r.method("_address(a)", |c| {
+        let x = c.tensor("a")?;
+        let offset = x.layout.as_ref().map_or(0, |layout| layout.offset as i128 * x.dtype.size() as i128);
+        Ok(i128::from(x.storage_id()) << 40 | offset)
+    });
     r.members_of(Native::Size);
     r.method("numel(self)", |c| {
         Ok(c.get("self")
@@ -72,6 +77,9 @@ fn classes(r: &mut Registry) {
     // Copying a layer keeps its origin.
     r.members_of(Native::Handle);
     r.method("__copy__|__deepcopy__(self, memo=None)", |c| Ok(c.get("self").clone()));
+    for class in [Native::DType, Native::TorchDType, Native::Size] {
+        r.borrow(class, "handle", "__copy__ __deepcopy__");
+    }
 }
 
 fn mark(c: &Call) -> Result<Mark> {

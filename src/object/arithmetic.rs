@@ -18,8 +18,8 @@ use std::{cell::RefCell, hash::BuildHasher, rc::Rc};
 
 /// The commonest cases, which cannot fail and so need no place in the source.
 #[inline]
-pub fn on_plain_numbers(operator: BinaryOp, a: &Value, b: &Value) -> Option<Value> {
-    Plain::of(a)?.combined(operator, Plain::of(b)?).map(Plain::value)
+pub fn on_plain_numbers(operator: BinaryOp, a: &Value, b: &Value) -> Option<Plain> {
+    Plain::of(a)?.combined(operator, Plain::of(b)?)
 }
 
 /// Runs one element-wise operation, which may overwrite an operand that nothing else can see.

@@ -150,16 +150,33 @@ impl Interp {
         }
     }
 
-    /// The function behind a method, which can be called without binding it first.
-    #[inline]
-    pub fn method(&self, owner: &Value, name: Symbol) -> Option<Value> {
-        let class = self.type_of(owner).ok()?;
-        let member = self.member(&class, name);
-        let is_plain = member.binding == Binding::Method
-            && !member.intercepts_reads
-            && !matches!(class.form, Native::Type | Native::Super)
-            && !(class.has_dict && matches!(self.own_attribute(owner, name), Ok(Some(_))));
-        is_plain.then_some(member.value)
+    /// Whether there is a method of this name that can be called without binding it first. Its function goes to `found`.
+    #[inline(always)]
+    pub fn method(&self, owner: &Value, name: Symbol, found: &mut Value) -> bool {
+        let mut of_class = |class: &Rc<Type>| {
+            self.with_member(class, name, |member| {
+                let is_plain = member.binding == Binding::Method && !member.intercepts_reads;
+                if is_plain {
+                    found.copy_from(&member.value);
+                }
+                is_plain
+            })
+        };
+        match owner {
+            Value::Instance(object) => {
+                let instance = object.read();
+                let is_hidden = instance.dict.as_ref().is_some_and(|dict| dict.read().variable(name).is_some());
+                !is_hidden
+                    && instance.class.form != Native::Super
+                    && !matches!(instance.payload, Value::Unknown(_))
+                    && of_class(&instance.class)
+            }
+            Value::List(_) => of_class(self.class(Native::List)),
+            Value::Dict(_) => of_class(self.class(Native::Dict)),
+            Value::Set(_) => of_class(self.class(Native::Set)),
+            Value::Type(_) => false,
+            _ => owner.variable(name).is_none() && self.type_of(owner).is_ok_and(|class| of_class(&class)),
+        }
     }
 
     pub fn missing_attribute(&self, value: &Value, name: Symbol) -> Error {

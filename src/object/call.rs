@@ -17,6 +17,8 @@ pub struct Arg {
 }
 
 impl Arg {
+    pub const EMPTY: Self = Self { name: None, value: Value::Unbound, node: None };
+
     #[inline]
     pub fn new(value: Value, node: impl Into<Option<Node>>) -> Self {
         Self { name: None, value: value.current(), node: node.into() }
@@ -60,7 +62,7 @@ impl Bound {
 }
 
 /// `args`, after one more.
-pub(super) fn preceded(first: Value, args: &[Arg]) -> SmallVec<[Arg; 4]> {
+pub fn preceded(first: Value, args: &[Arg]) -> SmallVec<[Arg; 4]> {
     let mut all = SmallVec::new();
     all.push(Arg::new(first, None));
     args.iter().for_each(|arg| all.push(arg.clone()));
@@ -110,6 +112,9 @@ impl Interp {
         match member.binding {
             Binding::Absent => None,
             Binding::Plain if member.value.is_none() => None,
+            Binding::Method if let Value::Function(method) = &member.value => {
+                Some(self.call_on(method, receiver, args))
+            }
             Binding::Method => Some(self.forward(|| self.call(&member.value, &preceded(receiver.clone(), args)))),
             binding => {
                 let method =

@@ -213,7 +213,7 @@ impl Interp {
         let mut instance = Instance::new(class.clone());
         instance.payload.replace(payload);
         let instance = Value::from(instance);
-        if self.member(class, symbol!("__del__")).binding != Binding::Absent {
+        if self.with_member(class, symbol!("__del__"), |member| member.binding != Binding::Absent) {
             self.watch(&instance, None);
         }
         instance
@@ -238,7 +238,7 @@ impl Interp {
     /// Whether a class has this member from `object`.
     #[inline]
     pub fn inherits(&self, class: &Rc<Type>, name: Symbol) -> bool {
-        is_of_object(&self.member(class, name).value)
+        self.with_member(class, name, |member| is_of_object(&member.value))
     }
 
     /// `type.__call__`: `__new__`, and then `__init__`.
@@ -246,17 +246,18 @@ impl Interp {
         if let Some(constructor) = class.constructor.get() {
             return self.call(constructor, args);
         }
-        let new = self.member(class, symbol!("__new__"));
-        let instance = if is_of_object(&new.value) {
+        let instance = if self.inherits(class, symbol!("__new__")) {
             self.allocate(class)?
         } else {
+            let new = self.member(class, symbol!("__new__"));
             let new = self.bind(new.value, new.binding, None, class)?.ok_or_else(Error::unknowable)?;
             self.call(&new, &preceded(class.clone().into(), args))?
         };
         let Some(own) = self.type_of(&instance).ok().filter(|own| own.derives_from(class)) else { return Ok(instance) };
-        let init = self.member(&own, symbol!("__init__"));
-        let returned = match &init.value {
-            Value::Function(init) => self.call_function(init, &preceded(instance.clone(), args))?,
+        let mut init = Value::Unbound;
+        self.with_member(&own, symbol!("__init__"), |member| init.copy_from(&member.value));
+        let returned = match &init {
+            Value::Function(init) => self.call_on(init, &instance, args)?,
             _ => self.call_special(&instance, symbol!("__init__"), args).unwrap_or(Ok(Value::None))?,
         };
         if !returned.is_none() && !returned.is_opaque() {

@@ -84,12 +84,19 @@ impl Interp {
     /// `None` if the key is not there.
     #[inline]
     pub fn lookup(&self, table: &Shared<Dict>, key: &Value) -> Result<Option<Value>> {
+        if let Some(found) = table.read().find_plainly(key) {
+            return Ok(found.cloned());
+        }
         let key = self.key(table, key)?.ok_or_else(Error::unknowable)?;
         table.read().get(&key)
     }
 
     #[inline]
     pub fn insert(&self, table: &Rc<Shared<Dict>>, key: &Value, value: Value) -> Result<()> {
+        if let Some(place) = table.write().place_plainly(key) {
+            place.replace(value);
+            return Ok(());
+        }
         let key = self.key(table, key)?;
         table.write().insert(key, value)
     }

@@ -23,7 +23,7 @@ mod text;
 mod types;
 
 pub use arithmetic::{Constants, method_name, on_plain_numbers, reusing, ufunc_of};
-pub use call::{Arg, Bound};
+pub use call::{Arg, Bound, preceded};
 pub use class::ClassCell;
 pub use descriptor::{MethodDescriptor, Slot};
 pub use exception::{EXIT, is_catchable, is_exception, is_raised};

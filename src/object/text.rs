@@ -162,7 +162,7 @@ impl Writer<'_> {
             Value::Ellipsis => "Ellipsis".into(),
             Value::NotImplemented => "NotImplemented".into(),
             Value::Bool(known) => if *known { "True" } else { "False" }.into(),
-            Value::Int(number, _) => number.to_string(),
+            Value::Int(_, number) => number.to_string(),
             Value::Float(number) => float_text(*number, DType::F64),
             Value::Str(text) => quoted(text, false),
             Value::Bytes(bytes) => {

@@ -73,14 +73,32 @@ impl Interp {
 
     #[inline]
     pub fn member(&self, class: &Rc<Type>, name: Symbol) -> Member {
-        class.cached(name).unwrap_or_else(|| self.look_up(class, name))
+        self.with_member(class, name, Member::clone)
+    }
+
+    /// As `member`, without a copy. `read` must run none of the program's code.
+    #[inline(always)]
+    pub fn with_member<T>(&self, class: &Rc<Type>, name: Symbol, read: impl FnOnce(&Member) -> T) -> T {
+        if let Some(member) = class.cached(name) {
+            return read(&member);
+        }
+        read(&self.look_up(class, name))
     }
 
     #[cold]
     fn look_up(&self, class: &Rc<Type>, name: Symbol) -> Member {
         let written = || class.lineage().filter(|class| class.native.is_none());
         let (value, binding) = self.classified(self.search(class.lineage(), name).unwrap_or_default());
+        let getter = match (&value, value.slot(symbol!("fget"))) {
+            (Value::Instance(object), Value::Function(getter))
+                if object.read().class.native == Some(Native::Property) =>
+            {
+                Some(getter)
+            }
+            _ => None,
+        };
         let member = Member {
+            getter: getter.filter(|_| self.search(written(), symbol!("__getattr__")).is_none()),
             value,
             binding,
             intercepts_reads: self.search(written(), symbol!("__getattribute__")).is_some(),
@@ -125,11 +143,21 @@ impl Interp {
     #[inline]
     pub fn is_instance(&self, value: &Value, classes: &Value) -> Result<bool> {
         match classes {
-            Value::Type(class) if class.meta.is_none() => {
-                let own = self.type_of(value)?;
-                Ok(own.derives_from(class))
-            }
+            Value::Type(class) if let Some(verdict) = self.is_plainly_instance(value, class) => Ok(verdict),
             _ => self.is_related(value, classes, symbol!("__instancecheck__"), 0),
+        }
+    }
+
+    /// `None` unless the two classes alone decide it.
+    #[inline]
+    pub fn is_plainly_instance(&self, value: &Value, class: &Rc<Type>) -> Option<bool> {
+        match value {
+            _ if class.meta.is_some() => None,
+            Value::Instance(object) if !value.is_opaque() => Some(object.read().class.derives_from(class)),
+            Value::Int(..) | Value::Float(_) | Value::Str(_) | Value::List(_) | Value::Dict(_) | Value::None => {
+                Some(self.class(value.native()?).derives_from(class))
+            }
+            _ => Some(self.type_of(value).ok()?.derives_from(class)),
         }
     }
 

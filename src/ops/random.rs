@@ -45,6 +45,11 @@ impl Stream {
         Self(Shared::new(twister))
     }
 
+    /// A stream that goes on from the same point by itself.
+    pub fn copied(&self) -> Self {
+        Self::new(self.0.read().clone())
+    }
+
     pub fn restart(&self, twister: Option<Twister>) {
         *self.0.write() = twister;
     }

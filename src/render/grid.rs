@@ -29,7 +29,7 @@ pub fn type_text(value: &Value) -> String {
     let item = |item: &Value| match item.clone().current() {
         Value::Tensor(tensor) => tensor.to_string(),
         Value::Str(text) => format!("{:?}", abridged(&text, 30)),
-        Value::Int(number, _) => number.to_string(),
+        Value::Int(_, number) => number.to_string(),
         Value::Size(axis) => axis.size.refreshed().to_string(),
         Value::Float(number) => crate::value::float_text(number, DType::F64),
         Value::Bool(known) => if known { "True" } else { "False" }.into(),

@@ -122,7 +122,7 @@ fn value_json(interp: &Interp, value: &Value, open: &mut Vec<Value>) -> Result<J
         }
         Value::None => return Ok(json!({"kind": "none"})),
         Value::Bool(value) => return Ok(plain("bool", (*value).into())),
-        Value::Int(value, _) => return Ok(plain("int", serde_json::Number::from_i128(*value).into())),
+        Value::Int(_, value) => return Ok(plain("int", serde_json::Number::from_i128(*value).into())),
         Value::Float(value) => return Ok(plain("float", float(*value))),
         Value::Str(text) => return Ok(plain("str", (**text).into())),
         Value::Size(axis) => {

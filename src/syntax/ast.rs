@@ -84,6 +84,11 @@ impl Expr {
         !is_update(after(if let ExprKind::Binary(_, left, _) = self.kind { left } else { self }))
     }
 
+    #[inline(always)]
+    pub fn variable(&self) -> Option<&'static Variable> {
+        if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }
+    }
+
     /// The items of a list or tuple that is written in place.
     pub fn items(&self) -> Option<&[Node]> {
         match &self.kind {

@@ -6,7 +6,7 @@ use crate::kernels::DType;
 use crate::native::Native;
 use crate::syntax::{Symbol, symbol};
 use rustc_hash::FxHashMap;
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::rc::Rc;
 
 pub struct Type {
@@ -47,6 +47,8 @@ pub struct Member {
     /// Whether the class has a `__getattribute__` or `__setattr__` that is not built in.
     pub intercepts_reads: bool,
     pub intercepts_writes: bool,
+    /// Set for a plain property, which has no `__getattr__` to fall back on.
+    pub getter: Option<Rc<super::Function>>,
 }
 
 /// What becomes of a class's member when it is read through an instance.
@@ -99,10 +101,10 @@ impl Type {
         self.lineage().any(|class| class.native == Some(native))
     }
 
-    #[inline]
-    pub fn cached(&self, name: Symbol) -> Option<Member> {
+    #[inline(always)]
+    pub fn cached(&self, name: Symbol) -> Option<Ref<'_, Member>> {
         let is_current = self.cache.revision.get() == revision() || self.native.is_some();
-        if is_current { self.cache.members.borrow().get(&name).cloned() } else { None }
+        if is_current { Ref::filter_map(self.cache.members.borrow(), |members| members.get(&name)).ok() } else { None }
     }
 
     pub fn remember(&self, name: Symbol, member: Member) {
@@ -156,6 +158,16 @@ impl Instance {
     pub fn new(class: Rc<Type>) -> Self {
         let dict = class.has_dict.then(|| Shared::new(Dict::default()));
         Self { class, dict, payload: Value::Unbound, slots: Vec::new() }
+    }
+
+    /// Its dict, if that alone decides what an attribute of this name is.
+    #[inline(always)]
+    pub fn dict_deciding(&self, name: Symbol, is_write: bool) -> Option<&Namespace> {
+        let member = self.class.cached(name)?;
+        let is_intercepted = if is_write { member.intercepts_writes } else { member.intercepts_reads };
+        let decides =
+            !is_intercepted && member.binding != Binding::DataDescriptor && !matches!(self.payload, Value::Unknown(_));
+        self.dict.as_ref().filter(|_| decides)
     }
 
     pub fn with_slot(mut self, name: Symbol, value: impl Into<Value>) -> Self {

@@ -28,7 +28,7 @@ impl Value {
     #[inline]
     pub fn number(&self) -> Option<Number> {
         Some(match self {
-            Self::Int(value, _) => Number::Int(*value),
+            Self::Int(_, value) => Number::Int(*value),
             Self::Float(value) => Number::Float(*value),
             Self::Bool(value) => Number::Int((*value).into()),
             Self::Size(axis) => match axis.size.refreshed() {
@@ -112,7 +112,7 @@ impl Value {
 
     /// As `to_dim`, where an integer past 64 bits means no more than "past the end of anything".
     pub fn to_dim_clamped(&self) -> Result<Dim> {
-        if let Self::Int(value, _) = self {
+        if let Self::Int(_, value) = self {
             Ok(Dim::Int(*value.clamp(&-(1 << 62), &(1 << 62)) as i64))
         } else {
             self.to_dim()
@@ -123,7 +123,7 @@ impl Value {
     pub fn to_axis(&self) -> Result<Axis> {
         Ok(match self {
             Self::Size(axis) => axis.refreshed().with(|axis| axis.origin = axis.origin.or(here())),
-            Self::Int(value, name) => Axis::given(self.to_dim()?, name.filter(|_| *value >= 0)),
+            Self::Int(name, value) => Axis::given(self.to_dim()?, name.filter(|_| *value >= 0)),
             _ => Axis::given(self.to_dim()?, None),
         })
     }
@@ -170,8 +170,12 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_dict(&self) -> Option<super::Namespace> {
-        if let Self::Dict(dict) = self.plain() { Some(dict) } else { None }
+        match self {
+            Self::Dict(dict) => Some(dict.clone()),
+            _ => self.payload()?.as_dict(),
+        }
     }
 
     pub fn to_bytes(&self) -> Result<Rc<[u8]>> {
@@ -331,7 +335,7 @@ impl Value {
             Self::None => Index::NewAxis,
             Self::Ellipsis => Index::Ellipsis,
             Self::Slice(slice) => Index::Slice(Self::slice_bounds(&slice.items)?),
-            Self::Int(value, _) if i64::try_from(*value).is_err() => {
+            Self::Int(_, value) if i64::try_from(*value).is_err() => {
                 fail!("shape::index", "index {value} is out of range for any axis")
             }
             Self::Int(..) | Self::Size(_) => Index::At(self.to_dim()?),

@@ -97,7 +97,31 @@ impl Dict {
 
     #[inline]
     fn position_of(&self, key: &Key) -> Option<usize> {
-        self.position(key.hash, |entry| entry.hash == key.hash && entry.key.is_same_key(&key.value))
+        self.position_with(key.hash, &key.value)
+    }
+
+    #[inline(always)]
+    fn position_with(&self, hash: u64, key: &Value) -> Option<usize> {
+        self.position(hash, |entry| entry.hash == hash && entry.key.is_same_key(key))
+    }
+
+    /// What it has under a key, unless more than its entries is needed to tell.
+    #[inline]
+    pub fn find_plainly(&self, key: &Value) -> Option<Option<&Value>> {
+        let hash = key.plain_hash().filter(|_| !self.has_objects && !self.open)?;
+        Some(self.position_with(hash, key).map(|at| &self.entries[at].value))
+    }
+
+    /// The place for the value of a key, unless more than the entries is needed to find or make it.
+    #[inline]
+    pub fn place_plainly(&mut self, key: &Value) -> Option<&mut Value> {
+        let hash = key.plain_hash().filter(|_| !self.has_objects)?;
+        let at = match self.position_with(hash, key) {
+            Some(at) => at,
+            None if self.entries.len() == self.entries.capacity() => return None,
+            None => self.push(Key { hash, value: key.clone(), is_plain: true }, Value::None),
+        };
+        Some(&mut self.entries[at].value)
     }
 
     /// The keys that may be equal to one with this hash.
@@ -123,7 +147,7 @@ impl Dict {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn variable(&self, name: Symbol) -> Option<&Value> {
         self.position(name.text_hash(), |entry| entry.has_name(name)).map(|at| &self.entries[at].value)
     }
@@ -149,12 +173,15 @@ impl Dict {
         &mut self.entries[at].value
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn place(&mut self, name: Symbol) -> &mut Value {
+        let found = self.position(name.text_hash(), |entry| entry.has_name(name));
+        let at = found.unwrap_or_else(|| self.push(name.into(), Value::Unbound));
+        &mut self.entries[at].value
+    }
+
     pub fn set_variable(&mut self, name: Symbol, value: Value) {
-        match self.position(name.text_hash(), |entry| entry.has_name(name)) {
-            Some(at) => self.entries[at].value.replace(value),
-            None => _ = self.push(name.into(), value),
-        }
+        self.place(name).replace(value);
     }
 
     /// As `put`, within the memory limit.

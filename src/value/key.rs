@@ -68,10 +68,10 @@ pub fn hash_of_items(hashes: &[u64]) -> u64 {
 
 impl Value {
     /// `None` for what is unhashable, not known, or may have a `__hash__` or `__eq__` of its own.
-    #[inline]
+    #[inline(always)]
     pub fn plain_hash(&self) -> Option<u64> {
         match self {
-            Self::Int(number, _) => Some(hash_of_int(*number)),
+            Self::Int(_, number) => Some(hash_of_int(*number)),
             Self::Str(text) => Some(hash_of_text(text)),
             _ => self.hash_at(0),
         }
@@ -110,11 +110,11 @@ impl Value {
     }
 
     /// `==` for plain keys, and `is` for others.
-    #[inline]
+    #[inline(always)]
     pub fn is_same_key(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Str(a), Self::Str(b)) => Rc::ptr_eq(a, b) || a == b,
-            (Self::Int(a, _), Self::Int(b, _)) => a == b,
+            (Self::Int(_, a), Self::Int(_, b)) => a == b,
             _ => self.is_same(other) || self.is_equal_key(other),
         }
     }

@@ -33,7 +33,9 @@ use crate::syntax::{Name, Symbol};
 use crate::tensor::Tensor;
 use std::{any::Any, rc::Rc};
 
+/// With a whole word for its tag, it is copied in whole words.
 #[derive(Clone, Default)]
+#[repr(u64)]
 pub enum Value {
     /// What a variable holds before it is assigned, and a parameter that was not given.
     #[default]
@@ -44,7 +46,7 @@ pub enum Value {
     NotImplemented,
     Bool(bool),
     /// With the name of the first variable that held it, which it lends to the axes that it sizes.
-    Int(i128, Option<&'static Name>),
+    Int(Option<&'static Name>, i128),
     Float(f64),
     Str(Rc<str>),
     Bytes(Rc<[u8]>),
@@ -175,10 +177,27 @@ impl Value {
 
     /// A tensor as it is after any changes of its shape in place. Whatever reads a tensor's type asks this first.
     #[inline]
-    pub fn current(self) -> Self {
-        match &self {
-            Self::Tensor(tensor) if tensor.is_replaced() => tensor.current().map_or(Self::UNKNOWN, Self::Tensor),
-            _ => self,
+    pub fn current(mut self) -> Self {
+        self.make_current();
+        self
+    }
+
+    #[inline(always)]
+    pub fn make_current(&mut self) {
+        if let Self::Tensor(tensor) = self
+            && tensor.is_replaced()
+        {
+            *self = tensor.current().map_or(Self::UNKNOWN, Self::Tensor);
+        }
+    }
+
+    /// An integer that has no name yet takes that of the variable which it is put in.
+    #[inline(always)]
+    pub fn take_name(&mut self, lent: Option<&'static Name>) {
+        match self {
+            Self::Int(name @ None, _) => *name = lent,
+            Self::Size(axis) if lent.is_some() && axis.name.is_none() => axis.name = lent,
+            _ => {}
         }
     }
 
@@ -191,11 +210,38 @@ impl Value {
     #[inline(always)]
     pub fn replace(&mut self, value: Self) {
         match self {
-            Self::Unbound | Self::Int(..) | Self::Float(_) => std::mem::forget(std::mem::replace(self, value)),
+            Self::Unbound | Self::None | Self::Int(..) | Self::Float(_) => {
+                std::mem::forget(std::mem::replace(self, value))
+            }
             _ => *self = value,
         }
     }
 
+    /// As `replace` with a clone. The commonest kinds are written in place, which is much quicker than moving them.
+    #[inline(always)]
+    pub fn copy_from(&mut self, other: &Self) {
+        match other {
+            Self::Int(name, number) => self.replace(Self::Int(*name, *number)),
+            Self::Str(text) => self.replace(Self::Str(text.clone())),
+            Self::Instance(object) => self.replace(Self::Instance(object.clone())),
+            Self::Function(function) => self.replace(Self::Function(function.clone())),
+            Self::Opaque(object) => self.replace(Self::Opaque(object.clone())),
+            _ => self.replace(other.clone()),
+        }
+    }
+
+    /// As `copy_from`, and leaves `other` unbound.
+    #[inline(always)]
+    pub fn take_from(&mut self, other: &mut Self) {
+        match other {
+            Self::None => self.replace(Self::None),
+            Self::Int(name, number) => self.replace(Self::Int(*name, *number)),
+            _ => self.replace(std::mem::take(other)),
+        }
+        other.replace(Self::Unbound);
+    }
+
+    #[inline(always)]
     pub fn is_bound(&self) -> bool {
         !matches!(self, Self::Unbound)
     }
@@ -353,9 +399,9 @@ macro_rules! conversions {
 conversions! {
     () => |()| Self::None;
     bool => |value| Self::Bool(value);
-    i128 => |value| Self::Int(value, None);
-    i64 => |value| Self::Int(value.into(), None);
-    usize => |value| Self::Int(value as i128, None);
+    i128 => |value| Self::Int(None, value);
+    i64 => |value| Self::Int(None, value.into());
+    usize => |value| Self::Int(None, value as i128);
     f64 => |value| Self::Float(value);
     &str => |text| Self::Str(text.into());
     String => |text| Self::Str(text.into());

@@ -25,7 +25,7 @@ pub fn scramble(operation: &Operation) -> Option<Error> {
     let (x, result) = (*operation.inputs.first()?, operation.result);
     let given = operation.call?.spread("shape").ok().filter(|given| given.len() == result.rank())?;
     let stands_for = |size: &Value, axis: &Axis| match size {
-        Value::Int(size, name) => {
+        Value::Int(name, size) => {
             name.is_some() && *name == axis.name && axis.size.known() == i64::try_from(*size).ok()
         }
         Value::Size(own) => {
@@ -33,7 +33,7 @@ pub fn scramble(operation: &Operation) -> Option<Error> {
         }
         _ => false,
     };
-    if !given.iter().any(|size| matches!(size, Value::Size(_) | Value::Int(_, Some(_)))) {
+    if !given.iter().any(|size| matches!(size, Value::Size(_) | Value::Int(Some(_), _))) {
         return None;
     }
     let (before, step_now) = (steps(&x.axes), |at: usize| element_count(&result.axes[at + 1..]));

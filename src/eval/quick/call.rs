@@ -1,11 +1,11 @@
 //! Calls from numbers to a number.
 
-use super::expression::{Scope, is_new, operand, reach};
-use super::{Plain, function::run};
+use super::expression::{DEPTH, Scope, is_new, operand, reach};
+use super::{Plain, Quick, function::run};
 use crate::eval::Builtin;
 use crate::kernels::REAL_FUNCTIONS;
 use crate::native::Native;
-use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node};
+use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node, Variable};
 use crate::value::Value;
 use std::cmp::Ordering::{Greater, Less};
 
@@ -38,7 +38,9 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
         })
     });
     let name = match defined {
-        None if scope.is_hot() && variable.slot.get().is_none() && member.is_none() => variable.symbol.text(),
+        None if scope.is_hot() && variable.slot.get().is_none() && !variable.is_in_class.get() && member.is_none() => {
+            variable.symbol.text()
+        }
         _ => return defined?,
     };
     let result = match (name, arguments) {
@@ -50,7 +52,7 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
             let at = usize::from(both[1].order(both[0])? == wanted);
             return Some(both[at]).filter(|chosen| !is_whole || is_new(*chosen, arguments[at].value));
         }
-        ("len", [Argument { kind: ArgumentKind::Positional, value }]) => reach(value, scope, depth, &length)?,
+        ("len", [Argument { kind: ArgumentKind::Positional, value }]) => reach(value, scope, depth, &mut length)?,
         _ => return None,
     };
     (!is_whole || !matches!(result, Plain::Int(_))).then_some(result)
@@ -63,4 +65,36 @@ fn length(value: &Value) -> Option<Plain> {
         _ => None,
     }
     .map(Plain::Int)
+}
+
+/// `isinstance` on classes that have no metaclass.
+pub(super) fn is_instance(scope: &Quick, callee: &Variable, arguments: &[Argument]) -> Option<bool> {
+    let is_builtin = |variable: &Variable| {
+        variable.slot.get().is_none()
+            && !variable.is_in_class.get()
+            && scope.peek(variable, |_| Some(())).is_none()
+            && scope.interp.imports.builtins.get().is_none()
+    };
+    let [
+        Argument { kind: ArgumentKind::Positional, value },
+        Argument { kind: ArgumentKind::Positional, value: classes },
+    ] = arguments
+    else {
+        return None;
+    };
+    if callee.symbol != crate::syntax::symbol!("isinstance") || !is_builtin(callee) {
+        return None;
+    }
+    let classes = if let ExprKind::Tuple(classes) = &classes.kind { classes } else { std::slice::from_ref(classes) };
+    reach(value, scope, DEPTH, &mut |value| {
+        let mut is_of = |class: &Value| {
+            if let Value::Type(class) = class { scope.interp.is_plainly_instance(value, class) } else { None }
+        };
+        classes.iter().try_fold(false, |so_far, class| match class.variable() {
+            Some(name) if is_builtin(name) => {
+                Some(is_of(scope.interp.registry.bare(name.symbol, false).as_ref()?)? || so_far)
+            }
+            _ => Some(reach(class, scope, DEPTH, &mut is_of)? || so_far),
+        })
+    })
 }

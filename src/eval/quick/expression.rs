@@ -2,8 +2,8 @@
 
 use super::{Plain, call::call};
 
-use crate::syntax::ast::{BinaryOp, CompareOp, ExprKind, Node, UnaryOp, Variable};
-use crate::value::{Key, Value};
+use crate::syntax::ast::{Argument, BinaryOp, CompareOp, ExprKind, Node, UnaryOp, Variable};
+use crate::value::Value;
 
 /// What is given up on is read again by each expression around it, so this bounds the waste.
 pub(super) const DEPTH: u8 = 8;
@@ -20,6 +20,11 @@ pub trait Scope {
 
     fn is_hot(&self) -> bool;
 
+    /// The result of a call, if it is one of `isinstance`.
+    fn is_instance(&self, _callee: &Variable, _arguments: &[Argument]) -> Option<bool> {
+        None
+    }
+
     /// How many calls of `call` it is inside.
     fn calls(&self) -> usize {
         0
@@ -34,7 +39,7 @@ pub fn number(node: Node, scope: &impl Scope) -> Option<Plain> {
         ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Unary(..) => operand(node, scope, DEPTH),
         ExprKind::Call(callee, arguments) if scope.is_hot() => call(callee, arguments, scope, DEPTH, true),
         ExprKind::Index(owner, key) if scope.is_hot() => {
-            reach(owner, scope, DEPTH, &|owner| element(owner, key, scope, DEPTH))
+            reach(owner, scope, DEPTH, &mut |owner| element(owner, key, scope, DEPTH))
         }
         _ => None,
     }
@@ -75,40 +80,66 @@ fn compound(node: Node, scope: &impl Scope, depth: u8) -> Option<Plain> {
         ExprKind::IfElse { condition, then, otherwise } => {
             operand(if truth(condition, scope)? { then } else { otherwise }, scope, depth)
         }
-        ExprKind::Index(owner, key) => reach(owner, scope, depth, &|owner| match owner {
+        ExprKind::Index(owner, key) => reach(owner, scope, depth, &mut |owner| match owner {
             Value::Tensor(_) if scope.is_hot() => element(owner, key, scope, depth),
-            _ => item(owner, key, scope, depth, |item| Plain::read(item, scope.is_hot())),
+            _ => item(owner, key, scope, depth, &mut |item| Plain::read(item, scope.is_hot())),
         }),
+        ExprKind::Attribute(owner, name, _) => {
+            reach(owner, scope, depth, &mut |owner| attribute(owner, *name, |value| Plain::read(value, scope.is_hot())))
+        }
 
         _ => None,
     }
 }
 
-/// Reads what a variable holds, or an item of that.
+/// Reads a variable, an item or attribute of one, a string, or an integer that is worked out.
 #[inline(always)]
-pub(super) fn reach<T>(node: Node, scope: &impl Scope, depth: u8, read: &impl Fn(&Value) -> Option<T>) -> Option<T> {
+pub(super) fn reach<T>(
+    node: Node,
+    scope: &impl Scope,
+    depth: u8,
+    read: &mut impl FnMut(&Value) -> Option<T>,
+) -> Option<T> {
     match &node.kind {
-        ExprKind::Variable(variable) => scope.peek(variable, read),
+        ExprKind::Variable(variable) => scope.peek(variable, |value| if value.is_bound() { read(value) } else { None }),
         _ => reach_inside(node, scope, depth.checked_sub(1)?, read),
     }
 }
 
-fn reach_inside<T>(node: Node, scope: &impl Scope, depth: u8, read: &dyn Fn(&Value) -> Option<T>) -> Option<T> {
+fn reach_inside<T>(node: Node, scope: &impl Scope, depth: u8, read: &mut dyn FnMut(&Value) -> Option<T>) -> Option<T> {
     match &node.kind {
-        ExprKind::Index(owner, key) => reach(owner, scope, depth, &|owner| item(owner, key, scope, depth, read)),
+        ExprKind::Index(owner, key) => reach(owner, scope, depth, &mut |owner| item(owner, key, scope, depth, read)),
+        ExprKind::Attribute(owner, name, _) => {
+            reach(owner, scope, depth, &mut |owner| attribute(owner, *name, &mut *read))
+        }
+        ExprKind::Str(text) => read(&Value::Str(text.clone())),
+        ExprKind::Int(_) | ExprKind::Binary(..) | ExprKind::Unary(..) => match operand(node, scope, depth)? {
+            Plain::Int(number) => read(&Value::Int(None, number.into())),
+            _ => None,
+        },
         _ => None,
     }
 }
 
 #[inline(always)]
-fn item<T>(owner: &Value, key: Node, scope: &impl Scope, depth: u8, read: impl Fn(&Value) -> Option<T>) -> Option<T> {
-    let key = || operand(key, scope, depth)?.int();
+fn attribute<T>(owner: &Value, name: crate::syntax::Symbol, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+    let Value::Instance(object) = owner else { return None };
+    read(object.read().dict_deciding(name, false)?.read().variable(name)?)
+}
+
+#[inline(always)]
+fn item<T>(
+    owner: &Value,
+    key: Node,
+    scope: &impl Scope,
+    depth: u8,
+    read: &mut (impl FnMut(&Value) -> Option<T> + ?Sized),
+) -> Option<T> {
+    let index = |length| position(operand(key, scope, depth)?.int()?, length);
     match owner {
-        Value::List(list) => Some(list.read())
-            .filter(|list| list.length.is_none())
-            .and_then(|list| read(&list.items[position(key()?, list.items.len())?])),
-        Value::Tuple(tuple) => read(&tuple.items[position(key()?, tuple.items.len())?]),
-        Value::Dict(dict) => read(dict.read().find(&Key::plain(&key()?.into())?)?),
+        Value::List(list) if list.read().length.is_none() => read(&list.read().items[index(list.read().items.len())?]),
+        Value::Tuple(tuple) => read(&tuple.items[index(tuple.items.len())?]),
+        Value::Dict(dict) => reach(key, scope, depth, &mut |key| read(dict.read().find_plainly(key)??)),
         _ => None,
     }
 }
@@ -145,12 +176,29 @@ pub(super) fn with_index<T>(
 #[inline(always)]
 pub fn truth(node: Node, scope: &impl Scope) -> Option<bool> {
     match &node.kind {
-        ExprKind::Compare(left, rest) if let [(operator, right)] = rest[..] => {
-            holds(operand(left, scope, DEPTH)?, operator, operand(right, scope, DEPTH)?)
-        }
+        ExprKind::Compare(left, rest) if let [(operator, right)] = rest[..] => match operator {
+            CompareOp::In | CompareOp::NotIn => Some(contains(right, left, scope)? == (operator == CompareOp::In)),
+            CompareOp::Is | CompareOp::IsNot => Some(is_none(left, right, scope)? == (operator == CompareOp::Is)),
+            _ => holds(operand(left, scope, DEPTH)?, operator, operand(right, scope, DEPTH)?),
+        },
+        ExprKind::Call(callee, arguments) => scope.is_instance(callee.variable()?, arguments),
         ExprKind::Compare(..) | ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Not(_) => joined(node, scope, DEPTH),
         _ => None,
     }
+}
+
+fn contains(container: Node, item: Node, scope: &impl Scope) -> Option<bool> {
+    reach(container, scope, DEPTH, &mut |container| match container {
+        Value::Dict(table) | Value::Set(table) => {
+            reach(item, scope, DEPTH, &mut |item| Some(table.read().find_plainly(item)?.is_some()))
+        }
+        _ => None,
+    })
+}
+
+fn is_none(left: Node, right: Node, scope: &impl Scope) -> Option<bool> {
+    let ExprKind::None = right.kind else { return None };
+    reach(left, scope, DEPTH, &mut |value| (!value.is_opaque()).then(|| value.is_none()))
 }
 
 fn joined(node: Node, scope: &impl Scope, depth: u8) -> Option<bool> {
@@ -159,6 +207,8 @@ fn joined(node: Node, scope: &impl Scope, depth: u8) -> Option<bool> {
         ExprKind::And(left, right) => Some(part(left)? && part(right)?),
         ExprKind::Or(left, right) => Some(part(left)? || part(right)?),
         ExprKind::Not(inner) => Some(!part(inner)?),
+        ExprKind::Compare(_, rest) if rest.len() == 1 => truth(node, scope),
+        ExprKind::Call(..) => truth(node, scope),
         ExprKind::Compare(first, rest) => {
             let mut left = operand(first, scope, depth)?;
             for (operator, right) in rest {

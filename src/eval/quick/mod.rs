@@ -1,5 +1,5 @@
-//! Arithmetic on plain numbers, without making values. It gives up on anything unusual before it has had any effect,
-//! and that is then evaluated from the start in the ordinary way.
+//! Arithmetic on plain numbers and lookups in plain containers, which read values where they lie. It gives up on
+//! anything unusual before it has had any effect, and that is then evaluated from the start in the ordinary way.
 //!
 //! Once a statement of a run is hot, this also reaches into tensors and the program's functions. That leaves no provenance, so
 //! nothing that is checked, traced or short is ever hot.
@@ -14,17 +14,17 @@ pub use function::misses_at_first;
 pub use plain::Plain;
 
 use super::{Frame, Interp};
-use crate::syntax::ast::{Node, Stmt, Variable};
+use crate::syntax::ast::{Argument, ExprKind, Node, Stmt, Variable};
 use crate::value::Value;
-use expression::Scope;
+use expression::{DEPTH, Scope};
 
 /// Deeper calls are left to the ordinary way, which has the limit on recursion.
 pub const CALLS: usize = 100;
 
 /// The variables of the code that is running in the ordinary way.
 pub struct Quick<'a> {
+    interp: &'a Interp,
     frame: &'a Frame,
-    is_hot: bool,
 }
 
 impl Scope for Quick<'_> {
@@ -35,14 +35,31 @@ impl Scope for Quick<'_> {
 
     #[inline(always)]
     fn is_hot(&self) -> bool {
-        self.is_hot
+        self.interp.is_hot.get()
+    }
+
+    #[inline(always)]
+    fn is_instance(&self, callee: &Variable, arguments: &[Argument]) -> Option<bool> {
+        call::is_instance(self, callee, arguments)
     }
 }
 
 impl Quick<'_> {
-    #[inline(always)]
-    pub fn number(&self, node: Node) -> Option<Plain> {
-        expression::number(node, self)
+    /// Writes what an expression comes to.
+    #[inline(never)]
+    pub fn value(&self, node: Node, result: &mut Value) -> Option<()> {
+        if let ExprKind::Index(..) = node.kind
+            && let Some(()) = expression::reach(node, self, DEPTH, &mut |item| Some(result.copy_from(item)))
+        {
+            return Some(());
+        }
+        expression::number(node, self).map(|number| number.write(result, None))
+    }
+
+    /// Puts a value in an attribute or an item.
+    #[inline(never)]
+    pub fn store(&self, target: Node, value: &Value) -> Option<()> {
+        statement::with_place(target, self, |place| place.copy_from(value))
     }
 
     #[inline(always)]
@@ -53,9 +70,8 @@ impl Quick<'_> {
 
 impl Interp {
     #[inline(always)]
-    pub(super) fn quick<'a>(&self, frame: &'a Frame) -> Quick<'a> {
-        // A name that the body of a class lacks may be the module's.
-        Quick { frame, is_hot: self.is_hot.get() && frame.members.is_none() }
+    pub(super) fn quick<'a>(&'a self, frame: &'a Frame) -> Quick<'a> {
+        Quick { interp: self, frame }
     }
 
     /// Runs a statement, if it puts a plain number in one place.
@@ -63,11 +79,10 @@ impl Interp {
     pub(super) fn quick_assignment(&self, statement: &Stmt, frame: &mut Frame) -> Option<()> {
         let ((target, value), scope) = (statement::sides(statement)?, self.quick(frame));
         match &target.kind {
-            crate::syntax::ast::ExprKind::Variable(variable) => {
-                scope.number(value).map(|number| frame.set_plain(variable, number))
+            ExprKind::Variable(variable) => {
+                expression::number(value, &scope).map(|number| frame.set_plain(variable, number))
             }
-            _ if scope.is_hot => statement::store(target, value, &scope),
-            _ => None,
+            _ => statement::store(target, value, &scope),
         }
     }
 }

@@ -18,7 +18,7 @@ impl Plain {
     #[inline(always)]
     pub fn of(value: &Value) -> Option<Self> {
         match value {
-            Value::Int(number, _) => i64::try_from(*number).ok().map(Self::Int),
+            Value::Int(_, number) => i64::try_from(*number).ok().map(Self::Int),
             Value::Float(number) => Some(Self::Float(number.to_bits())),
             Value::Size(axis) => axis.size.known().map(Self::Int),
             _ => None,
@@ -66,9 +66,9 @@ impl Plain {
     #[inline(always)]
     pub fn write(self, slot: &mut Value, lent: Option<&'static Name>) {
         match (self, slot) {
-            (Self::Int(number), Value::Int(old, name)) => (*old, *name) = (number.into(), lent),
+            (Self::Int(number), Value::Int(name, old)) => (*old, *name) = (number.into(), lent),
             (Self::Float(bits), Value::Float(old)) => *old = f64::from_bits(bits),
-            (Self::Int(number), slot) => slot.replace(Value::Int(number.into(), lent)),
+            (Self::Int(number), slot) => slot.replace(Value::Int(lent, number.into())),
             (number, slot) => slot.replace(number.value()),
         }
     }

@@ -16,17 +16,52 @@ pub(super) fn sides(statement: &Stmt) -> Option<(Node, Node)> {
     }
 }
 
+#[inline(never)]
 pub(super) fn store(target: Node, value: Node, scope: &impl Scope) -> Option<()> {
-    let ExprKind::Index(owner, key) = target.kind else { return None };
-    // A container may hold itself, so it is not written while the way to it is being read.
-    match reach(owner, scope, DEPTH, &|owner| Some(owner.clone()))? {
-        Value::Tensor(tensor) if !tensor.is_torch() => with_index(key, tensor.rank(), scope, DEPTH, |index| {
-            tensor.set_word_at(index, operand(value, scope, DEPTH)?.word(tensor.dtype)?)
-        }),
-        Value::List(list) => {
-            let at = position(operand(key, scope, DEPTH)?.int()?, list.read().known().ok()?.len())?;
-            number(value, scope).map(|number| number.write(&mut list.write().items[at], None))
-        }
-        _ => None,
+    if let ExprKind::Index(owner, key) = target.kind
+        && scope.is_hot()
+        && let Some(tensor) = reach(owner, scope, DEPTH, &mut |owner| {
+            if let Value::Tensor(tensor) = owner { Some(tensor.clone()) } else { None }
+        })
+    {
+        let element = || operand(value, scope, DEPTH)?.word(tensor.dtype).filter(|_| !tensor.is_torch());
+        return with_index(key, tensor.rank(), scope, DEPTH, |index| tensor.set_word_at(index, element()?));
     }
+    let number = number(value, scope)?;
+    with_place(target, scope, |place| number.write(place, None))
+}
+
+/// Has `write` fill the place of a plain attribute, or of an item of a list or dict.
+///
+/// A container may hold itself, so it is not written while the way to it is being read.
+#[inline(always)]
+pub(super) fn with_place(target: Node, scope: &impl Scope, write: impl FnOnce(&mut Value)) -> Option<()> {
+    match target.kind {
+        ExprKind::Attribute(owner, name, _) => {
+            let dict = reach(owner, scope, DEPTH, &mut |owner| match owner {
+                Value::Instance(object) => object.read().dict_deciding(name, true).cloned(),
+                _ => None,
+            })?;
+            write(dict.write().place(name));
+        }
+        ExprKind::Index(owner, key) => {
+            let (mut container, mut known) = (Value::Unbound, Value::Unbound);
+            reach(owner, scope, DEPTH, &mut |owner| {
+                matches!(owner, Value::List(_) | Value::Dict(_)).then(|| container.copy_from(owner))
+            })?;
+            match &container {
+                Value::List(list) => {
+                    let at = position(operand(key, scope, DEPTH)?.int()?, list.read().known().ok()?.len())?;
+                    write(&mut list.write().items[at]);
+                }
+                Value::Dict(dict) => {
+                    reach(key, scope, DEPTH, &mut |key| Some(known.copy_from(key)))?;
+                    write(dict.write().place_plainly(&known)?);
+                }
+                _ => return None,
+            }
+        }
+        _ => return None,
+    }
+    Some(())
 }

@@ -32,6 +32,7 @@ pub fn register(r: &mut Registry) {
     r.constant("math", Value::opaque(Space("math")));
 
     r.space("numpy");
+    r.constant("__version__", "2.4.6");
     for (name, value) in
         [("pi", std::f64::consts::PI), ("e", std::f64::consts::E), ("inf", f64::INFINITY), ("nan", f64::NAN)]
     {

@@ -22,8 +22,16 @@ pub fn register(r: &mut Registry) {
     r.members_of(Native::Dict);
     r.method("__init__|update(self, *entries, **more)", |c| update(c, &dict(c)?));
     r.method("__getitem__(self, key)", |c| {
-        let is_missing =
-            c.interp.has_special(c.at(0), symbol!("__missing__")) && c.interp.lookup(&*dict(c)?, c.at(1))?.is_none();
+        let dict = dict(c)?;
+        let is_missing = c.interp.has_special(c.at(0), symbol!("__missing__"))
+            && match c.interp.lookup(&dict, c.at(1)) {
+                // It may add the key, and the program may go on to change any of the values.
+                Err(error) if error.is_unknowable() => {
+                    dict.write().put(None, Value::UNKNOWN);
+                    return Err(error);
+                }
+                found => found?.is_none(),
+            };
         let made = is_missing.then(|| c.interp.special(c.at(0), symbol!("__missing__"), &[c.at(1).clone()])).flatten();
         made.unwrap_or_else(|| c.interp.builtin_get_item(&c.receiver(), c.at(1)))
     });

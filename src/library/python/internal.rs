@@ -10,6 +10,13 @@ use std::rc::Rc;
 pub fn register(r: &mut Registry) {
     r.space("internal");
     r.method("_is_known(value)", |c| Ok(c.get("value").is_fully_known()));
+    // A hint, a default or a member of a class that is not known must not keep the class from being made.
+    r.method("_is_opaque(value)", |c| Ok(c.at(0).is_opaque()));
+    r.method("_surely(verdict)", |c| Ok(matches!(c.at(0), Value::Bool(true))));
+    r.method("_is_a(value, classes)", |c| match c.interp.is_instance(c.at(0), c.at(1)) {
+        Err(error) if error.is_unknowable() => Ok(false),
+        verdict => verdict,
+    });
     r.method("_unknown()", |_| Ok(Value::UNKNOWN));
     r.method("_unknown_text()", |_| Ok(Unknown::Str));
     r.method("_no_keyword(owner, name, known)", |c| -> Result<()> {
@@ -27,8 +34,7 @@ pub fn register(r: &mut Registry) {
     r.method("_find_module(name, path)", |c| {
         let text = |path: &PathBuf| Value::from(path.to_string_lossy().into_owned());
         let name = c.str("name")?;
-        let is_ours =
-            name.contains('.') && (c.interp.registry.source(&name).is_some() || c.interp.registry.is_module(&name));
+        let is_ours = name.contains('.') && (c.interp.registry.is_written(&name) || c.interp.registry.is_module(&name));
         Ok(c.interp.find_module(&name, (c.has("path") && !is_ours).then(|| c.get("path")))?.map(|found| match found {
             Found::Library => Value::tuple([Some("built-in"), None]),
             Found::Files { file, folders } => Value::tuple([

@@ -11,6 +11,12 @@ fn list(value: &Value) -> Result<Rc<Shared<List>>> {
     if let Value::List(list) = value.plain() { Ok(list) } else { Err(value.refuse("a list")) }
 }
 
+/// As `list`, without a copy of one that is no subclass.
+#[inline(always)]
+fn with_list<T>(value: &Value, run: impl FnOnce(&Rc<Shared<List>>) -> Result<T>) -> Result<T> {
+    if let Value::List(list) = value { run(list) } else { run(&list(value)?) }
+}
+
 pub fn register(r: &mut Registry) {
     for class in [Native::Tuple, Native::Range, Native::List] {
         r.members_of(class);
@@ -23,7 +29,7 @@ pub fn register(r: &mut Registry) {
                 .sum::<Result<usize>>()
         });
     }
-    r.method("append(self, item)", |c| list(c.at(0))?.write().push(c.at(1).clone()));
+    r.method("append(self, item)", |c| with_list(c.at(0), |list| list.write().push(c.at(1).clone())));
     r.method("extend(self, items)", |c| c.interp.extend(c.get("self"), c.get("items")));
     r.method("insert(self, index, item)", |c| {
         let (index, list) = (c.read("index", Value::to_dim_clamped)?, list(c.get("self"))?);

@@ -14,7 +14,11 @@ const OPERATIONS: [(&str, &str, BinaryOp); 4] = [
 
 #[inline]
 fn set(c: &Call) -> Result<Namespace> {
-    if let Value::Set(set) | Value::FrozenSet(set) = c.receiver() { Ok(set) } else { Err(c.at(0).refuse("a set")) }
+    match c.at(0) {
+        Value::Set(set) => Ok(set.clone()),
+        _ if let Value::Set(set) | Value::FrozenSet(set) = c.receiver() => Ok(set),
+        other => Err(other.refuse("a set")),
+    }
 }
 
 fn given(c: &Call, name: &str) -> Result<Namespace> {

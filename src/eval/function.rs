@@ -1,0 +1,285 @@
+//! Making and running the functions that are written in tsr's language.
+
+use super::statement::Flow;
+use super::{Frame, Generator, Interp, quick, roomy};
+use crate::error::{Error, Result, Role, count, error};
+use crate::journal::{Merge, State, fresh_id};
+use crate::object::{Arg, preceded};
+use crate::shape::{here, set_here};
+use crate::syntax::{Source, ast::*, symbol};
+use crate::value::{Dict, Function, Value};
+
+use std::{borrow::Cow, rc::Rc};
+
+const MAX_CALL_DEPTH: usize = 1000;
+/// `quick` does not count its calls against the limit, so it stops short of it.
+pub(super) const MAX_HOT_DEPTH: usize = MAX_CALL_DEPTH - quick::CALLS - 1;
+
+/// A call that has not returned yet.
+pub struct Active {
+    pub def: &'static FunctionDef,
+    pub site: Option<Node>,
+    /// Whether it has met a condition that is not known, under which calling itself might never end.
+    pub in_doubt: bool,
+    /// What the program gave it, if it is a function of the library.
+    pub args: Vec<Arg>,
+}
+
+impl Active {
+    /// Whether the program has it as a call of one of its own functions.
+    pub fn is_written(&self) -> bool {
+        !self.def.span.source.is_library && !self.def.is_expression
+    }
+}
+
+impl Interp {
+    /// Hands a call on to another callable. A circle of those enters no function, so they have a count of their own.
+    #[inline]
+    pub fn forward<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        // An ordinary call is handed on a few times: from a class or an instance to a method, and to its function.
+        if self.forwards.get() >= MAX_CALL_DEPTH + 8 * self.calls.borrow().len() {
+            return Err(too_deep().help("a method such as `__call__` may lead back to its own object"));
+        }
+        super::with(&self.forwards, self.forwards.get() + 1, || roomy(call))
+    }
+
+    pub(super) fn make_function(&self, def: &'static FunctionDef, frame: &mut Frame) -> Result<Value> {
+        let default =
+            |parameter: &Parameter| parameter.default.map_or(Ok(Value::Unbound), |default| self.eval(default, frame));
+        let defaults = def.parameters.iter().map(default).collect::<Result<_>>()?;
+        let is_bare = |each: &Parameter| each.kind == ParameterKind::Either && each.annotation.is_none();
+        let is_simple = !def.span.source.is_library && !def.is_generator && def.parameters.iter().all(is_bare);
+        let [id, _] = [fresh_id(), fresh_id()];
+        Ok(Value::Function(Rc::new(Function {
+            def,
+            is_simple,
+            misses: [(); 2].map(|()| quick::misses_at_first(is_simple && def.returns.is_none())),
+            defaults,
+            captures: frame.captures(def.frame),
+            globals: frame.globals.clone(),
+            id,
+            body: Default::default(),
+        })))
+    }
+
+    /// The source of the innermost function that is running.
+    pub fn running_source(&self) -> Option<&'static Source> {
+        self.calls.borrow().last().map(|call| call.def.span.source)
+    }
+
+    /// A frame for a call, in the memory of an earlier one if there is any.
+    #[inline(always)]
+    pub(super) fn frame_for(&self, function: &Function, def: &'static FunctionDef) -> Box<Frame> {
+        let Some(mut frame) = self.spare_frames.borrow_mut().pop() else {
+            return Box::new(Frame::sharing(def.frame, function.globals.clone(), &function.captures));
+        };
+        if !Rc::ptr_eq(&frame.globals, &function.globals) {
+            frame.globals = function.globals.clone();
+        }
+        frame.lay_out(def.frame, &function.captures);
+        frame
+    }
+
+    /// Calls a method. Its receiver is the first argument.
+    #[inline]
+    pub fn call_on(&self, function: &Function, receiver: &Value, args: &[Arg]) -> Result<Value> {
+        let parameters = &function.def.parameters;
+        if !function.is_simple || parameters.len() != args.len() + 1 || args.iter().any(|arg| arg.name.is_some()) {
+            return self.call_function(function, &preceded(receiver.clone(), args));
+        }
+        let (mut frame, mut result) = (self.frame_for(function, function.def), Value::Unbound);
+        frame.set_from(parameters[0].variable, receiver);
+        parameters[1..].iter().zip(args).for_each(|(parameter, arg)| frame.set_from(parameter.variable, &arg.value));
+        self.run_body(function.def, &[], frame, &mut result).map(|()| result)
+    }
+
+    pub fn call_function(&self, function: &Function, args: &[Arg]) -> Result<Value> {
+        if let Some(at) = super::torch::position_of_out(function, args) {
+            return self.call_into(function, args, at);
+        }
+        let def = function.def.whole()?;
+        let mut frame = self.frame_for(function, def);
+        bind_arguments(function, args, &mut frame)?;
+        self.run_function(def, args, frame)
+    }
+
+    pub(super) fn run_function(&self, def: &'static FunctionDef, args: &[Arg], mut frame: Box<Frame>) -> Result<Value> {
+        if def.parameters.iter().any(|parameter| parameter.annotation.is_some()) && !self.is_futile(def) {
+            def.reached.set(true);
+            self.check_parameters(def, args, &mut frame)?;
+        }
+        if def.is_generator && !self.is_futile(def) {
+            def.reached.set(true);
+            return Ok(Generator::value(def, frame));
+        }
+        let mut result = Value::Unbound;
+        self.run_body(def, args, frame, &mut result).map(|()| result)
+    }
+
+    /// Whether there are no steps left, or it is calling itself under a condition that is not known. The library's
+    /// functions stand for built-in ones, which need no steps.
+    #[inline(always)]
+    fn is_futile(&self, def: &FunctionDef) -> bool {
+        let is_in_doubt = |call: &Active| call.in_doubt && std::ptr::eq(call.def, def);
+        (self.is_exhausted() && !def.span.source.is_library)
+            || (self.doubts.get() > 0 && self.calls.borrow().iter().any(is_in_doubt))
+    }
+
+    /// Runs it on a frame whose parameters are bound, which is then kept for another call.
+    #[inline(always)]
+    pub(super) fn run_body(
+        &self,
+        def: &'static FunctionDef,
+        args: &[Arg],
+        mut frame: Box<Frame>,
+        result: &mut Value,
+    ) -> Result<()> {
+        let site = here();
+        if self.is_futile(def) {
+            self.coverage.borrow_mut().unknown_results.extend(site.map(|site| site.span));
+            *result = Value::UNKNOWN;
+            return Ok(());
+        }
+        def.reached.set(true);
+        self.within_call(def, site, args, &mut frame, |frame| match self.exec_block(&def.body, frame)? {
+            flow if flow.has(Flow::NEXT) => self.end_without_return(def, frame),
+            _ => Ok(()),
+        })?;
+        result.take_from(frame.returned());
+        frame.slots[..frame.names.len()].iter_mut().for_each(|slot| slot.replace(Value::Unbound));
+        frame.labels.clear();
+        self.spare_frames.borrow_mut().push(frame);
+        Ok(())
+    }
+
+    /// Runs a function's body, or one step of a generator, as a call that reports can name.
+    #[inline(always)]
+    pub(super) fn within_call<T>(
+        &self,
+        def: &'static FunctionDef,
+        site: Option<Node>,
+        args: &[Arg],
+        frame: &mut Frame,
+        run: impl FnOnce(&mut Frame) -> Result<T>,
+    ) -> Result<T> {
+        let (depth, outer_site) = (self.calls.borrow().len(), here());
+        if depth >= MAX_HOT_DEPTH {
+            self.is_hot.set(false);
+            if depth >= MAX_CALL_DEPTH {
+                return Err(too_deep().help(format!("`{}` may be missing the case that ends its recursion", def.name)));
+            }
+        }
+        self.tick()?;
+        let is_written = |arg: &&Arg| arg.node.is_some_and(|node| !node.span.source.is_library);
+        let args =
+            if def.span.source.is_library { args.iter().filter(is_written).cloned().collect() } else { Vec::new() };
+        self.calls.borrow_mut().push(Active { def, site, in_doubt: false, args });
+        let result = run(frame);
+        if let Err(error) = &result {
+            self.note_failed_call(error, def, frame);
+        }
+        self.calls.borrow_mut().pop();
+        outer_site.into_iter().for_each(set_here);
+        result
+    }
+
+    #[inline(always)]
+    fn end_without_return(&self, def: &FunctionDef, frame: &mut Frame) -> Result<()> {
+        if !frame.returned().is_bound() && def.returns.is_none() {
+            frame.returned().replace(Value::None);
+            return Ok(());
+        }
+        let result = std::mem::take(frame.returned()).merged(&Value::None, &Merge::either());
+        let result = if def.returns.is_some() { self.check_result(def, None, result, frame)? } else { result };
+        frame.returned().replace(result);
+        Ok(())
+    }
+}
+
+impl Function {
+    #[inline(always)]
+    pub(super) fn frame(&self) -> Frame {
+        Frame::sharing(self.def.frame, self.globals.clone(), &self.captures)
+    }
+
+    /// One for each parameter, as `__defaults__` and `__kwdefaults__` now have them.
+    pub fn current_defaults(&self) -> Cow<'_, [Value]> {
+        let Some(body) = self.body.get() else { return Cow::Borrowed(&self.defaults) };
+        let (mut defaults, positional) = (self.defaults.clone(), self.def.positional_count());
+        let (in_order, by_name) =
+            (body.read().slot(symbol!("__defaults__")), body.read().slot(symbol!("__kwdefaults__")));
+        if in_order.is_bound() {
+            let mut given = in_order.listed().unwrap_or_default();
+            defaults[..positional].iter_mut().rev().for_each(|default| *default = given.pop().unwrap_or_default());
+        }
+        if by_name.is_bound() {
+            for (default, parameter) in defaults.iter_mut().zip(&self.def.parameters).skip(positional) {
+                *default = by_name
+                    .as_dict()
+                    .and_then(|given| given.read().variable(parameter.variable.symbol).cloned())
+                    .unwrap_or_default();
+            }
+        }
+        Cow::Owned(defaults)
+    }
+}
+
+fn too_deep() -> Error {
+    error!("limit::recursion", "calls are nested more than {MAX_CALL_DEPTH} deep")
+}
+
+fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Frame) -> Result<()> {
+    use ParameterKind::*;
+    let (name, parameters) = (function.def.name, &function.def.parameters);
+    let refuse = |error: Error| Err(error.label(function.def.span, Role::Note, "defined here"));
+    let of_kind = |kind| parameters.iter().position(|parameter| parameter.kind == kind);
+    let positional = function.def.positional_count();
+    if positional == parameters.len() && positional == args.len() && args.iter().all(|arg| arg.name.is_none()) {
+        parameters.iter().zip(args).for_each(|(parameter, arg)| frame.set_from(parameter.variable, &arg.value));
+        return Ok(());
+    }
+    let (mut rest, mut keywords, mut next) = (Vec::new(), Dict::default(), 0);
+    for arg in args {
+        let Some(keyword) = arg.name else {
+            match parameters[..positional].get(next) {
+                Some(parameter) => frame.set(parameter.variable, arg.value.clone()),
+                None => rest.push(arg.value.clone()),
+            }
+            next += 1;
+            continue;
+        };
+        let named = || {
+            parameters
+                .iter()
+                .filter(|parameter| matches!(parameter.kind, Either | KeywordOnly))
+                .map(|parameter| parameter.variable)
+        };
+        match named().find(|variable| variable.symbol == keyword) {
+            Some(variable) if !frame.get(variable).is_bound() => frame.set(variable, arg.value.clone()),
+            None if of_kind(Keywords).is_none() => {
+                let error = error!("name::keyword", "`{name}` has no keyword `{keyword}`");
+                return refuse(error.suggest(keyword.text(), named().map(|variable| variable.symbol.text())));
+            }
+            None if keywords.variable(keyword).is_none() => keywords.set_variable(keyword, arg.value.clone()),
+            _ => return refuse(error!("type::arguments", "`{name}` got `{keyword}` twice")),
+        }
+    }
+    if !rest.is_empty() && of_kind(Rest).is_none() {
+        return refuse(error!("type::arguments", "`{name}` takes {}, but got {next}", count(positional, "argument")));
+    }
+    for (slot, (parameter, default)) in parameters.iter().zip(&*function.current_defaults()).enumerate() {
+        match parameter.kind {
+            Rest => frame.slots[slot] = Value::tuple(std::mem::take(&mut rest)),
+            Keywords => frame.slots[slot] = std::mem::take(&mut keywords).into(),
+            _ if frame.slots[slot].is_bound() => {}
+            _ if default.is_bound() => frame.set(parameter.variable, default.clone()),
+            _ => {
+                return refuse(error!(
+                    "type::arguments",
+                    "`{name}` needs an argument for `{}`", parameter.variable.symbol
+                ));
+            }
+        }
+    }
+    Ok(())
+}
