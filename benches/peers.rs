@@ -124,6 +124,22 @@ fn starting() -> Result<()> {
     compare_processes("check of GPT-2 / meta device", [(check, ""), python_for(&on_meta)])
 }
 
+/// A program that imports 800 modules of 50 names each.
+fn modules() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for module in 0..800 {
+        let define = |name: usize| match name % 5 {
+            0 => format!("def f{module}_{name}(x):\n    return x + {name}\n"),
+            _ => format!("N{module}_{name} = {name}\n"),
+        };
+        std::fs::write(folder.path().join(format!("m{module}.py")), String::from_iter((0..50).map(define)))?;
+    }
+    let main = folder.path().join("main.py");
+    std::fs::write(&main, String::from_iter((0..800).map(|module| format!("import m{module}\n"))))?;
+    let main = main.to_string_lossy();
+    compare_processes("800 modules of 50 names", [(tsr(&[&main]), ""), (python(&["-B", &main]), "")])
+}
+
 fn scaling() -> Result<()> {
     let layers = |count| (tsr(&["check", "scripts/transformer.tsr", "--dim", count]), "");
     compare_processes("800 layers / 80", [layers("layers=800"), layers("layers=80")])?;
@@ -146,5 +162,6 @@ fn main() -> Result<()> {
     println!("{:44} {:>13} {:>13} {:>8}", "", "tsr", "peer", "ratio");
     PROGRAMS.into_iter().filter(|name| is_wanted(name)).try_for_each(compare_program)?;
     is_wanted("starting").then(starting).transpose()?;
+    is_wanted("modules").then(modules).transpose()?;
     is_wanted("scaling").then(scaling).transpose().map(drop)
 }

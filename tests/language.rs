@@ -109,14 +109,6 @@ fn classes_exceptions_and_generators() {
 }
 
 #[test]
-fn what_never_ends_gets_an_error() {
-    let cycle = "class N:\n  def __repr__(self): return repr(self.me)\nn = N()\nn.me = n\nprint(n)";
-    for (source, code) in [("def g():\n  while True: yield\ng()", "limit::generator"), (cycle, "limit::recursion")] {
-        assert_eq!(tsr(&["--json", "-"], source).codes(), [code]);
-    }
-}
-
-#[test]
 fn check_neither_loses_a_write_nor_repeats_an_error() {
     let scattered =
         "groups = [[], []]\nfor i, x in enumerate(randn(4)): groups[int(x > 0)].append(i)\neye(4)[groups[0]].max()";

@@ -10,6 +10,18 @@ use crate::syntax::symbol;
 use crate::value::{Cursor, Dict, List, Part, Tuple, TupleKind, Unknown, Value, deep};
 use std::rc::Rc;
 
+/// If memory ran out after so many items of a generator function, then the function is the likely cause.
+#[cold]
+fn runaway(error: Error, source: &Value, items: usize) -> Error {
+    match source.downcast::<Generator>() {
+        Some(Generator { def, .. }) if error.code == "limit::memory" && !def.is_expression && items >= 100_000 => {
+            error!("limit::generator", "`{}` has yielded {items} items, which fill the memory", def.name)
+                .help("if it never ends, take some of them, as in `itertools.islice(items, 100)`")
+        }
+        _ => error,
+    }
+}
+
 /// The dict behind a value such as `d.keys()`, and what the value shows of it.
 pub fn view_of(value: &Value) -> Option<(Rc<Shared<Dict>>, Part)> {
     let part = match value.native()? {
@@ -315,14 +327,14 @@ impl Interp {
         }
         while list.items.len() < most {
             match self.next(&mut cursor) {
-                Ok(Some(item)) => list.push(item)?,
+                Ok(Some(item)) => list.push(item).map_err(|error| runaway(error, value, list.items.len()))?,
                 Ok(None) => break,
                 Err(error) if error.is_unknowable() => {
                     let (count, item) = self.remainder(&cursor)?;
                     list.blur(count + list.items.len(), Some(item));
                     break;
                 }
-                Err(error) => return Err(error),
+                Err(error) => return Err(runaway(error, value, list.items.len())),
             }
         }
         Ok(list)
