@@ -52,6 +52,14 @@ fn coded(character: char) -> String {
     if character.is_ascii_alphanumeric() { character.into() } else { format!("\\x{{{:x}}}", u32::from(character)) }
 }
 
+/// The engine refuses to repeat what has no width, unless that is one of several alternatives.
+fn repeatable(item: String) -> String {
+    let inside = item.trim_start_matches("(?:");
+    let may_have_no_width =
+        [")", "(?=", "(?!", "(?<", "(?m", r"\A", r"\z", r"\b"].iter().any(|it| inside.starts_with(it));
+    if may_have_no_width { format!("(?:{item}|(?!))") } else { item }
+}
+
 /// What an escape or a place in a set stands for.
 enum Member {
     Character(char),
@@ -129,6 +137,7 @@ impl Translator {
             if std::mem::replace(&mut is_repeated, true) {
                 return Err(invalid("multiple repeat", start));
             }
+            let item = repeatable(item);
             items.push(match () {
                 () if self.takes("?") => format!("{item}{repeat}?"),
                 () if self.takes("+") => format!("(?>{item}{repeat})"),

@@ -29,8 +29,10 @@ pub fn register(r: &mut Registry) {
 fn parse(c: &Call) -> Result<Value> {
     let given = c.str("text")?;
     reserve(4 * given.len() as u128, || "reading this YAML text".into())?;
-    // The parser needs the last line to be ended.
-    let text = if given.ends_with('\n') { given.to_string() } else { format!("{given}\n") };
+    // The parser needs the last line to be ended. That line end must not become part of a block scalar.
+    let ended = given.trim_end_matches(' ');
+    let is_ended = ended.ends_with('\n');
+    let text = if is_ended { ended.to_string() } else { format!("{given}\n") };
     let lines = text.lines().count() as u64;
     let mut parser = Parser::new();
     parser.set_input(text.as_bytes());
@@ -44,8 +46,7 @@ fn parse(c: &Call) -> Result<Value> {
             EventData::Alias { anchor } => ("alias", Some(anchor), None, None, ""),
             EventData::Scalar { anchor, tag, mut value, style, .. } => {
                 let style = STYLES.iter().find(|each| each.1 == style).map_or("", |each| each.0);
-                let last_line = given.rsplit('\n').next().filter(|_| event.end_mark.line >= lines);
-                if matches!(style, "|" | ">") && last_line.is_some_and(|line| !line.trim().is_empty()) {
+                if !is_ended && matches!(style, "|" | ">") && event.end_mark.line >= lines {
                     value.truncate(value.strip_suffix('\n').unwrap_or(&value).len());
                 }
                 ("scalar", anchor, tag, Some(value), style)
