@@ -33,7 +33,7 @@ pub fn register(r: &mut Registry) {
         let flags = i64::from(translation.flags).into();
         Ok(Value::tuple([Value::opaque(pattern), flags, names, Value::tuple(translation.closed)]))
     });
-    // `how` is "search", "match" or "fullmatch". Gives two flat lists for up to `most` matches, or for all if that is 0.
+    // `how` is "search", "match" or "fullmatch". Gives two flat lists for up to `most` matches; 0 means all.
     // The first has the text before each match, and then that of each group; it ends with the text after the last.
     // The second has the start and the end of each group. Gaps and spans are left empty unless they are asked for.
     r.method("_find_matches(handle, text, start, end, how, most, with_gaps, with_spans)", find);
