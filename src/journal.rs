@@ -128,6 +128,15 @@ impl<T: State> Shared<T> {
         self.state.try_borrow().ok()
     }
 
+    /// `None` while it is being read.
+    #[inline(always)]
+    pub fn try_write(self: &Rc<Self>) -> Option<RefMut<'_, T>> {
+        if IS_SPECULATING.get() {
+            self.save();
+        }
+        self.state.try_borrow_mut().ok()
+    }
+
     #[inline]
     pub fn write(self: &Rc<Self>) -> RefMut<'_, T> {
         if IS_SPECULATING.get() {

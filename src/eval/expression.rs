@@ -8,7 +8,7 @@ use crate::error::{Error, Result, error};
 use crate::journal::Shared;
 use crate::object::{Arg, on_plain_numbers, reusing};
 use crate::syntax::{Symbol, ast::*};
-use crate::value::{Dict, List, Truth, Tuple, TupleKind, Unknown, Value};
+use crate::value::{Access, Dict, List, Truth, Tuple, TupleKind, Unknown, Value};
 
 /// An operand whose own parts are not known, such as `*unknown`, leaves the whole unknown.
 pub fn unknown_whole(error: Error) -> Result<Value> {
@@ -40,6 +40,9 @@ impl Interp {
             ExprKind::None => result.replace(Value::None),
             _ if !has_room() => return roomy(|| self.eval_compound(node, frame, result)),
             ExprKind::Attribute(owner, name, _) => return self.eval_attribute(node, owner, *name, frame, result),
+            ExprKind::Call(callee, arguments) if callee.variable().is_none() => {
+                return self.eval_call(node, callee, arguments, frame, result);
+            }
             _ if self.quick(frame).value(node, result).is_some() => {}
             ExprKind::Call(callee, arguments) => return self.eval_call(node, callee, arguments, frame, result),
             ExprKind::Binary(operator, left, right) => {
@@ -67,22 +70,17 @@ impl Interp {
         let mut getter = None;
         if let Value::Instance(object) = &args[0].value {
             let instance = object.read();
-            match instance.dict_deciding(name, false) {
+            match instance.dict_deciding(name, Access::Read) {
                 Some(dict) if let Some(own) = dict.read().variable(name) => {
                     result.copy_from(own);
                     return Ok(());
                 }
                 Some(_) => {}
-                None => {
-                    getter = instance
-                        .class
-                        .cached(name)
-                        .and_then(|member| member.getter.clone().filter(|_| !member.intercepts_reads))
-                }
+                None => getter = instance.getter(name),
             }
         }
         match getter {
-            Some(getter) if getter.is_simple && getter.def.parameters.len() == 1 && !args[0].value.is_opaque() => {
+            Some(getter) if getter.is_simple && getter.def.parameters.len() == 1 => {
                 self.call_simply(site, &getter, &mut args[0].value, &[], frame, result)
             }
             _ => self.apply(site, &args, || self.attribute(&args[0], name)).map(|value| result.replace(value)),

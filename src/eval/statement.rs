@@ -92,6 +92,9 @@ impl Interp {
             StmtKind::Expression { value: Expr { kind: ExprKind::Yield(item), .. }, .. } => {
                 Ok(self.exec_yield(*item, false, frame)?.map_or(Flow::YIELD, |_| Flow::NEXT))
             }
+            StmtKind::Expression { value: site @ Expr { kind: ExprKind::Call(callee, arguments), .. }, .. } => {
+                self.eval_call(site, callee, arguments, frame, &mut Value::Unbound).map(|()| Flow::NEXT)
+            }
             StmtKind::Expression { value, .. } => {
                 self.eval_into(value, frame, &mut Value::Unbound).map(|()| Flow::NEXT)
             }

@@ -1,6 +1,6 @@
 //! Classes and instances as data. `src/object` gives them their behaviour.
 
-use super::{Dict, Namespace, Value, release};
+use super::{Dict, Function, Namespace, Value, release};
 use crate::journal::{Shared, revision};
 use crate::kernels::DType;
 use crate::native::Native;
@@ -162,12 +162,20 @@ impl Instance {
 
     /// Its dict, if that alone decides what an attribute of this name is.
     #[inline(always)]
-    pub fn dict_deciding(&self, name: Symbol, is_write: bool) -> Option<&Namespace> {
+    pub fn dict_deciding(&self, name: Symbol, access: Access) -> Option<&Namespace> {
         let member = self.class.cached(name)?;
-        let is_intercepted = if is_write { member.intercepts_writes } else { member.intercepts_reads };
+        let is_intercepted = (member.intercepts_reads && access != Access::Write)
+            || (member.intercepts_writes && access != Access::Read);
         let decides =
             !is_intercepted && member.binding != Binding::DataDescriptor && !matches!(self.payload, Value::Unknown(_));
         self.dict.as_ref().filter(|_| decides)
+    }
+
+    /// The function that gives an attribute, if that is a plain property.
+    #[inline(always)]
+    pub fn getter(&self, name: Symbol) -> Option<Rc<Function>> {
+        let member = self.class.cached(name)?;
+        member.getter.clone().filter(|_| !member.intercepts_reads && !self.payload.is_opaque())
     }
 
     pub fn with_slot(mut self, name: Symbol, value: impl Into<Value>) -> Self {
@@ -228,4 +236,11 @@ impl Value {
     pub fn variable(&self, name: Symbol) -> Option<Self> {
         self.namespace()?.read().variable(name).cloned()
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+    Both,
 }

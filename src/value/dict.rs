@@ -133,6 +133,12 @@ impl Dict {
         self.index.iter_hash(spread(hash)).filter_map(|&at| key(&self.entries[at as usize])).collect()
     }
 
+    #[inline(always)]
+    pub fn variable_mut(&mut self, name: Symbol) -> Option<&mut Value> {
+        let at = self.position(name.text_hash(), |entry| entry.has_name(name))?;
+        Some(&mut self.entries[at].value)
+    }
+
     /// Looks only at the entries that are there, even if it is open.
     #[inline]
     pub fn find(&self, key: &Key) -> Option<&Value> {

@@ -15,7 +15,7 @@ mod torch_text;
 
 pub use array_text::{PrintOptions, array_text};
 pub use claim::{Claim, Truth};
-pub use class::{Binding, Instance, Member, Object, Type};
+pub use class::{Access, Binding, Instance, Member, Object, Type};
 pub use containers::{Cursor, List, Part, Range, Tuple, TupleKind, deep, release};
 pub use convert::Number;
 pub use dict::{Dict, Namespace};

@@ -33,7 +33,7 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
                 of_math(module.read().dict.as_ref()?.read().variable(*name)?)
             }
             (Some(_), _) => None,
-            (None, Value::Function(function)) => run(function, arguments.len(), argument, scope, is_whole),
+            (None, Value::Function(function)) => run(function, None, arguments.len(), argument, scope, is_whole),
             (None, _) => of_math(value),
         })
     });

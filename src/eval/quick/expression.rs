@@ -1,9 +1,10 @@
 //! Expressions, which have no effects.
 
-use super::{Plain, call::call};
+use super::{Plain, call::call, function::run};
 
+use crate::syntax::Symbol;
 use crate::syntax::ast::{Argument, BinaryOp, CompareOp, ExprKind, Node, UnaryOp, Variable};
-use crate::value::Value;
+use crate::value::{Access, Value};
 
 /// What is given up on is read again by each expression around it, so this bounds the waste.
 pub(super) const DEPTH: u8 = 8;
@@ -84,9 +85,10 @@ fn compound(node: Node, scope: &impl Scope, depth: u8) -> Option<Plain> {
             Value::Tensor(_) if scope.is_hot() => element(owner, key, scope, depth),
             _ => item(owner, key, scope, depth, &mut |item| Plain::read(item, scope.is_hot())),
         }),
-        ExprKind::Attribute(owner, name, _) => {
-            reach(owner, scope, depth, &mut |owner| attribute(owner, *name, |value| Plain::read(value, scope.is_hot())))
-        }
+        ExprKind::Attribute(owner, name, _) => reach(owner, scope, depth, &mut |owner| {
+            attribute(owner, *name, |value| Plain::read(value, scope.is_hot()))
+                .or_else(|| property(owner, *name, scope))
+        }),
 
         _ => None,
     }
@@ -122,9 +124,16 @@ fn reach_inside<T>(node: Node, scope: &impl Scope, depth: u8, read: &mut dyn FnM
 }
 
 #[inline(always)]
-fn attribute<T>(owner: &Value, name: crate::syntax::Symbol, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+fn attribute<T>(owner: &Value, name: Symbol, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
     let Value::Instance(object) = owner else { return None };
-    read(object.read().dict_deciding(name, false)?.read().variable(name)?)
+    read(object.read().dict_deciding(name, Access::Read)?.read().variable(name)?)
+}
+
+#[inline(never)]
+fn property(owner: &Value, name: Symbol, scope: &impl Scope) -> Option<Plain> {
+    let Value::Instance(object) = owner else { return None };
+    let getter = object.read().getter(name)?;
+    run(&getter, Some(owner), 0, |_| None, scope, false)
 }
 
 #[inline(always)]

@@ -1,4 +1,5 @@
-//! Runs a function of the program, if it only computes a number from numbers.
+//! Runs a function of the program, if it only computes a number from numbers, and from the object that it is a
+//! property of.
 
 use super::expression::{DEPTH, Scope, combined, is_new, operand, truth};
 use super::{CALLS, Plain, statement::sides};
@@ -28,6 +29,8 @@ fn attempt(misses: &Cell<u32>, run: impl FnOnce() -> Option<Plain>) -> Option<Pl
 
 struct Locals<'a> {
     function: &'a Function,
+    /// The first parameter, if that is no number.
+    receiver: Option<&'a Value>,
     numbers: [Option<Plain>; VARIABLES],
     calls: usize,
     is_whole: bool,
@@ -39,6 +42,9 @@ impl Scope for Locals<'_> {
         let Some(slot) = variable.slot.get() else {
             return read(self.function.globals.variables.read().variable_near(variable.symbol, &variable.position)?);
         };
+        if let (0, Some(receiver)) = (slot, self.receiver) {
+            return read(receiver);
+        }
         let at = self.function.def.frame.get()?.captures.iter().position(|capture| capture.1 == slot)?;
         if let Value::Cell(cell) = &self.function.captures[at] { read(&cell.read()) } else { None }
     }
@@ -63,18 +69,20 @@ impl Scope for Locals<'_> {
 
 pub(super) fn run(
     function: &Function,
+    receiver: Option<&Value>,
     count: usize,
     argument: impl Fn(usize) -> Option<Plain>,
     outer: &impl Scope,
     is_whole: bool,
 ) -> Option<Plain> {
-    if !outer.is_hot() || count != function.def.parameters.len() {
+    let first = usize::from(receiver.is_some());
+    if !outer.is_hot() || first + count != function.def.parameters.len() {
         return None;
     }
     attempt(&function.misses[usize::from(is_whole)], || {
-        let mut locals = Locals { function, numbers: [None; VARIABLES], calls: outer.calls() + 1, is_whole };
+        let mut locals = Locals { function, receiver, numbers: [None; VARIABLES], calls: outer.calls() + 1, is_whole };
         for at in 0..count {
-            *locals.numbers.get_mut(at)? = Some(argument(at)?);
+            *locals.numbers.get_mut(first + at)? = Some(argument(at)?);
         }
         let may_go_on = locals.calls <= CALLS && !crate::limits::is_interrupted();
         may_go_on.then(|| roomy(|| locals.block(&function.def.body)).break_value()?).flatten()
@@ -114,7 +122,7 @@ impl Locals<'_> {
         let is_shared = |slot: &usize| {
             self.function.def.frame.get().is_none_or(|own| own.captures.iter().any(|capture| capture.1 == *slot))
         };
-        let slot = variable.slot.get().filter(|slot| !is_shared(slot))?;
+        let slot = variable.slot.get().filter(|slot| !is_shared(slot) && (*slot > 0 || self.receiver.is_none()))?;
         *self.numbers.get_mut(slot)? = Some(operand(value, self, DEPTH)?);
         Some(())
     }

@@ -14,7 +14,7 @@ pub use function::misses_at_first;
 pub use plain::Plain;
 
 use super::{Frame, Interp};
-use crate::syntax::ast::{Argument, ExprKind, Node, Stmt, Variable};
+use crate::syntax::ast::{Argument, ExprKind, Node, Stmt, StmtKind, Variable};
 use crate::value::Value;
 use expression::{DEPTH, Scope};
 
@@ -81,6 +81,12 @@ impl Interp {
         match &target.kind {
             ExprKind::Variable(variable) => {
                 expression::number(value, &scope).map(|number| frame.set_plain(variable, number))
+            }
+            ExprKind::Attribute(owner, name, _)
+                if let (StmtKind::Augmented { .. }, ExprKind::Binary(operator, _, right)) =
+                    (&statement.kind, &value.kind) =>
+            {
+                statement::update_attribute(*operator, owner, *name, right, &scope)
             }
             _ => statement::store(target, value, &scope),
         }

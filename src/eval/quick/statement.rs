@@ -1,8 +1,10 @@
 //! Assignments, whose one effect comes last.
 
+use super::Plain;
 use super::expression::{DEPTH, Scope, number, operand, position, reach, with_index};
-use crate::syntax::ast::{Expr, ExprKind, Node, Stmt, StmtKind};
-use crate::value::Value;
+use crate::syntax::Symbol;
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Node, Stmt, StmtKind};
+use crate::value::{Access, Value};
 
 /// The target and the value of a statement that assigns to one place.
 #[inline(always)]
@@ -14,6 +16,25 @@ pub(super) fn sides(statement: &Stmt) -> Option<(Node, Node)> {
         StmtKind::Assign { targets, value, .. } if targets.len() == 1 => Some((targets[0], *value)),
         _ => None,
     }
+}
+
+/// `owner.name += number` and its kind, which look for the attribute once.
+#[inline(never)]
+pub(super) fn update_attribute(
+    operator: BinaryOp,
+    owner: Node,
+    name: Symbol,
+    value: Node,
+    scope: &impl Scope,
+) -> Option<()> {
+    let right = operand(value, scope, DEPTH)?;
+    reach(owner, scope, DEPTH, &mut |owner| {
+        let Value::Instance(object) = owner else { return None };
+        let instance = object.read();
+        let mut dict = instance.dict_deciding(name, Access::Both)?.try_write()?;
+        let place = dict.variable_mut(name)?;
+        Plain::read(place, scope.is_hot())?.combined(operator, right).map(|number| number.write(place, None))
+    })
 }
 
 #[inline(never)]
@@ -39,7 +60,7 @@ pub(super) fn with_place(target: Node, scope: &impl Scope, write: impl FnOnce(&m
     match target.kind {
         ExprKind::Attribute(owner, name, _) => {
             let dict = reach(owner, scope, DEPTH, &mut |owner| match owner {
-                Value::Instance(object) => object.read().dict_deciding(name, true).cloned(),
+                Value::Instance(object) => object.read().dict_deciding(name, Access::Write).cloned(),
                 _ => None,
             })?;
             write(dict.write().place(name));
