@@ -131,6 +131,9 @@ impl Session {
             return repl::run(self, interp.clone()).and_then(|()| interp.finish());
         }
         let result = result.and_then(|()| interp.finish());
+        if self.output.has_exited.get() {
+            self.output.note("note: the program exits early, so the rest of its top level was not checked");
+        }
         self.note_unused_sizes(&interp);
         // The process is about to end, and freeing its values one by one would only delay that.
         std::mem::forget(interp);
