@@ -67,7 +67,8 @@ fn functions_written_in_tsr_need_no_import_and_have_help() {
         "[1 0] 7 [1] True",
     )]);
     let help = tsr(&[], ":help polyfit\nnp.vander?\n:help Sequential\n:help set\n");
-    let names: Vec<_> = help.stdout.lines().map(|line| line.split('(').next()).collect();
+    let names: Vec<_> =
+        help.stdout.lines().filter(|line| !line.starts_with(' ')).map(|line| line.split('(').next()).collect();
     assert_eq!((help.status, names), (0, ["polyfit", "vander", "Sequential", "set"].map(Some).into()));
 }
 
@@ -87,7 +88,10 @@ fn every_reduction_can_lose_an_axis() {
 
 #[test]
 fn every_name_of_a_dtype_is_checked_in_an_annotation() {
-    let names = common::prints("print(*[name for name in dir(np) if isinstance(getattr(np, name), np.dtype)])");
+    let names = common::prints(
+        "is_dtype = lambda each: isinstance(each, type) and issubclass(each, np.generic) and not each.__subclasses__()
+print(*[name for name in dir(np) if is_dtype(getattr(np, name))])",
+    );
     assert!(names.split(' ').any(|name| name == "uint64"));
     let source: String = names.split(' ').map(|name| format!("x: np.{name}[2] = ones(3, np.{name})\n")).collect();
     assert_eq!(tsr(&["check", "--json", "-"], &source).codes(), vec!["shape::annotation"; source.lines().count()]);

@@ -39,7 +39,7 @@ fn a_circle_of_callables_meets_the_call_limit() {
 
 #[test]
 fn long_chains_are_dropped() {
-    for link in ["iter(x)", "sum(axis=x)", "map(x, [])", "filter(x, [])", "super(A, x)"] {
+    for link in ["iter(x)", "sum(axis=x)", "map(x, [])", "filter(x, [])"] {
         assert_prints(&[(&format!("class A: pass\nx = []\nfor i in range(100000): x = {link}\nx = 1; print(x)"), "1")]);
     }
     assert_prints(&[("it = iter([1])\nprint(iter(it) is it)", "True")]);

@@ -83,6 +83,18 @@ fn ctrl_c_stops_the_evaluation_only() {
 }
 
 #[test]
+fn ctrl_c_leaves_each_with_and_finally() {
+    let home = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::open(home.path());
+    let script = "import torch\nlog = []\ndef spin():\n  with torch.no_grad():\n    try:\n      print('go' * 2)\n      while True: pass\n    finally: log.append(7)";
+    std::fs::write(home.path().join("busy.py"), script).unwrap();
+    terminal.0.send("from busy import *; spin()\r").unwrap();
+    terminal.see("gogo");
+    terminal.ask("\x03", "interrupted");
+    terminal.ask("print(log, torch.is_grad_enabled())\r", "[7] True");
+}
+
+#[test]
 fn history_lasts_across_runs() {
     let home = tempfile::tempdir().unwrap();
     Terminal::open(home.path()).ask("print(111 * 3)\r", "333");

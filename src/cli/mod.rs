@@ -130,7 +130,8 @@ impl Session {
         if self.options.interactive || (scripts.is_empty() && self.options.code.is_none()) {
             return repl::run(self, interp.clone()).and_then(|()| interp.finish());
         }
-        let result = result.and_then(|()| interp.finish());
+        interp.allow_clean_up(result.as_ref().err());
+        let result = result.and(interp.finish());
         if self.output.has_exited.get() {
             self.output.note("note: the program exits early, so the rest of its top level was not checked");
         }

@@ -163,14 +163,16 @@ impl Interp {
         match target.kind {
             ExprKind::Index(owner, key) => {
                 let place = [self.operand(owner, frame)?, self.operand(key, frame)?];
-                let old = self.apply(target, &place, || self.get_item(&place[0].value, &place[1].value))?;
+                let item = || self.get_item(&place[0].value, &place[1].value);
+                let old = frame.keeping(target, |_| self.apply(target, &place, item))?;
                 let ((new, operand), [owner, key]) = (updated(old, frame)?, place);
                 let place = [owner, key, new];
                 self.store(target, site, &place).map(|()| self.lint_store(target, &place, &operand))
             }
             ExprKind::Attribute(owner, name, _) => {
                 let owner = [self.operand(owner, frame)?];
-                let (new, _) = updated(self.apply(target, &owner, || self.attribute(&owner[0], name))?, frame)?;
+                let old = frame.keeping(target, |_| self.apply(target, &owner, || self.attribute(&owner[0], name)))?;
+                let (new, _) = updated(old, frame)?;
                 self.apply(target, &[], || self.set_attribute(&owner[0].value, name, new.value).map(Value::from))
                     .map(drop)
             }

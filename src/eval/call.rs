@@ -20,11 +20,6 @@ fn are_plain(callee: Node, arguments: &[Argument]) -> bool {
     })
 }
 
-/// How many stand before the function, as in `x |> f`, and so are evaluated before it.
-fn piped(callee: Node, arguments: &[Argument]) -> usize {
-    arguments.iter().take_while(|argument| argument.value.span.start() < callee.span.start()).count()
-}
-
 impl Interp {
     #[inline(never)]
     pub(super) fn eval_call(

@@ -1,6 +1,6 @@
 //! `with`.
 
-use super::generator::Point;
+use super::generator::{Point, SUSPENDED};
 use super::{Frame, Interp, statement::Flow};
 use crate::error::{Result, error};
 use crate::object::{Arg, is_catchable};
@@ -38,6 +38,10 @@ impl Interp {
         if frame.stops(&flow, || Point::With(item, manager.clone())) {
             return flow;
         }
+        if flow.as_ref().is_err_and(|error| error.code == SUSPENDED) {
+            flow = Err(super::unsupported("a `yield` after the first item of a `with`"));
+        }
+        self.allow_clean_up(flow.as_ref().err());
         let exception = self.exception_info(flow.as_mut().err())?;
         let exit = || self.call_manager(item, &manager, symbol!("__exit__"), &exception);
         let Err(error) = flow else { return exit().and(flow) };

@@ -2,7 +2,7 @@
 
 use super::generator::Point;
 use super::statement::Flow;
-use super::{Frame, Interp, with};
+use super::{Frame, Interp, Mode, with};
 use crate::error::{Error, Result, error};
 use crate::native::Native;
 use crate::object::is_catchable;
@@ -54,6 +54,13 @@ impl Interp {
         }
         self.handled.replace(outer);
         result
+    }
+
+    /// Lets what a program does on its way out run after Ctrl-C. Another one stops that too.
+    pub fn allow_clean_up(&self, cause: Option<&Error>) {
+        if self.mode == Mode::Run && cause.is_some_and(Error::is_interrupt) {
+            crate::limits::clear_interrupt();
+        }
     }
 
     pub(super) fn exec_try(&self, statement: &'static Try, frame: &mut Frame) -> Result<Flow> {
@@ -108,6 +115,7 @@ impl Interp {
         if statement.finally.is_empty() {
             return flow;
         }
+        self.allow_clean_up(flow.as_ref().err());
         self.run_try(statement, Phase::Finally(flow), frame, &mut |frame| self.exec_block(&statement.finally, frame))
     }
 
@@ -141,7 +149,13 @@ impl Interp {
         for handler in handlers {
             let exception = self.exception_of(error)?;
             let classes = handler.classes.map(|classes| self.eval(classes, frame)).transpose()?;
-            if classes.map_or(Ok(true), |classes| self.is_caught_by(&exception, &classes, 0))? {
+            if classes.as_ref().map_or(Ok(true), |classes| self.is_caught_by(&exception, classes, 0))? {
+                let takes_any = |classes| {
+                    self.is_caught_by(&self.invoke(&self.class(Native::Exception).clone().into(), [])?, classes, 0)
+                };
+                if error.family() == "shape" && classes.as_ref().map_or(Ok(true), takes_any)? {
+                    self.warn(error.clone().within("hidden by an `except` that takes any error"))?;
+                }
                 handler.name.into_iter().for_each(|name| frame.set(name, exception.clone()));
                 return Ok(Some(handler));
             }

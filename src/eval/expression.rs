@@ -33,6 +33,18 @@ impl Interp {
 
     #[inline(never)]
     fn eval_compound(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
+        if node.is_kept.get() { self.eval_kept(node, frame, result) } else { self.eval_afresh(node, frame, result) }
+    }
+
+    #[cold]
+    fn eval_kept(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
+        let evaluate = |frame: &mut Frame| self.eval_afresh(node, frame, result).map(|()| std::mem::take(result));
+        *result = frame.keeping(node, evaluate)?;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn eval_afresh(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
         match &node.kind {
             ExprKind::Int(number) => result.replace(Value::Int(None, *number)),
             ExprKind::Float(number) => result.replace(Value::Float(*number)),
@@ -165,8 +177,7 @@ impl Interp {
                 inside.slots[0] = source.into();
                 Ok(Generator::value(def, inside))
             }
-            ExprKind::Yield(item) => self.exec_yield(*item, false, frame)?.ok_or_else(suspension),
-            ExprKind::YieldFrom(items) => self.exec_yield(Some(items), true, frame)?.ok_or_else(suspension),
+            ExprKind::Yield(_) | ExprKind::YieldFrom(_) => self.exec_yield(node, frame)?.ok_or_else(suspension),
             ExprKind::Unsupported(feature) => Err(self.place(unsupported(feature), node.span)),
             ExprKind::Named(..) => Err(self.place(
                 error!("syntax::unexpected", "only a type, such as `f32[row=3]`, names its axes this way"),

@@ -12,7 +12,7 @@ use crate::journal::{Merge, Shared, State};
 use crate::native::Native;
 use crate::object::is_exception;
 use crate::shape::{Dim, here};
-use crate::syntax::ast::{FunctionDef, Node, Stmt, Try, WithItem};
+use crate::syntax::ast::{ExprKind, FunctionDef, Node, Stmt, Try, WithItem};
 use crate::syntax::symbol;
 use crate::value::{Cursor, List, Opaque, Value, release};
 use std::rc::Rc;
@@ -20,7 +20,7 @@ use std::rc::Rc;
 /// Once this many items wait, the generator's loops are followed only as far as their types change.
 const MOST_AHEAD: usize = 32;
 /// The code of the error that takes a `yield` out of the expression around it.
-pub const SUSPENDED: &str = "limit::suspended";
+pub const SUSPENDED: &str = "suspended";
 
 pub struct Generator {
     pub def: &'static FunctionDef,
@@ -49,8 +49,11 @@ pub struct Progress {
     waiting: Rc<Shared<List>>,
     /// How many conditions and loops that are not known it is inside.
     doubts: usize,
-    /// What the `yield` at which it stopped is to give, or raise.
+    /// The `yield` at which it stopped, and what that is to give or raise.
+    stopped_at: Option<Node>,
     sent: Option<Result<Value>>,
+    /// The values of the expressions that stand beside a `yield`.
+    kept: Vec<(Node, Value)>,
     /// The iterator of the `yield from` at which it stopped.
     delegate: Option<Value>,
 }
@@ -126,7 +129,15 @@ fn is_full(waiting: &List) -> bool {
 impl Generator {
     pub fn value(def: &'static FunctionDef, mut frame: Box<Frame>) -> Value {
         let waiting = Shared::new(List::default());
-        let progress = Progress { points: Vec::new(), waiting: waiting.clone(), doubts: 0, sent: None, delegate: None };
+        let progress = Progress {
+            points: Vec::new(),
+            waiting: waiting.clone(),
+            doubts: 0,
+            stopped_at: None,
+            sent: None,
+            kept: Vec::new(),
+            delegate: None,
+        };
         frame.generator = Some(Box::new(progress));
         Value::opaque(Self { def, site: here(), waiting, life: Shared::new(Life::Suspended(frame)) })
     }
@@ -222,20 +233,40 @@ impl Frame {
     fn progress(&mut self) -> Option<&mut Progress> {
         self.generator.as_deref_mut()
     }
+
+    /// Evaluates an expression, unless it had its value before the `yield` to which the generator is going back.
+    pub(super) fn keeping(&mut self, node: Node, evaluate: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
+        let Some(progress) = self.progress().filter(|_| node.is_kept.get()) else { return evaluate(self) };
+        let at = progress.kept.iter().position(|(own, _)| std::ptr::eq(*own, node));
+        let value = match at.map(|at| progress.kept.swap_remove(at).1) {
+            Some(earlier) if progress.sent.is_some() => earlier,
+            _ => evaluate(self)?,
+        };
+        self.progress().into_iter().for_each(|progress| progress.kept.push((node, value.clone())));
+        Ok(value)
+    }
 }
 
 impl Interp {
-    /// `yield item`, or with `is_from`, `yield from item`. `None` means that the generator stops here.
-    pub(super) fn exec_yield(&self, item: Option<Node>, is_from: bool, frame: &mut Frame) -> Result<Option<Value>> {
-        if let Some(sent) = frame.progress().and_then(|progress| progress.sent.take()) {
+    /// `yield` or `yield from`. `None` means that the generator stops here.
+    pub(super) fn exec_yield(&self, site: Node, frame: &mut Frame) -> Result<Option<Value>> {
+        if let Some(progress) = frame.progress()
+            && progress.stopped_at.is_some_and(|own| std::ptr::eq(own, site))
+            && let Some(sent) = progress.sent.take()
+        {
             return sent.map(Some);
         }
-        let value = item.map_or(Ok(Value::None), |item| self.eval(item, frame))?;
-        self.hand_over(value, is_from, frame)
+        let value = match site.kind {
+            ExprKind::Yield(Some(item)) | ExprKind::YieldFrom(item) => self.eval(item, frame)?,
+            _ => Value::None,
+        };
+        self.hand_over(site, value, frame)
     }
 
-    pub(super) fn hand_over(&self, value: Value, is_from: bool, frame: &mut Frame) -> Result<Option<Value>> {
+    pub(super) fn hand_over(&self, site: Node, value: Value, frame: &mut Frame) -> Result<Option<Value>> {
         let Some(progress) = frame.progress() else { return Ok(Some(Value::None)) };
+        progress.stopped_at = Some(site);
+        let is_from = matches!(site.kind, ExprKind::YieldFrom(_));
         match (is_from, progress.doubts > 0) {
             (false, _) => progress.waiting.write().push(value)?,
             (true, false) => progress.delegate = Some(self.iterator(&value)?),
@@ -284,17 +315,36 @@ impl Interp {
 
     /// Gives the iterator of a `yield from` what the generator was given.
     fn pass_on(&self, delegate: &Value, sent: Result<Value>) -> Result<Step> {
-        match (delegate.downcast::<Generator>(), sent) {
-            (Some(inner), Err(error)) if is_exception(&error, Native::GeneratorExit) => {
-                inner.resume(self, delegate, Err(error.clone())).and(Err(error))
+        let (method, argument) = match (delegate.downcast::<Generator>(), sent) {
+            (_, Err(exit)) if is_exception(&exit, Native::GeneratorExit) => {
+                if let Some(close) = self.optional_attribute(delegate, symbol!("close"))? {
+                    self.invoke(&close, [])?;
+                }
+                return Err(exit);
             }
-            (Some(inner), sent) => inner.resume(self, delegate, sent),
-            (None, Ok(Value::None)) => Ok(self.advance(delegate)?.map_or(Step::End(Value::None), Step::Item)),
-            (None, sent) => self.call_method(delegate, symbol!("send"), [sent?]).map(Step::Item),
+            (Some(inner), sent) => return inner.resume(self, delegate, sent),
+            (None, Err(mut error)) => match self.optional_attribute(delegate, symbol!("throw"))? {
+                Some(_) => (symbol!("throw"), Some(self.exception_of(&mut error)?)),
+                None => return Err(error),
+            },
+            (None, Ok(Value::None)) if matches!(delegate, Value::Instance(_)) => (symbol!("__next__"), None),
+            (None, Ok(Value::None)) => return Ok(self.advance(delegate)?.map_or(Step::End(Value::None), Step::Item)),
+            (None, Ok(value)) => (symbol!("send"), Some(value)),
+        };
+        let doubts = self.doubts.get();
+        match self.catching(|| self.call_method(delegate, method, argument)) {
+            Err(mut end) if is_exception(&end, Native::StopIteration) => {
+                let end = self.exception_of(&mut end)?;
+                Ok(Step::End(self.optional_attribute(&end, symbol!("value"))?.into()))
+            }
+            // Where a condition was not known, the end may have been passed.
+            Ok(_) if self.doubts.get() > doubts => Err(Error::unknowable()),
+            item => item.map(Step::Item),
         }
     }
 
-    /// Goes back into the statements, from the outermost. The innermost runs again, and finds its `yield` answered.
+    /// Goes back into the statements, from the outermost. The innermost is entered again: what it had
+    /// evaluated was kept, and its `yield` is answered.
     fn reenter(&self, points: &mut Points, frame: &mut Frame) -> Result<Flow> {
         let Some(point) = points.pop() else { return Ok(Flow::NEXT) };
         if let (Point::Block(block), true) = (&point, points.is_empty()) {
@@ -343,6 +393,11 @@ fn merged_frames(ours: &Frame, theirs: &Frame, how: &Merge) -> Option<Frame> {
     }
     let mut merged = ours.clone();
     merged.progress()?.points = a.points.iter().zip(&b.points).map(|(a, b)| a.merged(b, how)).collect::<Option<_>>()?;
+    for (node, value) in &mut merged.progress()?.kept {
+        if let Some((_, other)) = b.kept.iter().find(|(own, _)| std::ptr::eq(*own, *node)) {
+            *value = value.merged(other, how);
+        }
+    }
     merged.slots = ours.slots.merged(&theirs.slots, how);
     Some(merged)
 }

@@ -3,6 +3,7 @@
 mod annotation;
 mod assign;
 mod builtin;
+mod builtin_call;
 mod call;
 mod class;
 mod context;
@@ -19,6 +20,7 @@ mod locate;
 mod loops;
 mod name;
 mod observe;
+mod parameters;
 mod pattern;
 mod quick;
 mod registry;
@@ -32,7 +34,8 @@ mod torch;
 mod uncertain;
 mod unsupported;
 
-pub use builtin::{Body, Builtin, Call};
+pub use builtin::{Body, Builtin};
+pub use builtin_call::Call;
 pub use class::Annotations;
 pub use expression::unknown_whole;
 pub use failed_call::FailedCall;
@@ -293,9 +296,10 @@ impl Interp {
             }
             self.top_level(statement.span, || match statement.kind {
                 StmtKind::Expression { value, shown: true } if shows_values && !is_docstring(value) => {
+                    let is_call = matches!(value.kind, ExprKind::Call(..));
                     let value = self.eval(value, &mut frame)?.current();
                     self.flush_lints()?;
-                    if !value.is_none() && !value.is_failed() {
+                    if !(value.is_none() || value.is_failed() || (is_call && self.is_handle(&value))) {
                         self.emit(Event::Value(&value, self, statement.span))?;
                     }
                     drop(value);
@@ -307,6 +311,14 @@ impl Interp {
             })?;
         }
         Ok(())
+    }
+
+    /// Whether it is an object of the library's that has nothing to show, such as what `add_argument` returns.
+    fn is_handle(&self, value: &Value) -> bool {
+        let Value::Instance(object) = value else { return false };
+        let class = object.read().class.clone();
+        let module = self.member(&class, symbol!("__module__")).value.to_str();
+        module.is_ok_and(|module| self.registry.is_written(&module)) && self.inherits(&class, symbol!("__repr__"))
     }
 
     /// Gives `run` a budget of steps of its own, and in `check` goes on after whatever stops it.

@@ -80,6 +80,7 @@ fn new_class(native: Native, bases: Vec<Rc<Type>>) -> Type {
         dict: OnceCell::new(),
         names: None,
         is_open: false,
+        may_pose: false,
         constructor: OnceCell::new(),
         cache: Default::default(),
     }

@@ -1,46 +1,57 @@
 //! Functions and classes as the text of their parameters.
 
-use super::{Builtin, Interp, Registry};
+use super::{Interp, Registry};
 use crate::error::joined;
 use crate::object::Bound;
 use crate::syntax::ast::{Parameter, ParameterKind};
 use crate::syntax::symbol;
-use crate::value::Value;
+use crate::value::{Type, Value};
+use std::rc::Rc;
 
 /// How a function is called, as in `sum(a, axis=None)`. A method leaves out its receiver.
 pub fn signature(interp: &Interp, function: &Value) -> Option<String> {
-    if let Value::Type(class) = function
-        && class.native.is_none()
-    {
-        let whole = signature(interp, &interp.member(class, symbol!("__init__")).value)?;
-        if let Some(settings) =
-            settings(interp, &interp.member(class, symbol!("_signature")).value).filter(|_| whole.contains("*args"))
-        {
-            return Some(format!("{}({settings})", class.name()));
-        }
-        let parameters = if interp.inherits(class, symbol!("__init__")) { None } else { whole.split_once(", ") };
-        return Some(format!("{}({}", class.name(), parameters.map_or(")", |parts| parts.1)));
-    }
-    if let Some(bound) = function.downcast::<Bound>() {
-        let whole = super::roomy(|| signature(interp, &bound.callee))?;
-        let (name, parameters) = whole.strip_suffix(')')?.split_once('(')?;
-        let given = bound.args.iter().filter(|arg| arg.name.is_none()).count();
-        return Some(format!("{name}({})", joined(parameters.split(", ").skip(given))));
-    }
+    let (name, parameters) = name_and_parameters(interp, function)?;
+    Some(match Registry::documented(function) {
+        Some(builtin) if builtin.is_indexed() || builtin.is_property() => builtin.signature(),
+        _ => format!("{name}({})", joined(parameters)),
+    })
+}
+
+fn name_and_parameters(interp: &Interp, function: &Value) -> Option<(&'static str, Vec<String>)> {
     match function {
-        Value::Function(own) => Some(format!("{}({})", own.def.name, joined(own.def.parameters.iter().map(written)))),
-        _ => Registry::documented(function).map(Builtin::signature),
+        Value::Type(class) if class.native.is_none() => Some((class.name(), of_class(interp, class)?)),
+        Value::Function(own) => Some((own.def.name.text(), own.def.parameters.iter().map(written).collect())),
+        _ if let Some(bound) = function.downcast::<Bound>() => {
+            let (name, parameters) = super::roomy(|| name_and_parameters(interp, &bound.callee))?;
+            let given = bound.args.iter().filter(|arg| arg.name.is_none()).count();
+            Some((name, parameters.into_iter().skip(given).collect()))
+        }
+        _ => Registry::documented(function).map(|builtin| (builtin.name, builtin.shown_parameters().collect())),
     }
 }
 
+fn of_class(interp: &Interp, class: &Rc<Type>) -> Option<Vec<String>> {
+    if interp.inherits(class, symbol!("__init__")) {
+        return Some(Vec::new());
+    }
+    let init = interp.member(class, symbol!("__init__")).value;
+    if let Value::Function(own) = &init
+        && own.def.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Rest)
+        && let Some(settings) = settings(interp, &interp.member(class, symbol!("_signature")).value)
+    {
+        return Some(settings);
+    }
+    Some(name_and_parameters(interp, &init)?.1.into_iter().skip(1).collect())
+}
+
 /// The library's layers list their parameters in a dict, where `...` stands for no default.
-fn settings(interp: &Interp, settings: &Value) -> Option<String> {
+fn settings(interp: &Interp, settings: &Value) -> Option<Vec<String>> {
     let setting = |(name, default): (crate::syntax::Symbol, Value)| match default {
         Value::Ellipsis => Some(format!("{name}")),
         _ => Some(format!("{name}={}", interp.repr(&default).ok()?)),
     };
     let entries = settings.as_dict()?.read().named();
-    Some(joined(entries.into_iter().filter_map(setting)))
+    Some(entries.into_iter().filter_map(setting).collect())
 }
 
 fn written(parameter: &Parameter) -> String {

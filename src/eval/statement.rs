@@ -75,7 +75,13 @@ impl Interp {
     #[inline]
     pub(super) fn exec(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
         let flow = match self.tick() {
-            Ok(()) if !self.traces && self.quick_assignment(statement, frame).is_some() => return Ok(Flow::NEXT),
+            Ok(()) if !self.traces && self.quick_assignment(statement, frame).is_some() => {
+                return if self.is_watching.get() {
+                    self.finish_after(statement).map(|()| Flow::NEXT)
+                } else {
+                    Ok(Flow::NEXT)
+                };
+            }
             Ok(()) => self.exec_watched(statement, frame),
             Err(error) => Err(error),
         };
@@ -89,8 +95,8 @@ impl Interp {
                 self.exec_block(if holds { then } else { otherwise }, frame)
             }
             StmtKind::Return(node) => self.exec_return(*node, frame),
-            StmtKind::Expression { value: Expr { kind: ExprKind::Yield(item), .. }, .. } => {
-                Ok(self.exec_yield(*item, false, frame)?.map_or(Flow::YIELD, |_| Flow::NEXT))
+            StmtKind::Expression { value: site @ Expr { kind: ExprKind::Yield(_), .. }, .. } => {
+                Ok(self.exec_yield(site, frame)?.map_or(Flow::YIELD, |_| Flow::NEXT))
             }
             StmtKind::Expression { value: site @ Expr { kind: ExprKind::Call(callee, arguments), .. }, .. } => {
                 self.eval_call(site, callee, arguments, frame, &mut Value::Unbound).map(|()| Flow::NEXT)
@@ -114,13 +120,18 @@ impl Interp {
         if !self.pending.borrow().is_empty() && !statement.span.source.is_library {
             self.flush_lints()?;
         }
-        if self.is_watching.get() && !statement.span.source.is_library && flow.is_ok() {
-            self.finish_abandoned()?;
+        if self.is_watching.get() && flow.is_ok() {
+            self.finish_after(statement)?;
         }
         if self.traces && flow.is_ok() {
             self.announce(statement, frame)?;
         }
         flow
+    }
+
+    #[cold]
+    fn finish_after(&self, statement: &Stmt) -> Result<()> {
+        if statement.span.source.is_library { Ok(()) } else { self.finish_abandoned() }
     }
 
     #[inline]
@@ -167,15 +178,12 @@ impl Interp {
             }
         }
         if let StmtKind::Expression {
-            value: Expr { kind: kind @ (ExprKind::Yield(_) | ExprKind::YieldFrom(_)), .. },
-            ..
+            value: site @ Expr { kind: ExprKind::Yield(_) | ExprKind::YieldFrom(_), .. }, ..
         } = statement.kind
             && !is_raised(&error)
         {
             // Its item is as unknown as a variable would be.
-            return Ok(self
-                .hand_over(result, matches!(kind, ExprKind::YieldFrom(_)), frame)?
-                .map_or(Flow::YIELD, |_| Flow::NEXT));
+            return Ok(self.hand_over(site, result, frame)?.map_or(Flow::YIELD, |_| Flow::NEXT));
         }
         if !is_raised(&error) && !matches!(statement.kind, StmtKind::Return(_)) {
             return Ok(Flow::NEXT);

@@ -1,12 +1,12 @@
 //! Small edits to expressions, which keep their meaning clear whatever surrounds them.
 
 use crate::error::{Fix, joined};
-use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node};
+use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node, piped};
 use crate::syntax::{Source, Span, tokens::tokens};
 
 /// Puts `.T`, `[:, None]` or the like after an expression.
 pub fn suffixed(purpose: &'static str, node: Node, suffix: &str) -> Fix {
-    let is_piped = node.focus() != node.span && node.span.text().contains("|>");
+    let is_piped = matches!(&node.kind, ExprKind::Call(callee, arguments) if piped(callee, arguments) > 0);
     let text = match node.kind {
         ExprKind::Variable(_) | ExprKind::Call(..) | ExprKind::Index(..) | ExprKind::Attribute(..) if !is_piped => {
             format!("{}{suffix}", node.span.text())
@@ -103,12 +103,12 @@ pub struct CallSite {
 impl CallSite {
     pub fn of(node: Node) -> Option<Self> {
         let ExprKind::Call(callee, arguments) = &node.kind else { return None };
-        let piped = arguments.iter().take_while(|argument| argument.value.span.start() < callee.span.start()).count();
+        let piped = piped(callee, arguments);
         let (name, is_method) = match callee.kind {
             ExprKind::Attribute(owner, _, name) => (
                 name,
                 !matches!(
-                    owner.span.text().rsplit('.').next(),
+                    owner.last_name().map(|name| name.text()),
                     Some("np" | "numpy" | "linalg" | "torch" | "F" | "functional")
                 ),
             ),

@@ -36,14 +36,14 @@ impl Guesser<'_> {
         let sample = axes.get(1..).filter(|rest| rest.len() > 2 || self.error.family() == "lint")?;
         let (call, each) = (CallSite::of(site)?, element_count(sample).known()?);
         let [rows, columns, ref rest @ ..] = call.listed()[..] else { return None };
-        let kept = rest.iter().try_fold(1_i64, |kept, size| kept.checked_mul(product(size.span.text())?))?;
+        let kept = rest.iter().try_fold(1_i64, |kept, size| kept.checked_mul(size.constant()?))?;
         let is_right = self.error.family() != "lint" && input.clash.is_some_and(|at| input.axes[at].size.is(each));
-        if rows.span.text() != "-1" || is_right || each.checked_rem(kept) != Some(0) {
+        if rows.constant() != Some(-1) || is_right || each.checked_rem(kept) != Some(0) {
             return None;
         }
         let fix = call.replaced(ONE_ROW_EACH, &[columns], (each / kept).to_string())?;
         // The layer after it was most likely built with the same wrong size.
-        let (wrong, value) = (columns.span.text(), product(columns.span.text()));
+        let (wrong, value) = (columns.span.text(), columns.constant());
         let with_layer = calls_named(site.span.source, &["Linear"]).into_iter().filter_map(|layer| {
             let size = layer.part(layer.text().find('(')? + 1, layer.text().find(',')?).trimmed();
             let is_same = size.text() == wrong || (value.is_some() && product(size.text()) == value);

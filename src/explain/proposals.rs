@@ -4,6 +4,7 @@ use super::edits::{CallSite, new_axis_suffix, permutation_suffix, permutations, 
 use crate::error::{Error, Fix, Operand, joined};
 use crate::shape::Made;
 use crate::syntax::ast::{BinaryOp, ExprKind, Node};
+use crate::syntax::symbol;
 use crate::tensor::{Step, Steps};
 
 pub(super) const TRANSPOSE: &str = "reorder the axes";
@@ -198,7 +199,9 @@ impl Guesser<'_> {
 
     fn transposes(&mut self) -> Option<()> {
         let mut operands = self.operands();
-        operands.retain(|(node, operand)| operand.axes.len() > 2 || !node.span.text().ends_with(".T"));
+        operands.retain(|(node, operand)| {
+            operand.axes.len() > 2 || !matches!(node.kind, ExprKind::Attribute(_, name, _) if name == symbol!("T"))
+        });
         let orders = operands.iter().flat_map(|(node, operand)| {
             permutations(operand.axes.len()).into_iter().map(move |order| (*node, operand, order))
         });

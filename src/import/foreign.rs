@@ -1,8 +1,10 @@
 //! Stand-ins for the modules that tsr does not have, and for what its own modules lack.
 
-use crate::error::{Error, Role, error};
+use super::globals_of;
+use crate::error::{Error, Result, Role, error};
 use crate::eval::{Interp, Mode};
 use crate::native::Native;
+use crate::syntax::Symbol;
 use crate::value::{Opaque, Value};
 use std::rc::Rc;
 
@@ -42,6 +44,27 @@ impl Interp {
 
     pub fn foreign_name(&self, value: &Value) -> Option<Rc<str>> {
         value.downcast::<Foreign>().map(|foreign| foreign.name.clone())
+    }
+
+    /// An attribute for a program that is ready to do without it. Whether the original has one that tsr lacks is
+    /// not known, so a run goes on without it, and says so.
+    pub fn probe(&self, owner: &Value, name: Symbol) -> Result<Option<Value>> {
+        let found = self.optional_attribute(owner, name);
+        let is_ours = || matches!(owner, Value::Tensor(_)) || globals_of(owner).is_some_and(|inner| inner.is_library());
+        let is_lacking = match &found {
+            Ok(found) => found.as_ref().is_some_and(|found| found.downcast::<Foreign>().is_some() && is_ours()),
+            Err(error) => error.code == "syntax::unsupported" && error.primary().is_none(),
+        };
+        match crate::shape::here() {
+            _ if !is_lacking => found,
+            _ if self.mode == Mode::Check => Err(Error::unknowable()),
+            Some(site) if !self.running_source().is_some_and(|source| source.is_library) => {
+                let warning =
+                    error!("check::skipped", "tsr does not have `{name}`, so the program goes on as if it were absent");
+                self.warn(warning.label(site.span, Role::Primary, "")).map(|()| None)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// What using a value that is not known gives: an unknowable error, or for what tsr lacks in a run a real one.

@@ -4,6 +4,7 @@ use super::search::parent_of;
 use super::{foreign::missing, globals_of};
 use crate::error::Result;
 use crate::eval::{Frame, Interp, Mode};
+use crate::native::Native;
 use crate::syntax::{Span, Symbol, ast::Import, symbol};
 use crate::value::{Globals, Home, Value};
 use std::path::PathBuf;
@@ -45,7 +46,10 @@ impl Interp {
                 _ if is_ours || self.imports.expects_missing.get() => name,
                 _ => first,
             };
-            return if self.imports.expects_missing.get() { Err(missing(shown)) } else { Ok(self.foreign(shown)) };
+            if self.imports.expects_missing.get() {
+                return Err(missing(shown).raising(Native::ModuleNotFoundError));
+            }
+            return Ok(self.foreign(shown));
         };
         match first {
             _ if importer.is_library() => {}
@@ -136,7 +140,9 @@ impl Interp {
         let globals = &frame.globals;
         let name = self.absolute_name(path, globals)?;
         let module = self.source_of_members(&name, path, globals)?;
-        let is_partial = !globals.is_library() && globals_of(&module).is_some_and(|inner| inner.home == Home::Library);
+        // One of the library's modules may lack names of its original, unless it lists them.
+        let is_of_library = globals_of(&module).is_some_and(|inner| inner.home == Home::Library);
+        let is_partial = !globals.is_library() && is_of_library && module.variable(symbol!("__all__")).is_none();
         if self.mode == Mode::Check && (is_partial || module.is_opaque()) {
             globals.imported.write().starred = Some(Symbol::new(path.text()));
         }

@@ -125,6 +125,8 @@ impl Interp {
             names: Some(Shared::new(names)),
             has_dict: asks_for_dict || bases.iter().any(|base| base.has_dict),
             is_open: given.iter().any(Value::is_opaque) || bases.iter().any(|base| base.is_open),
+            may_pose: members.iter().any(|member| member.0 == symbol!("__class__"))
+                || bases.iter().any(|base| base.may_pose),
             bases,
             constructor: OnceCell::new(),
             cache: Default::default(),

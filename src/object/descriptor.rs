@@ -68,13 +68,15 @@ impl Interp {
         Ok(match (descriptor.native(), instance) {
             (Some(Native::Property), Some(instance)) => match descriptor.slot(symbol!("fget")) {
                 Value::None | Value::Unbound => return Err(error!("name::attribute", "this property has no getter")),
-                getter => self.call(&getter, std::slice::from_ref(instance))?,
+                getter => self.forward(|| self.call(&getter, std::slice::from_ref(instance)))?,
             },
             (Some(Native::StaticMethod), _) => descriptor.slot(symbol!("__func__")),
             (Some(Native::ClassMethod), _) => {
                 let (function, receiver) = (descriptor.slot(symbol!("__func__")), Arg::new(class.clone().into(), None));
                 match function.native() {
-                    Some(Native::Property) => self.get_through_builtin(&function, Some(&receiver), class)?,
+                    Some(Native::Property) => {
+                        self.forward(|| self.get_through_builtin(&function, Some(&receiver), class))?
+                    }
                     _ => Bound::method(function, receiver),
                 }
             }
@@ -117,7 +119,10 @@ impl Interp {
                 Err(error!("type::attribute", "the property `{name}` has no {role}"))
             }
             Value::None | Value::Unbound => Err(self.unassignable(owner, name)),
-            function => self.invoke(&function, [owner.clone(), value].into_iter().filter(Value::is_bound)).map(drop),
+            function => {
+                let args = [owner.clone(), value].into_iter().filter(Value::is_bound);
+                self.forward(|| self.invoke(&function, args)).map(drop)
+            }
         }
     }
 }

@@ -23,18 +23,19 @@ pub fn is_raised(error: &Error) -> bool {
     matches!(error.code, "value::raised" | "value::assert" | "shape::assert" | EXIT)
 }
 
-/// The exception that Python raises where tsr has this error. Shape and limit errors have none, so nothing catches them.
+/// The exception that Python raises where tsr has this error. Nothing catches one that has none: a limit, what tsr
+/// lacks, or shapes that clash.
 fn class_of(error: &Error) -> Option<Native> {
     Some(match (error.code, error.family()) {
         _ if error.class.is_some() => return error.class,
         (EXIT, _) => Native::SystemExit,
         ("name::attribute" | "type::attribute", _) => Native::AttributeError,
-        ("name::module", _) => Native::ModuleNotFoundError,
+        ("name::module", _) => return None,
         ("name::import", _) => Native::ImportError,
         ("name::keyword", _) | (_, "type") => Native::TypeError,
         ("name::unassigned", _) => Native::UnboundLocalError,
         ("value::key", _) => Native::KeyError,
-        ("value::index", _) => Native::IndexError,
+        ("value::index" | "shape::index", _) => Native::IndexError,
         ("value::division", _) => Native::ZeroDivisionError,
         ("value::overflow", _) => Native::OverflowError,
         ("value::assert", _) => Native::AssertionError,
@@ -100,7 +101,8 @@ impl Interp {
             None => {
                 let argument = error.argument.as_ref().and_then(|argument| argument.downcast_ref::<Value>()).cloned();
                 let has_message = !matches!(error.code, "value::assert" | "value::exhausted");
-                let class = self.class(class_of(error).unwrap_or(Native::RuntimeError)).clone().into();
+                let otherwise = if error.is_interrupt() { Native::KeyboardInterrupt } else { Native::RuntimeError };
+                let class = self.class(class_of(error).unwrap_or(otherwise)).clone().into();
                 let argument = argument.or_else(|| has_message.then(|| error.message.as_str().into()));
                 (self.invoke(&class, argument)?, Some(error.clone()))
             }

@@ -22,6 +22,11 @@ fn runaway(error: Error, source: &Value, items: usize) -> Error {
     }
 }
 
+fn changed(container: &str) -> Error {
+    let error = error!("value::changed", "this {container} changed size while a loop went through it");
+    error.help("go through a copy, made with `list(…)`").raising(Native::RuntimeError)
+}
+
 /// The dict behind a value such as `d.keys()`, and what the value shows of it.
 pub fn view_of(value: &Value) -> Option<(Rc<Shared<Dict>>, Part)> {
     let part = match value.native()? {
@@ -57,7 +62,10 @@ impl Interp {
             Value::Str(text) => return Ok(Cursor::Text(text, 0)),
             Value::Dict(dict) => return Ok(entries_of(dict, Part::Keys)),
             Value::Iter(_) => return Ok(Cursor::Next(value.clone(), false)),
-            Value::Set(set) | Value::FrozenSet(set) if !set.read().open => Value::tuple(listed(&set.read())),
+            Value::Set(set) | Value::FrozenSet(set) if !set.read().open => {
+                let items = Tuple::new(TupleKind::Plain, listed(&set.read()));
+                return Ok(Cursor::Members { set, items, position: 0 });
+            }
             Value::Tensor(tensor) if tensor.rank() == 0 => {
                 return Err(
                     error!("shape::rank", "{tensor} is a scalar, which has no items to go through").blame(&tensor)
@@ -126,14 +134,19 @@ impl Interp {
                     return Err(Error::unknowable());
                 }
                 if dict.len() != *length {
-                    let error = error!("value::changed", "this dict changed size while a loop went through it");
-                    return Err(error.help("go through a copy, as in `list(d)`").raising(Native::RuntimeError));
+                    return Err(changed("dict"));
                 }
                 Ok(dict.next_from(position).map(|(key, value)| match part {
                     Part::Keys => key.clone(),
                     Part::Values => value.clone(),
                     Part::Items => Value::tuple([key.clone(), value.clone()]),
                 }))
+            }
+            Cursor::Members { set, items, position } => {
+                if set.read().len() != items.items.len() && !set.read().open {
+                    return Err(changed("set"));
+                }
+                Ok(items.items.get(*position).cloned().inspect(|_| *position += 1))
             }
             Cursor::Next(iterator, has_begun) => self.advance_at(iterator, std::mem::replace(has_begun, true), depth),
             Cursor::Until(parts) => {
@@ -176,16 +189,7 @@ impl Interp {
                 has_more(tensor.size(0))?.then(|| self.get_item(source, &at.into())).transpose()?
             }
             Value::Unknown(_) => return Err(Error::unknowable()),
-            _ => match self.until_raised(Native::IndexError, at > 0, || self.get_item(source, &at.into())) {
-                // A tensor's index that is out of range ends it too, if the length says that it should.
-                Err(error)
-                    if error.code == "shape::index"
-                        && self.length(source).and_then(|length| length.to_i64()).is_ok_and(|length| at >= length) =>
-                {
-                    None
-                }
-                item => item?,
-            },
+            _ => self.until_raised(Native::IndexError, at > 0, || self.get_item(source, &at.into()))?,
         })
     }
 
@@ -282,6 +286,10 @@ impl Interp {
                     None => self.get_item(source, &Dim::unknown().into())?,
                 };
                 (self.length(source)?.to_dim()? - *at, item)
+            }
+            Cursor::Members { items, position, .. } => {
+                let left = &items.items[*position..];
+                (left.len().into(), Value::any_of(left))
             }
             Cursor::Text(text, at) => (text[*at..].chars().count().into(), Unknown::Str.into()),
             Cursor::Entries { dict, part, position, .. } if !dict.read().open => {

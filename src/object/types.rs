@@ -153,7 +153,10 @@ impl Interp {
     pub fn is_plainly_instance(&self, value: &Value, class: &Rc<Type>) -> Option<bool> {
         match value {
             _ if class.meta.is_some() => None,
-            Value::Instance(object) if !value.is_opaque() => Some(object.read().class.derives_from(class)),
+            Value::Instance(object) => {
+                let instance = object.read();
+                (!instance.class.may_pose && !instance.payload.is_opaque()).then(|| instance.class.derives_from(class))
+            }
             Value::Int(..) | Value::Float(_) | Value::Str(_) | Value::List(_) | Value::Dict(_) | Value::None => {
                 Some(self.class(value.native()?).derives_from(class))
             }
@@ -192,7 +195,13 @@ impl Interp {
                 Ok(true)
             }
             Value::Type(class) if check == symbol!("__instancecheck__") && class.meta.is_none() => {
-                Ok(self.type_of(subject)?.derives_from(&class))
+                let own = self.type_of(subject)?;
+                if own.may_pose
+                    && let Some(Value::Type(posed)) = self.optional_attribute(subject, symbol!("__class__"))?
+                {
+                    return Ok(own.derives_from(&class) || posed.derives_from(&class));
+                }
+                Ok(own.derives_from(&class))
             }
             class => {
                 let verdict = self.special(&class, check, std::slice::from_ref(subject));

@@ -17,6 +17,14 @@ pub struct Expr {
     pub span: Span,
     pub kind: ExprKind,
     pub(super) height: u16,
+    pub(super) is_update: Cell<bool>,
+    /// Set beside a `yield`. A generator goes on by entering the statement again, so this must keep its value.
+    pub is_kept: Cell<bool>,
+}
+
+/// How many arguments stand before the function, as in `x |> f`, and so are evaluated before it.
+pub fn piped(callee: Node, arguments: &[Argument]) -> usize {
+    arguments.iter().take_while(|argument| argument.value.span.start() < callee.span.start()).count()
 }
 
 pub enum ExprKind {
@@ -75,13 +83,28 @@ impl Expr {
         self.span.source.span(start.start(), self.span.end())
     }
 
+    /// Its value, if it is an integer or a product of some, written out.
+    pub fn constant(&self) -> Option<i64> {
+        match self.kind {
+            ExprKind::Int(number) => number.try_into().ok(),
+            ExprKind::Unary(UnaryOp::Minus, inner) => inner.constant()?.checked_neg(),
+            ExprKind::Binary(BinaryOp::Mul, left, right) => left.constant()?.checked_mul(right.constant()?),
+            _ => None,
+        }
+    }
+
+    /// The name that it ends in, if it is a variable or an attribute.
+    pub fn last_name(&self) -> Option<Symbol> {
+        match self.kind {
+            ExprKind::Variable(variable) => Some(variable.symbol),
+            ExprKind::Attribute(_, name, _) => Some(name),
+            _ => None,
+        }
+    }
+
     /// Whether it gives a value, unlike `x += y` and the `x[i]` in `x[i] += y`.
     pub fn is_read(&self) -> bool {
-        let after = |node: &Self| self.span.source.text[node.span.end()..].trim_start_matches([' ', '\t', ')']);
-        let is_update = |text: &str| {
-            text.trim_start_matches(|next| "+-*/%@&|^".contains(next)).starts_with('=') && !text.starts_with('=')
-        };
-        !is_update(after(if let ExprKind::Binary(_, left, _) = self.kind { left } else { self }))
+        !self.is_update.get()
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use super::ast::*;
 use super::grammar::{Pair, Rule};
 use super::scope::Lends;
 use super::statement::Builder;
-use super::{MAX_NESTING, Parsed, Span, Symbol, SyntaxError, leak, literal};
+use super::{MAX_NESTING, Parsed, Span, Symbol, SyntaxError, leak, literal, symbol};
 use pest::iterators::Pairs;
 
 /// `a + b + …` nests the tree without nesting the text, so it has a limit of its own.
@@ -40,7 +40,13 @@ type Operand = (Node, Span);
 
 impl Builder {
     pub fn node(&self, span: Span, kind: ExprKind) -> Node {
-        leak(Expr { span, kind, height: 0 })
+        self.node_of_height(span, kind, 0)
+    }
+
+    fn node_of_height(&self, span: Span, kind: ExprKind, height: u16) -> Node {
+        let node = leak(Expr { span, kind, height, is_update: false.into(), is_kept: self.follows_yield.into() });
+        self.built.borrow_mut().push(node);
+        node
     }
 
     /// A node that continues a chain from `left`.
@@ -50,7 +56,7 @@ impl Builder {
             let message = format!("this chain has more than {MAX_CHAIN} operations");
             return Err(SyntaxError::new("limit::nesting", end, message).help("split it into several statements"));
         }
-        Ok((leak(Expr { span, kind, height }), span))
+        Ok((self.node_of_height(span, kind, height), span))
     }
 
     /// The next part, which the grammar guarantees.
@@ -106,18 +112,18 @@ impl Builder {
             if self.scopes.owner() == 0 || self.scopes.is_in_class() {
                 return Err(SyntaxError::new("syntax::scope", span, "`yield` is outside any function"));
             }
-            let (mut parts, follows_effect) = (yielding.into_inner(), self.has_effect);
+            self.built.get_mut().drain(..).for_each(|earlier| earlier.is_kept.set(true));
+            let mut parts = yielding.into_inner();
             let is_from = Self::take_if(&mut parts, Rule::yield_from).is_some();
             let value = parts.next().map(|value| self.deeper(span, |this| this.expressions(value))).transpose()?;
             self.owner.has_yield = true;
-            self.has_effect = true;
             let kind = match value {
-                // A generator goes on by running the statement again, with the value that it was sent.
-                _ if follows_effect => ExprKind::Unsupported("a `yield` after a call or `yield` in the same statement"),
                 Some(items) if is_from => ExprKind::YieldFrom(items),
                 item => ExprKind::Yield(item),
             };
-            return Ok((self.node(span, kind), span));
+            let node = self.node(span, kind);
+            self.follows_yield = true;
+            return Ok((node, span));
         }
         let star = Self::take_if(&mut parts, Rule::star);
         let left = self.climb(&mut parts, 0)?;
@@ -229,7 +235,10 @@ impl Builder {
         let (span, rule) = (self.span(&pair), pair.as_rule());
         let mut parts = pair.into_inner();
         let kind = match rule {
-            Rule::call if left.1.text() == "super" && parts.peek().is_none() => {
+            Rule::call
+                if left.0.variable().is_some_and(|callee| callee.symbol == symbol!("super"))
+                    && parts.peek().is_none() =>
+            {
                 let implied = [Symbol::new("__class__")].into_iter().chain(self.owner.receiver);
                 let variables: Vec<_> =
                     implied.map(|name| ExprKind::Variable(self.scopes.variable(name, left.1))).collect();
@@ -237,11 +246,7 @@ impl Builder {
                     |variable| Argument { kind: ArgumentKind::Positional, value: self.node(left.1, variable) };
                 ExprKind::Call(left.0, variables.into_iter().map(argument).collect())
             }
-            Rule::call => {
-                let arguments = self.arguments(parts)?;
-                self.has_effect = true;
-                ExprKind::Call(left.0, arguments)
-            }
+            Rule::call => ExprKind::Call(left.0, self.arguments(parts)?),
             Rule::attribute => {
                 let name = self.take(&mut parts)?;
                 ExprKind::Attribute(left.0, self.identifier(name.as_str()), self.span(&name))

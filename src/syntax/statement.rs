@@ -6,6 +6,7 @@ use super::grammar::{Pair, Rule, parse_line};
 use super::lines::Line;
 use super::scope::{Binding, Lends, Scopes};
 use super::{Parsed, Source, Span, Symbol, SyntaxError, leak};
+use std::cell::RefCell;
 use std::{iter::Peekable, vec::IntoIter};
 
 pub struct Builder {
@@ -16,8 +17,9 @@ pub struct Builder {
     pub functions: Vec<&'static FunctionDef>,
     pub depth: usize,
     pub owner: Owner,
-    /// Whether the statement so far has a call or a `yield`.
-    pub has_effect: bool,
+    /// The nodes of the statement so far, and whether a `yield` is among them.
+    pub built: RefCell<Vec<Node>>,
+    pub follows_yield: bool,
     pub defers: bool,
 }
 
@@ -53,7 +55,8 @@ pub fn program_of(
         functions: Vec::new(),
         depth: 0,
         owner: Owner::default(),
-        has_effect: false,
+        built: RefCell::default(),
+        follows_yield: false,
         defers: source.is_library,
     };
     prepare(&mut builder);
@@ -91,13 +94,18 @@ impl Builder {
         Ok(block)
     }
 
+    fn begin_statement(&mut self) {
+        self.built.get_mut().clear();
+        self.follows_yield = false;
+    }
+
     pub fn open(&mut self, line: &Line) -> Parsed<Parts> {
         self.open_as(Rule::line, line)
     }
 
     pub fn open_as(&mut self, rule: Rule, line: &Line) -> Parsed<Parts> {
         self.line = line.span;
-        self.has_effect = false;
+        self.begin_statement();
         parse_line(rule, line.span)
     }
 
@@ -243,7 +251,7 @@ impl Builder {
         let mut block = Vec::new();
         while let Some(pair) = parts.next().filter(|pair| pair.as_rule() != Rule::EOI) {
             let span = self.span(&pair).trimmed();
-            self.has_effect = false;
+            self.begin_statement();
             let quiet = Self::take_if(&mut parts, Rule::semicolon).is_some();
             block.push(Stmt { span, kind: self.simple(pair, span, quiet)? });
         }
@@ -340,11 +348,11 @@ impl Builder {
             }
             self.bind_target(first, Lends::Name)?;
             let value = self.next_expression(&mut parts)?;
-            return Ok(StmtKind::Augmented { operation: self.node(span, ExprKind::Binary(operator, first, value)) });
+            let operation = self.node(span, ExprKind::Binary(operator, first, value));
+            [first, operation].iter().for_each(|node| node.is_update.set(true));
+            return Ok(StmtKind::Augmented { operation });
         }
         let annotation = Self::take_if(&mut parts, Rule::annotation);
-        // Targets are evaluated after the value.
-        self.has_effect = false;
         let mut targets = vec![first];
         targets.extend(parts.map(|pair| self.expressions(pair)).collect::<Parsed<Vec<_>>>()?);
         let value = if targets.len() > 1 { targets.pop() } else { None };

@@ -27,6 +27,8 @@ pub struct Type {
     pub has_dict: bool,
     /// Whether it has a base that tsr does not know, which may have any attribute.
     pub is_open: bool,
+    /// Whether it defines `__class__`, which `isinstance` believes too.
+    pub may_pose: bool,
     /// What calling a built-in class does.
     pub constructor: OnceCell<Value>,
     pub cache: Cache,

@@ -133,6 +133,12 @@ pub enum Cursor {
         position: usize,
         length: usize,
     },
+    /// Through the items that a set had, which must keep their number.
+    Members {
+        set: Rc<Shared<Dict>>,
+        items: Rc<Tuple>,
+        position: usize,
+    },
     /// Through an iterator, which others may advance too. The flag says whether it has given an item.
     Next(Value, bool),
     /// Calls a function until it gives the second value.

@@ -171,7 +171,8 @@ impl State for Cursor {
         let is_alike = match (self, other) {
             (Self::Over(a, ours), Self::Over(b, theirs)) => ours == theirs && a.is_opaque() == b.is_opaque(),
             (Self::Text(_, ours), Self::Text(_, theirs)) => ours == theirs,
-            (Self::Entries { position: ours, .. }, Self::Entries { position: theirs, .. }) => ours == theirs,
+            (Self::Entries { position: ours, .. }, Self::Entries { position: theirs, .. })
+            | (Self::Members { position: ours, .. }, Self::Members { position: theirs, .. }) => ours == theirs,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         };
         how.lose(!is_alike && !matches!(self, Self::Over(Value::Unknown(_), _)));

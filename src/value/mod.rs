@@ -380,6 +380,7 @@ impl Value {
             Self::Instance(object) if !self.is_opaque() && !self.is(Native::Module) => {
                 format!("an instance of `{}`", object.read().class.name())
             }
+            Self::Bytes(_) => noun.into(),
             _ if noun.starts_with(['a', 'e', 'i', 'o', 'u']) => format!("an {noun}"),
             _ => format!("a {noun}"),
         }

@@ -185,6 +185,7 @@ pub(super) fn with_index<T>(
 #[inline(always)]
 pub fn truth(node: Node, scope: &impl Scope) -> Option<bool> {
     match &node.kind {
+        _ if node.is_kept.get() => None,
         ExprKind::Compare(left, rest) if let [(operator, right)] = rest[..] => match operator {
             CompareOp::In | CompareOp::NotIn => Some(contains(right, left, scope)? == (operator == CompareOp::In)),
             CompareOp::Is | CompareOp::IsNot => Some(is_none(left, right, scope)? == (operator == CompareOp::Is)),

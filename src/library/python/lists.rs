@@ -133,7 +133,12 @@ pub fn sort(c: &Call, target: &Value) -> Result<()> {
         Err(error) if error.is_unknowable() => own.blur(own.len(), None),
         Err(error) => return Err(error),
     }
-    list(target).map(|list| *list.write() = own)
+    let is_changed = list(target)?.read().items.len() != keys.len();
+    *list(target)?.write() = own;
+    if is_changed {
+        fail!("value::changed", "this list changed while it was being sorted");
+    }
+    Ok(())
 }
 
 /// The standard library's sorts cannot fail, and may panic on an order that NaN makes inconsistent.

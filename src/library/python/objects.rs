@@ -15,11 +15,11 @@ pub fn register(r: &mut Registry) {
     r.def("getattr(value, name, default=...)", "An attribute by its name.", "getattr(eye(2), 'shape')", |c| {
         match c.get("default") {
             Value::Unbound => c.interp.attribute(&Arg::new(c.get("value").clone(), c.node("value")), name(c)?),
-            default => Ok(c.interp.optional_attribute(c.get("value"), name(c)?)?.unwrap_or_else(|| default.clone())),
+            default => Ok(c.interp.probe(c.get("value"), name(c)?)?.unwrap_or_else(|| default.clone())),
         }
     });
     r.def("hasattr(value, name)", "Whether a value has an attribute.", "hasattr([1], 'shape')", |c| {
-        Ok(c.interp.optional_attribute(c.get("value"), name(c)?)?.is_some())
+        Ok(c.interp.probe(c.get("value"), name(c)?)?.is_some())
     });
     r.method("setattr(value, name, new)", |c| match name(c) {
         Err(error) if error.is_unknowable() => {
