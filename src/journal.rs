@@ -93,17 +93,19 @@ pub fn revise() {
 
 #[inline]
 pub fn fresh_id() -> u64 {
-    LAST_ID.set(LAST_ID.get() + 1);
+    LAST_ID.with(|last| last.update(|id| id + 1));
     LAST_ID.get()
 }
 
 impl<T: State> Shared<T> {
+    #[inline(always)]
     pub fn new(state: T) -> Rc<Self> {
         Self::dating_from(fresh_id(), state)
     }
 
     /// For state that is made on first use, under the id that its owner drew. Else the speculation in which it was
     /// made would take it for new, and leave the changes to it.
+    #[inline(always)]
     pub fn dating_from(id: u64, state: T) -> Rc<Self> {
         Rc::new(Self { id, state: RefCell::new(state) })
     }

@@ -16,6 +16,7 @@ mod ops;
 mod render;
 mod shape;
 mod spare;
+mod stack;
 mod syntax;
 mod tensor;
 mod value;

@@ -2,9 +2,9 @@
 
 use crate::error::{Error, Result, error};
 use crate::spare;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 /// Counting every allocation covers tensors, lists and strings with one mechanism.
@@ -12,7 +12,7 @@ use std::time::Duration;
 static ALLOCATOR: cap::Cap<mimalloc::MiMalloc> = cap::Cap::new(mimalloc::MiMalloc, usize::MAX);
 
 static MEMORY_CAP: OnceLock<usize> = OnceLock::new();
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 /// Asking for more bytes than this at once counts as an interrupt.
 static LARGEST_REQUEST: AtomicUsize = AtomicUsize::new(usize::MAX);
 
@@ -100,19 +100,23 @@ pub fn byte_size(bytes: u128) -> String {
     }
 }
 
-/// Asks the evaluation to stop. Tells whether it had been asked already.
-pub fn interrupt() -> bool {
-    INTERRUPTED.swap(true, Relaxed)
+/// Has Ctrl-C ask the evaluation to stop, and end the process with `status` if it had been asked already.
+pub fn catch_ctrl_c(status: i32) -> std::io::Result<()> {
+    use signal_hook::{consts::SIGINT, flag};
+    flag::register_conditional_shutdown(SIGINT, status, INTERRUPTED.clone())?;
+    flag::register(SIGINT, INTERRUPTED.clone()).map(drop)
 }
 
 pub fn clear_interrupt() {
     INTERRUPTED.store(false, Relaxed);
 }
 
+#[inline]
 pub fn is_interrupted() -> bool {
     INTERRUPTED.load(Relaxed)
 }
 
+#[inline]
 pub fn check_interrupt() -> Result<()> {
     if is_interrupted() { Err(Error::interrupted()) } else { Ok(()) }
 }
@@ -120,7 +124,8 @@ pub fn check_interrupt() -> Result<()> {
 /// Runs `run`, and interrupts it after `time`, or when it asks for more than `bytes` at once.
 pub fn briefly<T>(time: Duration, bytes: usize, run: impl FnOnce() -> T) -> Option<T> {
     let (running, finished) = mpsc::channel::<()>();
-    let timer = move || finished.recv_timeout(time) == Err(RecvTimeoutError::Timeout) && interrupt();
+    let timer =
+        move || finished.recv_timeout(time) == Err(RecvTimeoutError::Timeout) && INTERRUPTED.swap(true, Relaxed);
     let timer = std::thread::Builder::new().spawn(timer).ok()?;
     LARGEST_REQUEST.store(bytes, Relaxed);
     let result = run();

@@ -113,7 +113,7 @@ print(p.parse_args(), p.parse_args(['--n-layers=3', '--sizes', '4', '-5', '--fas
 fn a_star_import_covers_the_names_that_tsr_lacks() {
     assert!(check("from typing import *\nPair = Tuple[int, Optional[int]]\nT = TypeVar('T')").codes().is_empty());
     assert_eq!(check("from typing import *\nTupel").codes(), ["name::undefined"]);
-    assert_eq!(check("from functools import *\nsingledispatchmethod(len)").codes(), ["check::skipped"]);
+    assert_eq!(check("from os import *\ngetpid()").codes(), ["check::skipped"]);
     assert_eq!(check("from scipy.special import *\ngamma(ones(2))").codes(), ["check::skipped"]);
 }
 

@@ -101,11 +101,7 @@ impl Session {
 
     fn run(&self, scripts: &[Script]) -> Result<()> {
         // Without a handler, Ctrl-C still ends the process.
-        let _ = ctrlc::set_handler(|| {
-            if crate::limits::interrupt() {
-                std::process::exit(INTERRUPTED.into());
-            }
-        });
+        let _ = crate::limits::catch_ctrl_c(INTERRUPTED.into());
         match self.options.command {
             Some(Command::Completions { shell }) => self.output.emit(Event::Print(&Options::completions(shell))),
             Some(Command::Check { watch: true, .. }) => watch::run(self),

@@ -2,11 +2,13 @@
 
 use super::{Builtin, Frame, Interp};
 use crate::error::{Error, Result, Role};
-use crate::object::{Arg, Bound, reusing};
+use crate::journal::Shared;
+use crate::object::{Arg, Bound, require_no_result, reusing};
 use crate::shape::set_here;
 use crate::syntax::{Symbol, ast::*, symbol};
-use crate::value::{Function, Value};
+use crate::value::{Function, Instance, Type, Value};
 use smallvec::SmallVec;
+use std::rc::Rc;
 
 type Args = SmallVec<[Arg; 4]>;
 
@@ -37,6 +39,9 @@ impl Interp {
             match &function {
                 Value::Function(own) if own.is_simple && own.def.parameters.len() == given => {
                     return self.call_simply(site, own, &mut receiver.value, arguments, frame, result);
+                }
+                Value::Type(class) if let Some(init) = self.simple_initializer(class, given + 1) => {
+                    return self.construct_simply(site, class, &init, arguments, frame, result);
                 }
                 _ if arguments.len() <= 2 => self.call_with_few(site, &function, &mut receiver, frame, result),
                 _ => self.call_with_any(site, &function, receiver, Args::new(), frame).map(|value| *result = value),
@@ -79,7 +84,24 @@ impl Interp {
             inner.slots[slot].take_name(function.def.parameters[slot].variable.lends.get());
         }
         set_here(site);
-        self.run_body(function.def, &[], inner, result).map_err(|error| self.locate(error, site, &[]))
+        self.run_body(function.def, inner, result).map_err(|error| self.locate(error, site, &[]))
+    }
+
+    #[inline(never)]
+    fn construct_simply(
+        &self,
+        site: Node,
+        class: &Rc<Type>,
+        init: &Function,
+        arguments: &[Argument],
+        frame: &mut Frame,
+        result: &mut Value,
+    ) -> Result<()> {
+        let (object, mut returned) = (Shared::new(Instance::new(class.clone())), Value::Unbound);
+        self.call_simply(site, init, &mut Value::Instance(object.clone()), arguments, frame, &mut returned)?;
+        require_no_result(&returned).map_err(|error| self.place(error, site.span))?;
+        result.replace(Value::Instance(object));
+        Ok(())
     }
 
     /// As `call_with_any`, with the arguments on the stack.

@@ -132,7 +132,7 @@ impl Interp {
             self.update(&members, mapping)?;
             frame.members = Some(members.clone());
             let (before, mut targets) = (members.read().clone(), Vec::new());
-            self.exec(statement, frame)?;
+            self.exec_block(std::slice::from_ref(statement), frame)?;
             statement.each_target(&mut |variable| targets.push(variable.symbol));
             let after = members.read().named();
             for (name, value) in after {

@@ -5,6 +5,7 @@ use super::{Frame, Interp, statement::Flow};
 use crate::error::{Result, error};
 use crate::object::{Arg, is_catchable};
 use crate::shape::set_here;
+use crate::stack::roomy;
 use crate::syntax::{Symbol, ast::*, symbol};
 use crate::value::Value;
 
@@ -22,7 +23,7 @@ impl Interp {
             if let Some(target) = item.target {
                 self.assign(target, &Arg::new(entered.clone(), None), target, frame)?;
             }
-            super::roomy(|| self.exec_with(&items[1..], body, frame))
+            roomy(|| self.exec_with(&items[1..], body, frame))
         })
     }
 

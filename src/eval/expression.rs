@@ -1,12 +1,12 @@
 //! Evaluating expressions.
 
 use super::generator::suspension;
-use super::stack::has_room;
 use super::statement::Flow;
-use super::{Frame, Generator, Interp, roomy, unsupported};
+use super::{Frame, Generator, Interp, unsupported};
 use crate::error::{Error, Result, error};
 use crate::journal::Shared;
 use crate::object::{Arg, on_plain_numbers, reusing};
+use crate::stack::{has_room, roomy};
 use crate::syntax::{Symbol, ast::*};
 use crate::value::{Access, Dict, List, Truth, Tuple, TupleKind, Unknown, Value};
 

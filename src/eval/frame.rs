@@ -89,11 +89,19 @@ impl Frame {
     /// Reads a variable where it lies.
     #[inline(always)]
     pub fn peek<T>(&self, variable: &Variable, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
-        match variable.slot.get().map(|slot| &self.slots[slot]) {
-            Some(Value::Cell(cell)) => read(&cell.read()),
-            Some(value) => read(value),
-            None => read(self.home_of(variable).read().variable_near(variable.symbol, &variable.position)?),
-        }
+        // With one call of `read`, the compiler puts its code here.
+        let (shared, home);
+        read(match variable.slot.get().map(|slot| &self.slots[slot]) {
+            Some(Value::Cell(cell)) => {
+                shared = cell.read();
+                &shared
+            }
+            Some(value) => value,
+            None => {
+                home = self.home_of(variable).read();
+                home.variable_near(variable.symbol, &variable.position)?
+            }
+        })
     }
 
     /// Unbound if it has no value.

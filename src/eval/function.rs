@@ -2,11 +2,12 @@
 
 use super::parameters::bind_arguments;
 use super::statement::Flow;
-use super::{Frame, Generator, Interp, quick, roomy};
+use super::{Frame, Generator, Interp, quick};
 use crate::error::{Error, Result, error};
 use crate::journal::{Merge, State, fresh_id};
 use crate::object::{Arg, preceded};
 use crate::shape::{here, set_here};
+use crate::stack::roomy;
 use crate::syntax::{Source, ast::*};
 use crate::value::{Function, Value};
 use std::rc::Rc;
@@ -16,13 +17,12 @@ const MAX_CALL_DEPTH: usize = 1000;
 pub(super) const MAX_HOT_DEPTH: usize = MAX_CALL_DEPTH - quick::CALLS - 1;
 
 /// A call that has not returned yet.
+#[derive(Clone, Copy)]
 pub struct Active {
     pub def: &'static FunctionDef,
     pub site: Option<Node>,
     /// Whether it has met a condition that is not known, under which calling itself might never end.
     pub in_doubt: bool,
-    /// What the program gave it, if it is a function of the library.
-    pub args: Vec<Arg>,
 }
 
 impl Active {
@@ -90,7 +90,7 @@ impl Interp {
         let (mut frame, mut result) = (self.frame_for(function, function.def), Value::Unbound);
         frame.set_from(parameters[0].variable, receiver);
         parameters[1..].iter().zip(args).for_each(|(parameter, arg)| frame.set_from(parameter.variable, &arg.value));
-        self.run_body(function.def, &[], frame, &mut result).map(|()| result)
+        self.run_body(function.def, frame, &mut result).map(|()| result)
     }
 
     pub fn call_function(&self, function: &Function, args: &[Arg]) -> Result<Value> {
@@ -113,7 +113,14 @@ impl Interp {
             return Ok(Generator::value(def, frame));
         }
         let mut result = Value::Unbound;
-        self.run_body(def, args, frame, &mut result).map(|()| result)
+        if !def.span.source.is_library || self.running_source().is_some_and(|source| source.is_library) {
+            return self.run_body(def, frame, &mut result).map(|()| result);
+        }
+        let is_written = |arg: &&Arg| arg.node.is_some_and(|node| !node.span.source.is_library);
+        let outer = self.given_to_library.replace(args.iter().filter(is_written).cloned().collect());
+        let outcome = self.run_body(def, frame, &mut result);
+        self.given_to_library.replace(outer);
+        outcome.map(|()| result)
     }
 
     /// Whether there are no steps left, or it is calling itself under a condition that is not known. The library's
@@ -127,13 +134,7 @@ impl Interp {
 
     /// Runs it on a frame whose parameters are bound, which is then kept for another call.
     #[inline(always)]
-    pub(super) fn run_body(
-        &self,
-        def: &'static FunctionDef,
-        args: &[Arg],
-        mut frame: Box<Frame>,
-        result: &mut Value,
-    ) -> Result<()> {
+    pub(super) fn run_body(&self, def: &'static FunctionDef, mut frame: Box<Frame>, result: &mut Value) -> Result<()> {
         let site = here();
         if self.is_futile(def) {
             self.coverage.borrow_mut().unknown_results.extend(site.map(|site| site.span));
@@ -141,13 +142,23 @@ impl Interp {
             return Ok(());
         }
         def.reached.set(true);
-        self.within_call(def, site, args, &mut frame, |frame| match self.exec_block(&def.body, frame)? {
-            flow if flow.has(Flow::NEXT) => self.end_without_return(def, frame),
-            _ => Ok(()),
-        })?;
+        self.within_call(
+            def,
+            site,
+            &mut frame,
+            #[inline(always)]
+            |frame| match self.exec_block(&def.body, frame)? {
+                flow if flow.has(Flow::NEXT) => self.end_without_return(def, frame),
+                _ => Ok(()),
+            },
+        )?;
         result.take_from(frame.returned());
-        frame.slots[..frame.names.len()].iter_mut().for_each(|slot| slot.replace(Value::Unbound));
-        frame.labels.clear();
+        for slot in &mut frame.slots[..frame.names.len()] {
+            slot.replace(Value::Unbound);
+        }
+        if !frame.labels.is_empty() {
+            frame.labels.clear();
+        }
         self.spare_frames.borrow_mut().push(frame);
         Ok(())
     }
@@ -158,7 +169,6 @@ impl Interp {
         &self,
         def: &'static FunctionDef,
         site: Option<Node>,
-        args: &[Arg],
         frame: &mut Frame,
         run: impl FnOnce(&mut Frame) -> Result<T>,
     ) -> Result<T> {
@@ -170,10 +180,7 @@ impl Interp {
             }
         }
         self.tick()?;
-        let is_written = |arg: &&Arg| arg.node.is_some_and(|node| !node.span.source.is_library);
-        let args =
-            if def.span.source.is_library { args.iter().filter(is_written).cloned().collect() } else { Vec::new() };
-        self.calls.borrow_mut().push(Active { def, site, in_doubt: false, args });
+        self.calls.borrow_mut().push(Active { def, site, in_doubt: false });
         let result = run(frame);
         if let Err(error) = &result {
             self.note_failed_call(error, def, frame);

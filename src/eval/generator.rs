@@ -6,12 +6,13 @@
 
 use super::exception::Phase;
 use super::statement::Flow;
-use super::{Frame, Interp, roomy};
+use super::{Frame, Interp};
 use crate::error::{Error, Result, error, fail};
 use crate::journal::{Merge, Shared, State};
 use crate::native::Native;
 use crate::object::is_exception;
 use crate::shape::{Dim, here};
+use crate::stack::roomy;
 use crate::syntax::ast::{ExprKind, FunctionDef, Node, Stmt, Try, WithItem};
 use crate::syntax::symbol;
 use crate::value::{Cursor, List, Opaque, Value, release};
@@ -68,8 +69,6 @@ pub enum Point {
     Try(&'static Try, Phase),
     With(&'static WithItem, Value),
 }
-
-type Points = smallvec::SmallVec<[Point; 4]>;
 
 pub enum Step {
     Item(Value),
@@ -193,8 +192,8 @@ impl Generator {
             *self.life.write() = Life::Suspended(frame);
             fail!("type::argument", "a generator that has not begun can only be sent None");
         }
-        let flow = interp
-            .within_call(self.def, self.site, &[], &mut frame, |frame| roomy(|| interp.go_on(self.def, sent, frame)));
+        let flow =
+            interp.within_call(self.def, self.site, &mut frame, |frame| roomy(|| interp.go_on(self.def, sent, frame)));
         *self.life.write() = match (&flow, std::mem::take(frame.returned())) {
             (Ok(Flow::YIELD), _) => Life::Suspended(frame),
             (Ok(_), result) if result.is_failed() => Life::Unknown(result),
@@ -309,8 +308,7 @@ impl Interp {
             };
         }
         progress.sent = Some(sent);
-        let mut points: Points = progress.points.drain(..).collect();
-        self.reenter(&mut points, frame)
+        self.reenter(frame)
     }
 
     /// Gives the iterator of a `yield from` what the generator was given.
@@ -345,12 +343,13 @@ impl Interp {
 
     /// Goes back into the statements, from the outermost. The innermost is entered again: what it had
     /// evaluated was kept, and its `yield` is answered.
-    fn reenter(&self, points: &mut Points, frame: &mut Frame) -> Result<Flow> {
+    fn reenter(&self, frame: &mut Frame) -> Result<Flow> {
+        let Some(Progress { points, .. }) = frame.progress() else { return Ok(Flow::NEXT) };
         let Some(point) = points.pop() else { return Ok(Flow::NEXT) };
         if let (Point::Block(block), true) = (&point, points.is_empty()) {
             return self.exec_block(block, frame);
         }
-        let mut inside = |frame: &mut Frame| roomy(|| self.reenter(points, frame));
+        let mut inside = |frame: &mut Frame| roomy(|| self.reenter(frame));
         match point {
             Point::Block(block) => {
                 let flow = inside(frame).or_else(|error| self.recover(error, &block[0], frame))?;

@@ -27,7 +27,6 @@ mod registry;
 mod rehearse;
 mod scope;
 mod signature;
-mod stack;
 mod statement;
 mod thread;
 mod torch;
@@ -43,20 +42,20 @@ pub use frame::Frame;
 pub use generator::{Generator, Step as GeneratorStep};
 
 pub use quick::Plain;
-pub use registry::{Registry, SCOPED, SPECIAL, Space, space_of};
+pub use registry::{Registry, SCOPED, SPECIAL, Sources, Space, space_of};
 pub use rehearse::Purpose;
 pub use scope::Scope;
 pub use signature::signature;
-pub use stack::roomy;
 pub use unsupported::missing_member;
 
 use crate::error::{Error, Result, error};
 use crate::import::{Files, Imports};
 use crate::journal::Shared;
 use crate::kernels::random::Twister;
-use crate::object::{Classes, Constants, EXIT, Watched};
+use crate::object::{Arg, Classes, Constants, EXIT, Watched};
 use crate::ops::random::Stream;
 use crate::shape::{Dim, Requirement, axes_made, requirements};
+use crate::stack::roomy;
 use crate::syntax::{Source, Span, Symbol, ast::*, parse, symbol};
 use crate::tensor::Step;
 use crate::value::{Dict, Globals, Home, PrintOptions, Value};
@@ -171,6 +170,8 @@ pub struct Interp {
     /// The error whose handler is running.
     pub handled: RefCell<Option<Error>>,
     calls: RefCell<Vec<function::Active>>,
+    /// The arguments of the program's innermost call into the library.
+    given_to_library: RefCell<Vec<Arg>>,
     /// How many calls are being handed on, as from an instance to its `__call__`.
     forwards: Cell<usize>,
     /// The emptied frames of calls that have returned, for later ones to use.
@@ -230,6 +231,7 @@ impl Interp {
             is_catching: Cell::new(false),
             handled: RefCell::default(),
             calls: RefCell::default(),
+            given_to_library: RefCell::default(),
             forwards: Cell::new(0),
             spare_frames: RefCell::default(),
             on_error: Cell::new(if mode == Mode::Check { OnError::Report } else { OnError::Stop }),
@@ -291,7 +293,7 @@ impl Interp {
                 |value: Node| position == 0 && program.body.len() > 1 && matches!(value.kind, ExprKind::Str(_));
             // An import belongs to the statement that asked for it.
             if module.is_loading.get() {
-                self.exec(statement, &mut frame)?;
+                self.exec_block(std::slice::from_ref(statement), &mut frame)?;
                 continue;
             }
             self.top_level(statement.span, || match statement.kind {
@@ -306,7 +308,7 @@ impl Interp {
                     self.finish_abandoned()
                 }
                 _ => self
-                    .exec(statement, &mut frame)
+                    .exec_block(std::slice::from_ref(statement), &mut frame)
                     .and_then(|_| if shows_values { self.announce(statement, &frame) } else { Ok(()) }),
             })?;
         }

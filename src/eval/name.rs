@@ -9,6 +9,18 @@ use crate::value::Value;
 impl Interp {
     #[inline(always)]
     pub(super) fn variable(&self, variable: &Variable, frame: &Frame, result: &mut Value) -> Result<()> {
+        if let Some(slot) = variable.slot.get()
+            && let value = &frame.slots[slot]
+            && !matches!(value, Value::Unbound | Value::Cell(_))
+        {
+            result.copy_from(value);
+            return Ok(());
+        }
+        self.variable_elsewhere(variable, frame, result)
+    }
+
+    #[inline(never)]
+    fn variable_elsewhere(&self, variable: &Variable, frame: &Frame, result: &mut Value) -> Result<()> {
         match frame.peek(variable, |value| value.is_bound().then(|| result.copy_from(value))) {
             Some(()) => Ok(()),
             None => self.outer_name(variable, frame).map(|value| result.replace(value)),

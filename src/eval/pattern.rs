@@ -1,9 +1,10 @@
 //! `match`.
 
 use super::statement::Flow;
-use super::{Frame, Interp, roomy};
+use super::{Frame, Interp};
 use crate::error::{Error, Result, count, fail};
 use crate::native::Native;
+use crate::stack::roomy;
 use crate::syntax::{Symbol, ast::*, symbol};
 use crate::value::{Truth, Value};
 

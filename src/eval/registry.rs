@@ -1,6 +1,6 @@
 //! The library's names, in spaces: one for each module, and one for the members of each built-in class.
 
-use super::{Builtin, Call};
+use super::{Body, Builtin, Call};
 use crate::error::Result;
 use crate::journal::Shared;
 use crate::native::Native;
@@ -9,9 +9,10 @@ use crate::syntax::{Symbol, symbol};
 use crate::value::{Dict, Instance, Namespace, Opaque, Type, Value};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::cell::{OnceCell, RefCell};
+use std::cell::{LazyCell, OnceCell, RefCell};
 use std::rc::Rc;
 
+pub type Sources = IndexMap<String, &'static [u8], FxBuildHasher>;
 type Names<T> = IndexMap<&'static str, T, FxBuildHasher>;
 
 /// Where a bare name is looked up, in order.
@@ -34,9 +35,41 @@ impl Opaque for Space {
     }
 }
 
+/// The members of a space. A program uses few spaces, so only those get an index.
+#[derive(Default)]
+struct Members {
+    /// Each with its names, parted by `|`.
+    defined: Vec<(&'static str, Value)>,
+    index: OnceCell<Names<Value>>,
+}
+
+impl Members {
+    fn by_name(&self) -> &Names<Value> {
+        self.index.get_or_init(|| {
+            let mut index = Names::with_capacity_and_hasher(self.defined.len(), FxBuildHasher);
+            for (names, value) in &self.defined {
+                index.extend(names.split(['|']).map(|name| (name, value.clone())));
+            }
+            index
+        })
+    }
+
+    /// A member by its first name, while the space is still being defined.
+    fn latest(&self, name: &str) -> Value {
+        let is_it = |names: &str| names.starts_with(name) && first_name(names) == name;
+        self.defined.iter().rfind(|member| is_it(member.0)).map(|member| member.1.clone()).unwrap_or_default()
+    }
+}
+
+fn first_name(names: &str) -> &str {
+    &names[..names.bytes().position(|byte| byte == b'|').unwrap_or(names.len())]
+}
+
 pub struct Registry {
-    spaces: Names<Names<Value>>,
+    spaces: Names<Members>,
+    /// The name and the position of the space that is being defined.
     current: &'static str,
+    position: usize,
     /// The class whose members are being defined.
     owner: Option<Native>,
     classes: Vec<Rc<Type>>,
@@ -45,8 +78,7 @@ pub struct Registry {
     setters: FxHashMap<(&'static str, &'static str), Value>,
     named_tuples: RefCell<Names<Rc<Type>>>,
     /// The texts of the modules that are written in tsr's own language.
-    sources: IndexMap<String, &'static [u8], FxBuildHasher>,
-
+    sources: LazyCell<Sources>,
     /// Those whose names need no import.
     unimported: Vec<&'static str>,
     homes: OnceCell<Names<&'static str>>,
@@ -86,8 +118,9 @@ fn new_class(native: Native, bases: Vec<Rc<Type>>) -> Type {
     }
 }
 
-impl Default for Registry {
-    fn default() -> Self {
+impl Registry {
+    /// `sources` is called only once a module is asked for.
+    pub fn new(sources: fn() -> Sources) -> Self {
         let mut classes: Vec<Rc<Type>> = Vec::with_capacity(Native::ALL.len());
         for &native in Native::ALL {
             let bases =
@@ -98,13 +131,13 @@ impl Default for Registry {
         Self {
             spaces: Names::default(),
             current: "",
+            position: 0,
             owner: None,
             classes,
             borrowed: FxHashMap::default(),
             setters: FxHashMap::default(),
             named_tuples: RefCell::default(),
-            sources: IndexMap::default(),
-
+            sources: LazyCell::new(sources),
             unimported: Vec::new(),
             homes: OnceCell::new(),
             found: RefCell::default(),
@@ -116,7 +149,9 @@ impl Default for Registry {
 impl Registry {
     /// The space that the following definitions go to.
     pub fn space(&mut self, name: &'static str) {
-        self.current = name;
+        let space = self.spaces.entry(name);
+        (self.current, self.position) = (name, space.index());
+        space.or_default();
         self.owner = None;
     }
 
@@ -128,7 +163,9 @@ impl Registry {
     }
 
     pub fn constant(&mut self, name: &'static str, value: impl Into<Value>) {
-        self.spaces.entry(self.current).or_default().insert(name, value.into());
+        let space = &mut self.spaces[self.position];
+        space.defined.push((name, value.into()));
+        space.index.take();
     }
 
     /// Defines a function. `signature` is written as in Python, with `a|b` for two spellings of one name and `=...`
@@ -140,9 +177,14 @@ impl Registry {
         example: &'static str,
         body: impl Fn(&Call) -> Result<T> + 'static,
     ) {
-        let (names, parameters) =
-            signature.split_once('(').map_or((signature, None), |(names, rest)| (names, rest.strip_suffix(')')));
-        self.add(names, parameters, doc, example, Box::new(move |call| body(call).map(Into::into)));
+        self.add_signed(signature, doc, example, Box::new(move |call| body(call).map(Into::into)));
+    }
+
+    fn add_signed(&mut self, signature: &'static str, doc: &'static str, example: &'static str, body: Body) {
+        match signature.bytes().position(|byte| byte == b'(') {
+            Some(at) => self.add(&signature[..at], signature[at + 1..].strip_suffix(')'), doc, example, body),
+            None => self.add(signature, None, doc, example, body),
+        }
     }
 
     /// As `def`, for one of Python's own, which needs no doc here.
@@ -157,16 +199,16 @@ impl Registry {
         parameters: Option<&'static str>,
         doc: &'static str,
         example: &'static str,
-        body: super::builtin::Body,
+        body: Body,
     ) {
-        let name = names.split('|').next().unwrap_or(names);
+        let name = first_name(names);
         let builtin = Value::opaque(Builtin::new(self.current, self.owner, name, parameters, doc, example, body));
-        names.split('|').for_each(|name| self.constant(name, builtin.clone()));
+        self.constant(names, builtin);
     }
 
     /// Puts a class in the place of the function of its name, which becomes what calling the class does.
     pub fn constructs(&mut self, class: Native) {
-        self.class(class).constructor.get_or_init(|| self.spaces[self.current][class.name()].clone());
+        self.class(class).constructor.get_or_init(|| self.spaces[self.position].latest(class.name()));
         self.export(class.name(), class);
     }
 
@@ -195,12 +237,7 @@ impl Registry {
 
     /// Gives a member of any space another name in the current one.
     pub fn alias(&mut self, name: &'static str, space: &str, member: &str) {
-        self.constant(name, self.member(space, member).cloned().unwrap_or_default());
-    }
-
-    /// The text is left as bytes, so that starting reads none of it.
-    pub fn module(&mut self, name: &str, text: &'static [u8]) {
-        self.sources.insert(name.into(), text);
+        self.constant(name, self.spaces[space].latest(member));
     }
 
     pub fn unimported(&mut self, module: &'static str) {
@@ -273,11 +310,11 @@ impl Registry {
 /// Finding.
 impl Registry {
     pub fn member(&self, space: &str, name: &str) -> Option<&Value> {
-        self.spaces.get(space)?.get(name)
+        self.spaces.get(space)?.by_name().get(name)
     }
 
     pub fn members(&self, space: &str) -> impl Iterator<Item = (&'static str, &Value)> + use<'_> {
-        self.spaces.get(space).into_iter().flatten().map(|(name, value)| (*name, value))
+        self.spaces.get(space).into_iter().flat_map(Members::by_name).map(|(name, value)| (*name, value))
     }
 
     pub fn module_members(&self, module: &str) -> impl Iterator<Item = (&'static str, &Value)> {
@@ -331,15 +368,20 @@ impl Registry {
 
     #[cfg(test)]
     pub fn spaces(&self) -> impl Iterator<Item = &'static str> {
-        self.spaces.keys().copied()
+        self.spaces.iter().filter(|space| !space.1.defined.is_empty()).map(|space| *space.0)
     }
 
     /// It is remembered, since finding a name by its text would take longer than most calls.
     #[inline]
-    pub fn bare(&self, name: Symbol, imports_numpy: bool) -> Option<Value> {
+    pub fn with_bare<T>(&self, name: Symbol, imports_numpy: bool, read: impl FnOnce(Option<&Value>) -> T) -> T {
         let mut spaces = imports_numpy.then_some(BESIDE_NUMPY).into_iter().chain(BARE);
         let find = || spaces.find_map(|space| self.member(space, name.text())).cloned();
-        self.found.borrow_mut()[usize::from(imports_numpy)].entry(name).or_insert_with(find).clone()
+        read(self.found.borrow_mut()[usize::from(imports_numpy)].entry(name).or_insert_with(find).as_ref())
+    }
+
+    #[inline]
+    pub fn bare(&self, name: Symbol, imports_numpy: bool) -> Option<Value> {
+        self.with_bare(name, imports_numpy, |found| found.cloned())
     }
 
     pub fn bare_names(&self) -> impl Iterator<Item = &'static str> {

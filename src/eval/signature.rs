@@ -3,6 +3,7 @@
 use super::{Interp, Registry};
 use crate::error::joined;
 use crate::object::Bound;
+use crate::stack::roomy;
 use crate::syntax::ast::{Parameter, ParameterKind};
 use crate::syntax::symbol;
 use crate::value::{Type, Value};
@@ -22,7 +23,7 @@ fn name_and_parameters(interp: &Interp, function: &Value) -> Option<(&'static st
         Value::Type(class) if class.native.is_none() => Some((class.name(), of_class(interp, class)?)),
         Value::Function(own) => Some((own.def.name.text(), own.def.parameters.iter().map(written).collect())),
         _ if let Some(bound) = function.downcast::<Bound>() => {
-            let (name, parameters) = super::roomy(|| name_and_parameters(interp, &bound.callee))?;
+            let (name, parameters) = roomy(|| name_and_parameters(interp, &bound.callee))?;
             let given = bound.args.iter().filter(|arg| arg.name.is_none()).count();
             Some((name, parameters.into_iter().skip(given).collect()))
         }

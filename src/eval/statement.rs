@@ -1,11 +1,11 @@
 //! Running statements.
 
 use super::generator::{Point, SUSPENDED};
-use super::stack::has_room;
-use super::{Frame, Interp, OnError, roomy, unsupported};
+use super::{Frame, Interp, OnError, unsupported};
 use crate::error::{Error, Result, Role, error};
 use crate::object::{Arg, EXIT, is_catchable, is_raised};
 use crate::shape::{axes_made, set_here};
+use crate::stack::{has_room, roomy};
 use crate::syntax::{Symbol, ast::*};
 use crate::value::{Truth, Value};
 
@@ -72,10 +72,10 @@ impl Interp {
         }
     }
 
-    #[inline]
-    pub(super) fn exec(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
+    #[inline(always)]
+    fn exec(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
         let flow = match self.tick() {
-            Ok(()) if !self.traces && self.quick_assignment(statement, frame).is_some() => {
+            Ok(()) if !self.traces && self.quick_statement(statement, frame).is_some() => {
                 return if self.is_watching.get() {
                     self.finish_after(statement).map(|()| Flow::NEXT)
                 } else {

@@ -2,11 +2,12 @@
 
 use super::frame::Frame;
 use super::statement::Flow;
-use super::{Interp, OnError, roomy, with};
+use super::{Interp, OnError, with};
 use crate::error::{Error, Result, error};
 use crate::journal::{Changes, Merge, State, speculate};
 use crate::object::is_raised;
 use crate::shape::{Facts, set_here};
+use crate::stack::roomy;
 use crate::syntax::ast::Node;
 use crate::value::{Claim, Truth, Value};
 use std::rc::Rc;

@@ -13,6 +13,7 @@ use crate::error::{Result, error};
 use crate::eval::Interp;
 use crate::journal::Shared;
 use crate::native::Native;
+use crate::stack::roomy;
 use crate::syntax::{Source, Symbol, ast::docstring, parse, symbol};
 use crate::value::{Dict, Globals, Home, Instance, Namespace, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -87,7 +88,7 @@ impl Interp {
     /// Makes the main module importable under this name, and gives it that name.
     pub fn name_main(&self, name: &str) {
         self.main.set(symbol!("__name__"), name.into());
-        let is_free = !self.registry.is_written(name) && !self.registry.is_module(name);
+        let is_free = name == "__main__" || !(self.registry.is_written(name) || self.registry.is_module(name));
         if is_free && self.imports.imported(Symbol::new(name)).is_none() {
             let module = self.imports.imported(symbol!("__main__")).unwrap_or_else(|| self.module_of(&self.main));
             self.imports.modules.write().set_variable(Symbol::new(name), module);
@@ -118,7 +119,7 @@ impl Interp {
         let Some((parent, last)) = name.rsplit_once('.') else {
             return self.find_top_module(name, has_parts, beside)?.map_or(Ok(None), |found| self.load(symbol, found));
         };
-        let Some(parent) = crate::eval::roomy(|| self.import_as_part(parent, true, beside))? else { return Ok(None) };
+        let Some(parent) = roomy(|| self.import_as_part(parent, true, beside))? else { return Ok(None) };
         if parent.is_opaque() {
             return Ok(Some(parent));
         }

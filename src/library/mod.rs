@@ -24,7 +24,7 @@ use crate::error::{Result, Role, abridged, error, joined};
 use crate::eval::{Call, Registry};
 
 pub fn registry() -> Registry {
-    let mut registry = Registry::default();
+    let mut registry = Registry::new(modules::sources);
     numpy::register(&mut registry);
     spellings::register(&mut registry);
     provenance::register(&mut registry);

@@ -15,9 +15,9 @@ def _with_inputs(function, names):
     return model
 ";
 
+pub const MODULES: [(&str, &str); 2] = [("tsr.ops", onnx::LIBRARY), ("_onnx", RENAMING)];
+
 pub fn register(r: &mut Registry) {
-    r.module("tsr.ops", onnx::LIBRARY.as_bytes());
-    r.module("_onnx", RENAMING.as_bytes());
     r.unimported("_onnx");
     r.space("internal");
     r.def("_is_open(end, step)", "", "", |c| {

@@ -153,15 +153,6 @@ impl Interp {
     /// Whether there is a method of this name that can be called without binding it first. Its function goes to `found`.
     #[inline(always)]
     pub fn method(&self, owner: &Value, name: Symbol, found: &mut Value) -> bool {
-        let mut of_class = |class: &Rc<Type>| {
-            self.with_member(class, name, |member| {
-                let is_plain = member.binding == Binding::Method && !member.intercepts_reads;
-                if is_plain {
-                    found.copy_from(&member.value);
-                }
-                is_plain
-            })
-        };
         match owner {
             Value::Instance(object) => {
                 let instance = object.read();
@@ -169,14 +160,32 @@ impl Interp {
                 !is_hidden
                     && instance.class.form != Native::Super
                     && !matches!(instance.payload, Value::Unknown(_))
-                    && of_class(&instance.class)
+                    && self.method_of(&instance.class, name, found)
             }
-            Value::List(_) => of_class(self.class(Native::List)),
-            Value::Dict(_) => of_class(self.class(Native::Dict)),
-            Value::Set(_) => of_class(self.class(Native::Set)),
             Value::Type(_) => false,
-            _ => owner.variable(name).is_none() && self.type_of(owner).is_ok_and(|class| of_class(&class)),
+            _ => {
+                owner.variable(name).is_none()
+                    && self.type_of(owner).is_ok_and(|class| self.method_of(&class, name, found))
+            }
         }
+    }
+
+    #[inline(always)]
+    fn method_of(&self, class: &Rc<Type>, name: Symbol, found: &mut Value) -> bool {
+        self.with_member(
+            class,
+            name,
+            #[inline(always)]
+            |member| {
+                let is_plain = member.binding == Binding::Method && !member.intercepts_reads;
+                match &member.value {
+                    _ if !is_plain => {}
+                    Value::Function(function) => found.replace(Value::Function(function.clone())),
+                    builtin => found.copy_from(builtin),
+                }
+                is_plain
+            },
+        )
     }
 
     pub fn missing_attribute(&self, value: &Value, name: Symbol) -> Error {

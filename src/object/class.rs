@@ -7,7 +7,7 @@ use crate::eval::{Builtin, Interp};
 use crate::journal::Shared;
 use crate::native::Native;
 use crate::syntax::{Symbol, symbol};
-use crate::value::{Binding, Dict, Instance, List, Opaque, Type, Value};
+use crate::value::{Binding, Dict, Function, Instance, List, Opaque, Type, Value};
 use std::cell::OnceCell;
 use std::rc::Rc;
 
@@ -262,11 +262,27 @@ impl Interp {
             Value::Function(init) => self.call_on(init, &instance, args)?,
             _ => self.call_special(&instance, symbol!("__init__"), args).unwrap_or(Ok(Value::None))?,
         };
-        if !returned.is_none() && !returned.is_opaque() {
-            fail!("type::result", "`__init__` must return None, not {}", returned.described());
-        }
-        Ok(instance)
+        require_no_result(&returned).map(|()| instance)
     }
+
+    /// The `__init__` of a class, if calling the class only runs that on a plain new object with so many arguments.
+    #[inline(always)]
+    pub fn simple_initializer(&self, class: &Rc<Type>, count: usize) -> Option<Rc<Function>> {
+        self.with_member(class, symbol!("__init__"), |member| match &member.value {
+            Value::Function(init) if member.builds_alone && init.is_simple && init.def.parameters.len() == count => {
+                Some(init.clone())
+            }
+            _ => None,
+        })
+    }
+}
+
+#[inline]
+pub fn require_no_result(of_init: &Value) -> Result<()> {
+    if !of_init.is_none() && !of_init.is_opaque() {
+        fail!("type::result", "`__init__` must return None, not {}", of_init.described());
+    }
+    Ok(())
 }
 
 #[inline]

@@ -2,10 +2,11 @@
 
 use super::{is_exception, set::listed};
 use crate::error::{Error, Result, error, fail};
-use crate::eval::{Generator, Interp, roomy};
+use crate::eval::{Generator, Interp};
 use crate::journal::Shared;
 use crate::native::Native;
 use crate::shape::Dim;
+use crate::stack::roomy;
 use crate::syntax::symbol;
 use crate::value::{Cursor, Dict, List, Part, Tuple, TupleKind, Unknown, Value, deep};
 use std::rc::Rc;

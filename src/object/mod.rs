@@ -25,6 +25,7 @@ mod types;
 pub use arithmetic::{Constants, method_name, on_plain_numbers, reusing, ufunc_of};
 pub use call::{Arg, Bound, preceded};
 pub use class::ClassCell;
+pub use class::require_no_result;
 pub use descriptor::{MethodDescriptor, Slot};
 pub use exception::{EXIT, is_catchable, is_exception, is_raised};
 pub use finalize::Watched;

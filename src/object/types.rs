@@ -79,10 +79,17 @@ impl Interp {
     /// As `member`, without a copy. `read` must run none of the program's code.
     #[inline(always)]
     pub fn with_member<T>(&self, class: &Rc<Type>, name: Symbol, read: impl FnOnce(&Member) -> T) -> T {
-        if let Some(member) = class.cached(name) {
-            return read(&member);
-        }
-        read(&self.look_up(class, name))
+        let (cached, fresh);
+        read(match class.cached(name) {
+            Some(member) => {
+                cached = member;
+                &cached
+            }
+            None => {
+                fresh = self.look_up(class, name);
+                &fresh
+            }
+        })
     }
 
     #[cold]
@@ -97,7 +104,12 @@ impl Interp {
             }
             _ => None,
         };
+        let builds_alone = name == symbol!("__init__")
+            && class.meta.is_none()
+            && class.form == Native::Object
+            && [symbol!("__new__"), symbol!("__del__")].into_iter().all(|hook| self.search(written(), hook).is_none());
         let member = Member {
+            builds_alone,
             getter: getter.filter(|_| self.search(written(), symbol!("__getattr__")).is_none()),
             value,
             binding,

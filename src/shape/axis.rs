@@ -63,7 +63,7 @@ pub fn here() -> Option<Node> {
 #[inline]
 pub fn set_here(site: Node) {
     if !site.span.source.is_library {
-        HERE.set(Some(site));
+        HERE.with(|here| here.set(Some(site)));
     }
 }
 

@@ -51,6 +51,8 @@ pub struct Member {
     pub intercepts_writes: bool,
     /// Set for a plain property, which has no `__getattr__` to fall back on.
     pub getter: Option<Rc<super::Function>>,
+    /// Set for an `__init__` beside which no metaclass, `__new__` or `__del__` has a say.
+    pub builds_alone: bool,
 }
 
 /// What becomes of a class's member when it is read through an instance.
@@ -156,7 +158,7 @@ pub struct Instance {
 }
 
 impl Instance {
-    #[inline]
+    #[inline(always)]
     pub fn new(class: Rc<Type>) -> Self {
         let dict = class.has_dict.then(|| Shared::new(Dict::default()));
         Self { class, dict, payload: Value::Unbound, slots: Vec::new() }

@@ -4,7 +4,7 @@ use crate::journal::Shared;
 use crate::limits::reserve;
 use crate::native::Native;
 use crate::shape::Dim;
-
+use crate::stack::{has_room, roomy};
 use std::rc::Rc;
 
 /// How deep `==`, `repr` and hashing follow containers, which may contain themselves.
@@ -16,12 +16,15 @@ pub fn deep<T>(depth: usize, walk: impl FnOnce() -> Result<T>) -> Result<T> {
         fail!("limit::depth", "this value is nested more than {MAX_DEPTH} levels deep, or contains itself");
     }
     crate::limits::check_interrupt()?;
-    stacker::maybe_grow(256 << 10, 4 << 20, walk)
+    roomy(walk)
 }
 
-/// Drops a container's contents on a stack that grows, as they may be nested to any depth.
+/// Has a container's contents dropped where the stack has room, as they may be nested to any depth.
+#[inline]
 pub fn release<T: Default>(contents: &mut T) {
-    stacker::maybe_grow(64 << 10, 4 << 20, || drop(std::mem::take(contents)));
+    if !has_room() {
+        roomy(|| drop(std::mem::take(contents)));
+    }
 }
 
 pub struct Tuple {
@@ -69,6 +72,12 @@ impl List {
             self.items.reserve(more);
         }
         Ok(())
+    }
+
+    /// A new place at its end, unless that needs more memory or its items are not known.
+    #[inline]
+    pub fn place_at_end(&mut self) -> Option<&mut Value> {
+        (self.length.is_none() && self.items.len() < self.items.capacity()).then(|| self.items.push_mut(Value::None))
     }
 
     #[inline]

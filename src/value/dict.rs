@@ -92,7 +92,13 @@ impl Dict {
         if self.index.is_empty() {
             return self.entries.iter().position(is_it);
         }
-        self.index.find(spread(hash), |&at| is_it(&self.entries[at as usize])).map(|&at| at as usize)
+        self.index
+            .find(
+                spread(hash),
+                #[inline(always)]
+                |&at| is_it(&self.entries[at as usize]),
+            )
+            .map(|&at| at as usize)
     }
 
     #[inline]
@@ -102,7 +108,11 @@ impl Dict {
 
     #[inline(always)]
     fn position_with(&self, hash: u64, key: &Value) -> Option<usize> {
-        self.position(hash, |entry| entry.hash == hash && entry.key.is_same_key(key))
+        self.position(
+            hash,
+            #[inline(always)]
+            |entry| entry.hash == hash && entry.key.is_same_key(key),
+        )
     }
 
     /// What it has under a key, unless more than its entries is needed to tell.
@@ -119,7 +129,7 @@ impl Dict {
         let at = match self.position_with(hash, key) {
             Some(at) => at,
             None if self.entries.len() == self.entries.capacity() => return None,
-            None => self.push(Key { hash, value: key.clone(), is_plain: true }, Value::None),
+            None => self.push(hash, |place| place.copy_from(key)),
         };
         Some(&mut self.entries[at].value)
     }
@@ -175,15 +185,20 @@ impl Dict {
     /// The place of a variable, which the caller must then bind.
     #[inline(always)]
     pub fn place_near(&mut self, name: Symbol, guess: &Cell<usize>) -> &mut Value {
-        let at = self.position_near(name, guess).unwrap_or_else(|| self.push(name.into(), Value::Unbound));
+        let at = self.position_near(name, guess).unwrap_or_else(|| self.push_name(name));
         &mut self.entries[at].value
     }
 
     #[inline(always)]
     pub fn place(&mut self, name: Symbol) -> &mut Value {
         let found = self.position(name.text_hash(), |entry| entry.has_name(name));
-        let at = found.unwrap_or_else(|| self.push(name.into(), Value::Unbound));
+        let at = found.unwrap_or_else(|| self.push_name(name));
         &mut self.entries[at].value
+    }
+
+    #[inline(never)]
+    fn push_name(&mut self, name: Symbol) -> usize {
+        self.push(name.text_hash(), |key| key.replace(Value::Str(name.shared())))
     }
 
     pub fn set_variable(&mut self, name: Symbol, value: Value) {
@@ -207,27 +222,35 @@ impl Dict {
             self.open = true;
             return self.values_mut().for_each(|old| *old = Value::any_of(&[old.clone(), value.clone()]));
         };
-        match self.position_of(&key) {
-            Some(at) => self.entries[at].value.replace(value),
-            None => _ = self.push(key, value),
-        }
+        let found = self.position_of(&key);
+        self.has_objects |= found.is_none() && !key.is_plain;
+        let at = found.unwrap_or_else(|| self.push(key.hash, |place| *place = key.value));
+        self.entries[at].value.replace(value);
     }
 
-    #[inline]
-    fn push(&mut self, key: Key, value: Value) -> usize {
-        if self.removed > FEW.max(self.len()) {
-            self.entries.retain(|entry| entry.key.is_bound());
-            self.removed = 0;
-            self.index.clear();
+    /// Adds an entry whose value is `None`. Writing its key in place is much quicker than moving one there.
+    #[inline(always)]
+    fn push(&mut self, hash: u64, write_key: impl FnOnce(&mut Value)) -> usize {
+        if self.removed > FEW && self.removed > self.len() {
+            self.compact();
         }
-        self.has_objects |= !key.is_plain;
-        self.entries.push(Entry { hash: key.hash, key: key.value, value });
+        self.entries.resize_with(self.entries.len() + 1, || Entry { hash, key: Value::None, value: Value::None });
+        let at = self.entries.len() - 1;
+        write_key(&mut self.entries[at].key);
         if self.entries.len() > FEW || !self.index.is_empty() {
-            self.index_from(if self.index.is_empty() { 0 } else { self.entries.len() - 1 });
+            self.index_from(if self.index.is_empty() { 0 } else { at });
         }
-        self.entries.len() - 1
+        at
     }
 
+    #[cold]
+    fn compact(&mut self) {
+        self.entries.retain(|entry| entry.key.is_bound());
+        self.removed = 0;
+        self.index.clear();
+    }
+
+    #[inline(never)]
     fn index_from(&mut self, first: usize) {
         let entries = &self.entries;
         for (at, entry) in entries.iter().enumerate().skip(first).filter(|(_, entry)| entry.key.is_bound()) {

@@ -31,7 +31,7 @@ use crate::native::Native;
 use crate::shape::{Axis, Dim};
 use crate::syntax::{Name, Symbol};
 use crate::tensor::Tensor;
-use std::{any::Any, rc::Rc};
+use std::{any::Any, mem::ManuallyDrop, rc::Rc};
 
 /// With a whole word for its tag, it is copied in whole words.
 #[derive(Clone, Default)]
@@ -209,24 +209,49 @@ impl Value {
     /// As assignment, without a call to drop a number.
     #[inline(always)]
     pub fn replace(&mut self, value: Self) {
-        match self {
-            Self::Unbound | Self::None | Self::Int(..) | Self::Float(_) => {
-                std::mem::forget(std::mem::replace(self, value))
-            }
-            _ => *self = value,
+        // With nothing to drop if `clear` panics, the value can stay in registers.
+        let value = ManuallyDrop::new(value);
+        self.clear();
+        std::mem::forget(std::mem::replace(self, ManuallyDrop::into_inner(value)));
+    }
+
+    /// Leaves nothing in it that needs dropping.
+    #[inline(always)]
+    fn clear(&mut self) {
+        if !matches!(self, Self::Unbound | Self::None | Self::Bool(_) | Self::Int(..) | Self::Float(_)) {
+            self.unbind();
         }
+    }
+
+    #[inline(never)]
+    fn unbind(&mut self) {
+        *self = Self::Unbound;
     }
 
     /// As `replace` with a clone. The commonest kinds are written in place, which is much quicker than moving them.
     #[inline(always)]
     pub fn copy_from(&mut self, other: &Self) {
+        self.clear();
+        let mut write = |value| std::mem::forget(std::mem::replace(self, value));
         match other {
-            Self::Int(name, number) => self.replace(Self::Int(*name, *number)),
-            Self::Str(text) => self.replace(Self::Str(text.clone())),
-            Self::Instance(object) => self.replace(Self::Instance(object.clone())),
-            Self::Function(function) => self.replace(Self::Function(function.clone())),
-            Self::Opaque(object) => self.replace(Self::Opaque(object.clone())),
-            _ => self.replace(other.clone()),
+            Self::Int(name, number) => write(Self::Int(*name, *number)),
+            Self::Instance(object) => write(Self::Instance(object.clone())),
+            Self::Str(text) => write(Self::Str(text.clone())),
+            _ => self.copy_rarer(other),
+        }
+    }
+
+    #[inline(never)]
+    fn copy_rarer(&mut self, other: &Self) {
+        let mut write = |value| std::mem::forget(std::mem::replace(self, value));
+        match other {
+            Self::Float(number) => write(Self::Float(*number)),
+            Self::List(list) => write(Self::List(list.clone())),
+            Self::Dict(dict) => write(Self::Dict(dict.clone())),
+            Self::Type(class) => write(Self::Type(class.clone())),
+            Self::Function(function) => write(Self::Function(function.clone())),
+            Self::Opaque(object) => write(Self::Opaque(object.clone())),
+            _ => write(other.clone()),
         }
     }
 
@@ -236,6 +261,7 @@ impl Value {
         match other {
             Self::None => self.replace(Self::None),
             Self::Int(name, number) => self.replace(Self::Int(*name, *number)),
+            Self::Instance(object) => self.replace(Self::Instance(object.clone())),
             _ => self.replace(std::mem::take(other)),
         }
         other.replace(Self::Unbound);

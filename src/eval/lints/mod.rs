@@ -49,14 +49,8 @@ pub fn check(interp: &Interp, operation: &Operation) {
     };
     let Some(warning) = warning else { return };
     // From inside the library, only a warning about the very tensors that the program gave it is the program's.
-    let given = interp
-        .calls
-        .borrow()
-        .iter()
-        .rev()
-        .take_while(|call| call.def.span.source.is_library)
-        .last()
-        .map(|call| call.args.clone());
+    let is_inside = interp.running_source().is_some_and(|source| source.is_library);
+    let given = is_inside.then(|| interp.given_to_library.borrow().clone());
     let is_given = |args: &[Arg], id: u64| {
         args.iter()
             .flat_map(|arg| arg.value.listed_tensors().unwrap_or(vec![arg.value.clone()]))

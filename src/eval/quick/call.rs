@@ -92,7 +92,7 @@ pub(super) fn is_instance(scope: &Quick, callee: &Variable, arguments: &[Argumen
         };
         classes.iter().try_fold(false, |so_far, class| match class.variable() {
             Some(name) if is_builtin(name) => {
-                Some(is_of(scope.interp.registry.bare(name.symbol, false).as_ref()?)? || so_far)
+                Some(scope.interp.registry.with_bare(name.symbol, false, |class| is_of(class?))? || so_far)
             }
             _ => Some(reach(class, scope, DEPTH, &mut is_of)? || so_far),
         })

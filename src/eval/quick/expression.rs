@@ -1,9 +1,9 @@
 //! Expressions, which have no effects.
 
-use super::{Plain, call::call, function::run};
+use super::{Plain, call::call, container, function::run};
 
 use crate::syntax::Symbol;
-use crate::syntax::ast::{Argument, BinaryOp, CompareOp, ExprKind, Node, UnaryOp, Variable};
+use crate::syntax::ast::{Argument, BinaryOp, CompareOp, Expr, ExprKind, Node, UnaryOp, Variable};
 use crate::value::{Access, Value};
 
 /// What is given up on is read again by each expression around it, so this bounds the waste.
@@ -38,6 +38,9 @@ pub fn number(node: Node, scope: &impl Scope) -> Option<Plain> {
     match &node.kind {
         ExprKind::Binary(operator, left, right) => combined(*operator, left, right, scope, DEPTH),
         ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Unary(..) => operand(node, scope, DEPTH),
+        ExprKind::IfElse { then, otherwise, .. } if is_worked_out(then) && is_worked_out(otherwise) => {
+            operand(node, scope, DEPTH)
+        }
         ExprKind::Call(callee, arguments) if scope.is_hot() => call(callee, arguments, scope, DEPTH, true),
         ExprKind::Index(owner, key) if scope.is_hot() => {
             reach(owner, scope, DEPTH, &mut |owner| element(owner, key, scope, DEPTH))
@@ -70,13 +73,20 @@ pub(super) fn combined(operator: BinaryOp, left: Node, right: Node, scope: &impl
 
 /// Whether nothing is lost with the value that an expression gave: an integer's name, or a NumPy scalar's identity.
 pub(super) fn is_new(number: Plain, node: Node) -> bool {
-    matches!(number, Plain::Float(_)) || matches!(node.kind, ExprKind::Binary(..) | ExprKind::Int(_))
+    matches!(number, Plain::Float(_)) || is_worked_out(node)
+}
+
+fn is_worked_out(node: Node) -> bool {
+    matches!(node.kind, ExprKind::Binary(..) | ExprKind::Int(_) | ExprKind::Float(_))
 }
 
 fn compound(node: Node, scope: &impl Scope, depth: u8) -> Option<Plain> {
     match &node.kind {
         ExprKind::Binary(operator, left, right) => combined(*operator, left, right, scope, depth),
         ExprKind::Unary(UnaryOp::Minus, inner) => operand(inner, scope, depth)?.map(i64::checked_neg, |x| -x),
+        ExprKind::Call(Expr { kind: ExprKind::Attribute(owner, name, _), .. }, arguments) if arguments.len() == 2 => {
+            container::get(owner, *name, arguments, scope, depth)
+        }
         ExprKind::Call(callee, arguments) => call(callee, arguments, scope, depth, false),
         ExprKind::IfElse { condition, then, otherwise } => {
             operand(if truth(condition, scope)? { then } else { otherwise }, scope, depth)

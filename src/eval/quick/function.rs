@@ -3,7 +3,7 @@
 
 use super::expression::{DEPTH, Scope, combined, is_new, operand, truth};
 use super::{CALLS, Plain, statement::sides};
-use crate::eval::roomy;
+use crate::stack::roomy;
 use crate::syntax::ast::{ExprKind, Node, Stmt, StmtKind, Variable};
 use crate::value::{Function, Value};
 use std::cell::Cell;

@@ -5,6 +5,7 @@
 //! nothing that is checked, traced or short is ever hot.
 
 mod call;
+mod container;
 mod expression;
 mod function;
 mod plain;
@@ -59,7 +60,7 @@ impl Quick<'_> {
     /// Puts a value in an attribute or an item.
     #[inline(never)]
     pub fn store(&self, target: Node, value: &Value) -> Option<()> {
-        statement::with_place(target, self, |place| place.copy_from(value))
+        statement::copy_to(target, value, self)
     }
 
     #[inline(always)]
@@ -74,9 +75,12 @@ impl Interp {
         Quick { interp: self, frame }
     }
 
-    /// Runs a statement, if it puts a plain number in one place.
+    /// Runs a statement, if it puts a plain value in one place.
     #[inline(always)]
-    pub(super) fn quick_assignment(&self, statement: &Stmt, frame: &mut Frame) -> Option<()> {
+    pub(super) fn quick_statement(&self, statement: &Stmt, frame: &mut Frame) -> Option<()> {
+        if let StmtKind::Expression { value, .. } = statement.kind {
+            return container::change(value, &self.quick(frame));
+        }
         let ((target, value), scope) = (statement::sides(statement)?, self.quick(frame));
         match &target.kind {
             ExprKind::Variable(variable) => {

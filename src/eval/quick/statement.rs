@@ -18,6 +18,12 @@ pub(super) fn sides(statement: &Stmt) -> Option<(Node, Node)> {
     }
 }
 
+/// A tensor may have to be brought up to date first.
+#[inline(always)]
+pub(super) fn is_passed_as_it_is(value: &Value) -> bool {
+    !matches!(value, Value::Tensor(_) | Value::Unbound)
+}
+
 /// `owner.name += number` and its kind, which look for the attribute once.
 #[inline(never)]
 pub(super) fn update_attribute(
@@ -48,41 +54,34 @@ pub(super) fn store(target: Node, value: Node, scope: &impl Scope) -> Option<()>
         let element = || operand(value, scope, DEPTH)?.word(tensor.dtype).filter(|_| !tensor.is_torch());
         return with_index(key, tensor.rank(), scope, DEPTH, |index| tensor.set_word_at(index, element()?));
     }
+    if let Some(variable) = value.variable() {
+        return scope.peek(variable, |value| is_passed_as_it_is(value).then(|| copy_to(target, value, scope))?);
+    }
     let number = number(value, scope)?;
     with_place(target, scope, |place| number.write(place, None))
 }
 
-/// Has `write` fill the place of a plain attribute, or of an item of a list or dict.
-///
-/// A container may hold itself, so it is not written while the way to it is being read.
 #[inline(always)]
-pub(super) fn with_place(target: Node, scope: &impl Scope, write: impl FnOnce(&mut Value)) -> Option<()> {
-    match target.kind {
-        ExprKind::Attribute(owner, name, _) => {
-            let dict = reach(owner, scope, DEPTH, &mut |owner| match owner {
-                Value::Instance(object) => object.read().dict_deciding(name, Access::Write).cloned(),
-                _ => None,
-            })?;
-            write(dict.write().place(name));
+pub(super) fn copy_to(target: Node, value: &Value, scope: &impl Scope) -> Option<()> {
+    with_place(target, scope, |place| place.copy_from(value))
+}
+
+/// Has `write` fill the place of a plain attribute, or of an item of a list or dict. A container may hold itself, so
+/// this gives up on one that was read on the way to it.
+#[inline(always)]
+fn with_place(target: Node, scope: &impl Scope, write: impl Fn(&mut Value)) -> Option<()> {
+    let (ExprKind::Attribute(owner, ..) | ExprKind::Index(owner, _)) = target.kind else { return None };
+    reach(owner, scope, DEPTH, &mut |owner| match (&target.kind, owner) {
+        (ExprKind::Attribute(_, name, _), Value::Instance(object)) => {
+            Some(write(object.read().dict_deciding(*name, Access::Write)?.try_write()?.place(*name)))
         }
-        ExprKind::Index(owner, key) => {
-            let (mut container, mut known) = (Value::Unbound, Value::Unbound);
-            reach(owner, scope, DEPTH, &mut |owner| {
-                matches!(owner, Value::List(_) | Value::Dict(_)).then(|| container.copy_from(owner))
-            })?;
-            match &container {
-                Value::List(list) => {
-                    let at = position(operand(key, scope, DEPTH)?.int()?, list.read().known().ok()?.len())?;
-                    write(&mut list.write().items[at]);
-                }
-                Value::Dict(dict) => {
-                    reach(key, scope, DEPTH, &mut |key| Some(known.copy_from(key)))?;
-                    write(dict.write().place_plainly(&known)?);
-                }
-                _ => return None,
-            }
+        (ExprKind::Index(_, key), Value::List(list)) => {
+            let at = position(operand(key, scope, DEPTH)?.int()?, list.read().known().ok()?.len())?;
+            Some(write(&mut list.try_write()?.items[at]))
         }
-        _ => return None,
-    }
-    Some(())
+        (ExprKind::Index(_, key), Value::Dict(dict)) => {
+            reach(key, scope, DEPTH, &mut |key| Some(write(dict.try_write()?.place_plainly(key)?)))
+        }
+        _ => None,
+    })
 }
