@@ -10,6 +10,9 @@ import math
 from math import exp
 class Point:
     def __init__(self): self.x, self.y, self.row = 3, -1.5, arange(3.0)
+    scale = 4
+    def shifted(self, by): return self.x + by * self.scale
+    def move(self, by): self.x += by
 class Watched(Point):
     def __setattr__(self, name, value): object.__setattr__(self, name, value * 2)
 def same(a): return a
@@ -27,7 +30,7 @@ def attempt(case):
     items, table, p, w, n = [4, 0.5, [2, 3]], {1: 2.5}, Point(), Watched(), ones(7).shape[0]
     try: result = case(m, counts, small, items, table, p, w, n)
     except Exception as error: result = error
-    return repr((result, type(result).__name__, m, counts, small, items, p.x, w.x))
+    return repr((result, type(result).__name__, m, counts, small, items, table, p.x, w.x))
 def compare(case):
     first = attempt(case)
     for _ in range(1100): pass
@@ -38,10 +41,11 @@ const LEAVES: &str = "0; 1; 2; -3; 0.5; -0.0; 2 ** 62; 1e308; n; True; m[1, 0]; 
     counts[-2]; counts[2]; small[0]; items[0]; items[1]; items[-1][1]; items[3]; table[1]; table[2]; p.x; p.y; p.row[2]; \
     len(m); len(items)";
 const FORMS: &str = "A + B; A - B; A * B; A / B; A // B; A % B; A ** 2; abs(A) ** 0.5; A & B; A << 2; A >> 1; -A; abs(A); \
-    int(A); float(A); min(A, B); max(A, B); math.sqrt(A); exp(A); same(A); mixed(A, B); steps(A); \
+    int(A); float(A); min(A, B); max(A, B); math.sqrt(A); exp(A); same(A); p.shifted(A); table.get(A, B); mixed(A, B); steps(A); \
     A if A < B <= 2 or B != B else B";
 const STATEMENTS: &str = "r = A; r += A; m[1, 1] = A; m[0, -1] -= A; counts[1] = A; counts[0] *= A; small[1] = A; \
-    items[0] = A; items[2][0] += A; p.x = A; p.x += A; w.x = A; r, p.x = A, r; broadcast_to(m, (3, 2))[0, 0] = A";
+    items[0] = A; items[2][0] += A; p.x = A; p.x += A; w.x = A; p.move(A); w.move(A); items.append(A); table[A] = r; r = A in table; \
+    r, p.x = A, r; broadcast_to(m, (3, 2))[0, 0] = A";
 
 fn one_of(list: &'static str) -> impl Strategy<Value = String> {
     proptest::sample::select(list.split("; ").map(String::from).collect::<Vec<_>>())

@@ -37,7 +37,7 @@ impl Interp {
             self.eval_callee(callee, frame, &mut function, &mut receiver)?;
             let given = arguments.len() + usize::from(receiver.node.is_some());
             match &function {
-                Value::Function(own) if own.is_simple && own.def.parameters.len() == given => {
+                Value::Function(own) if own.takes_simply(given) => {
                     return self.call_simply(site, own, &mut receiver.value, arguments, frame, result);
                 }
                 Value::Type(class) if let Some(init) = self.simple_initializer(class, given + 1) => {
@@ -82,6 +82,9 @@ impl Interp {
         for (slot, argument) in (first..).zip(arguments) {
             self.eval_into(argument.value, frame, &mut inner.slots[slot])?;
             inner.slots[slot].take_name(function.def.parameters[slot].variable.lends.get());
+        }
+        for slot in first + arguments.len()..function.defaults.len() {
+            inner.set_from(function.def.parameters[slot].variable, &function.defaults[slot]);
         }
         set_here(site);
         self.run_body(function.def, inner, result).map_err(|error| self.locate(error, site, &[]))

@@ -46,7 +46,7 @@ impl Interp {
     #[inline(always)]
     fn eval_afresh(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
         match &node.kind {
-            ExprKind::Int(number) => result.replace(Value::Int(None, *number)),
+            ExprKind::Int(number) => result.replace(Value::Int(None, (*number).into())),
             ExprKind::Float(number) => result.replace(Value::Float(*number)),
             ExprKind::Str(text) => result.replace(Value::Str(text.clone())),
             ExprKind::None => result.replace(Value::None),
@@ -92,7 +92,7 @@ impl Interp {
             }
         }
         match getter {
-            Some(getter) if getter.is_simple && getter.def.parameters.len() == 1 => {
+            Some(getter) if getter.takes_simply(1) => {
                 self.call_simply(site, &getter, &mut args[0].value, &[], frame, result)
             }
             _ => self.apply(site, &args, || self.attribute(&args[0], name)).map(|value| result.replace(value)),
@@ -125,7 +125,7 @@ impl Interp {
         match &node.kind {
             ExprKind::Ellipsis => Ok(Value::Ellipsis),
             ExprKind::Bool(value) => Ok(Value::Bool(*value)),
-
+            ExprKind::LargeInt(number) => Ok(Value::Int(None, **number)),
             ExprKind::Bytes(bytes) => Ok(Value::Bytes(bytes.clone())),
             ExprKind::Unary(operator, operand) => {
                 let args = [self.operand(operand, frame)?];
@@ -229,7 +229,7 @@ impl Interp {
         for node in nodes {
             match node.kind {
                 ExprKind::Starred(inner) => items.extend(self.eval_starred(inner, frame)?),
-                _ => items.push(self.eval(node, frame)?),
+                _ => self.eval_into(node, frame, items.push_mut(Value::Unbound))?,
             }
         }
         Ok(items)

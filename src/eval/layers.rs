@@ -76,7 +76,7 @@ impl Interp {
 fn with_builders(mut error: Error, name: &str, site: Node, builders: &[Node]) -> Error {
     let sizes: Vec<_> = error.operands.iter().filter_map(|each| each.clashing_axis()?.size.known()).collect();
     let is_at_fault =
-        |argument: &&Argument| matches!(argument.value.kind, ExprKind::Int(size) if sizes.contains(&(size as i64)));
+        |argument: &&Argument| matches!(argument.value.kind, ExprKind::Int(size) if sizes.contains(&size));
     error = error.label(site.focus(), Role::Note, format!("the {name} is built here"));
     if arguments(site).first().is_none_or(|first| is_at_fault(&first)) {
         return error;

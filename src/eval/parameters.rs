@@ -8,10 +8,17 @@ use crate::value::{Dict, Function, Value};
 use std::borrow::Cow;
 
 impl Function {
+    /// Whether so many arguments simply go to its first parameters, and the others keep the defaults of its `def`.
+    #[inline(always)]
+    pub fn takes_simply(&self, count: usize) -> bool {
+        let has_default = || self.body.get().is_none() && self.defaults.get(count).is_some_and(Value::is_bound);
+        self.is_simple && (count == self.defaults.len() || has_default())
+    }
+
     /// One for each parameter, as `__defaults__` and `__kwdefaults__` now have them.
     pub fn current_defaults(&self) -> Cow<'_, [Value]> {
         let Some(body) = self.body.get() else { return Cow::Borrowed(&self.defaults) };
-        let (mut defaults, positional) = (self.defaults.clone(), self.def.positional_count());
+        let (mut defaults, positional) = (self.defaults.to_vec(), self.def.positional_count());
         let (in_order, by_name) =
             (body.read().slot(symbol!("__defaults__")), body.read().slot(symbol!("__kwdefaults__")));
         if in_order.is_bound() {

@@ -137,7 +137,9 @@ impl Interp {
     #[inline]
     fn exec_return(&self, node: Option<Node>, frame: &mut Frame) -> Result<Flow> {
         let mut value = Value::None;
-        node.map_or(Ok(()), |node| self.eval_into(node, frame, &mut value))?;
+        if let Some(node) = node {
+            self.eval_into(node, frame, &mut value)?;
+        }
         let running = self.calls.borrow().last().map(|call| call.def);
         if let Some(def) = running.filter(|def| def.returns.is_some() && !def.is_generator) {
             value = self.check_result(def, node, value, frame)?;

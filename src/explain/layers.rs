@@ -100,7 +100,8 @@ impl Guesser<'_> {
     pub(super) fn resize_layer(&mut self) -> Option<()> {
         let (built, input) = (CallSite::of(self.error.layer??)?, self.error.operands.first()?);
         let size = input.clashing_axis()?.size.known()?;
-        let is_wanted = |node: &Node| matches!(node.kind, ExprKind::Int(own) if self.wanted().is_some_and(|size| size.is(own as i64)));
+        let is_wanted =
+            |node: &Node| matches!(node.kind, ExprKind::Int(own) if self.wanted().is_some_and(|size| size.is(own)));
         let outer = self.error.builders.iter().filter_map(|site| CallSite::of(site)).filter_map(|call| {
             let literal = call.arguments.iter().map(|argument| argument.value).find(is_wanted)?;
             call.replaced(REBUILD, &[literal], size.to_string())

@@ -319,7 +319,7 @@ impl Guesser<'_> {
     fn infer_size(&mut self) -> Option<()> {
         let call = self.call.as_ref()?;
         // A size that the operand does not have is likelier to be wrong than one that it has.
-        let is_own = |size: &Node| matches!(size.kind, ExprKind::Int(size) if self.error.operands.iter().flat_map(|x| &x.axes).any(|axis| axis.size.is(size as i64)));
+        let is_own = |size: &Node| matches!(size.kind, ExprKind::Int(size) if self.error.operands.iter().flat_map(|x| &x.axes).any(|axis| axis.size.is(size)));
         let mut sizes = call.listed();
         sizes.reverse();
         sizes.sort_by_key(is_own);

@@ -32,7 +32,10 @@ impl Interp {
             self.imports.library.borrow_mut().insert(name, module.clone());
             let loaded = match text {
                 Some(text) => self.unmetered(|| self.run_module(Source::of_library(name.text(), text), &globals)),
-                None => Ok(self.fill_from_registry(&globals, name.text())),
+                None => {
+                    self.fill_from_registry(&globals, name.text());
+                    Ok(())
+                }
             };
             if loaded.is_err() {
                 self.imports.library.borrow_mut().remove(&name);

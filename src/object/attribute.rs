@@ -162,12 +162,20 @@ impl Interp {
                     && !matches!(instance.payload, Value::Unknown(_))
                     && self.method_of(&instance.class, name, found)
             }
+            Value::List(_) => self.builtin_method(Native::List, name, found),
+            Value::Dict(_) => self.builtin_method(Native::Dict, name, found),
+            Value::Set(_) => self.builtin_method(Native::Set, name, found),
             Value::Type(_) => false,
             _ => {
                 owner.variable(name).is_none()
                     && self.type_of(owner).is_ok_and(|class| self.method_of(&class, name, found))
             }
         }
+    }
+
+    #[inline(never)]
+    fn builtin_method(&self, class: Native, name: Symbol, found: &mut Value) -> bool {
+        self.method_of(self.class(class), name, found)
     }
 
     #[inline(always)]

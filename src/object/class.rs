@@ -269,9 +269,7 @@ impl Interp {
     #[inline(always)]
     pub fn simple_initializer(&self, class: &Rc<Type>, count: usize) -> Option<Rc<Function>> {
         self.with_member(class, symbol!("__init__"), |member| match &member.value {
-            Value::Function(init) if member.builds_alone && init.is_simple && init.def.parameters.len() == count => {
-                Some(init.clone())
-            }
+            Value::Function(init) if member.builds_alone && init.takes_simply(count) => Some(init.clone()),
             _ => None,
         })
     }

@@ -119,6 +119,9 @@ impl Interp {
                 Err(error!("type::attribute", "the property `{name}` has no {role}"))
             }
             Value::None | Value::Unbound => Err(self.unassignable(owner, name)),
+            Value::Function(setter) if value.is_bound() => {
+                self.call_on(&setter, owner, &[Arg::new(value, None)]).map(drop)
+            }
             function => {
                 let args = [owner.clone(), value].into_iter().filter(Value::is_bound);
                 self.forward(|| self.invoke(&function, args)).map(drop)

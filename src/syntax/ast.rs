@@ -4,7 +4,7 @@ use super::{Name, Span, Symbol};
 use std::{cell::Cell, cell::OnceCell, rc::Rc};
 
 pub type Node = &'static Expr;
-pub type Block = Vec<Stmt>;
+pub type Block = Box<[Stmt]>;
 
 pub struct Program {
     pub body: Block,
@@ -20,6 +20,8 @@ pub struct Expr {
     pub(super) is_update: Cell<bool>,
     /// Set beside a `yield`. A generator goes on by entering the statement again, so this must keep its value.
     pub is_kept: Cell<bool>,
+    /// How often in a row the quick way of evaluating it, and of running it as a statement's value, was given up.
+    pub misses: [Cell<u8>; 2],
 }
 
 /// How many arguments stand before the function, as in `x |> f`, and so are evaluated before it.
@@ -31,7 +33,8 @@ pub enum ExprKind {
     None,
     Ellipsis,
     Bool(bool),
-    Int(i128),
+    Int(i64),
+    LargeInt(Box<i128>),
     Float(f64),
     Str(Rc<str>),
     Bytes(Rc<[u8]>),
@@ -86,7 +89,7 @@ impl Expr {
     /// Its value, if it is an integer or a product of some, written out.
     pub fn constant(&self) -> Option<i64> {
         match self.kind {
-            ExprKind::Int(number) => number.try_into().ok(),
+            ExprKind::Int(number) => Some(number),
             ExprKind::Unary(UnaryOp::Minus, inner) => inner.constant()?.checked_neg(),
             ExprKind::Binary(BinaryOp::Mul, left, right) => left.constant()?.checked_mul(right.constant()?),
             _ => None,
@@ -255,7 +258,7 @@ pub enum StmtKind {
     },
     Annotated {
         target: Node,
-        annotation: Annotation,
+        annotation: Box<Annotation>,
         value: Option<Node>,
     },
     Dim(Vec<(&'static Variable, Option<Node>)>),
@@ -393,7 +396,7 @@ pub struct FunctionDef {
     pub may_return_true: bool,
     pub reached: Cell<bool>,
     /// Set if the body is not parsed yet; `whole` has it.
-    pub(super) deferred: OnceCell<super::deferred::Deferred>,
+    pub(super) deferred: OnceCell<Box<super::deferred::Deferred>>,
 }
 
 impl FunctionDef {

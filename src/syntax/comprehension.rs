@@ -57,8 +57,8 @@ impl Builder {
         let mut body = vec![Stmt { span: element.span, kind: StmtKind::Expression { value, shown: false } }];
         for clause in clauses.into_iter().rev() {
             let kind = match clause {
-                Clause::For(target, items) => StmtKind::For { target, items, body, otherwise: Vec::new() },
-                Clause::If(condition) => StmtKind::If { condition, then: body, otherwise: Vec::new() },
+                Clause::For(target, items) => StmtKind::For { target, items, body: body.into(), otherwise: [].into() },
+                Clause::If(condition) => StmtKind::If { condition, then: body.into(), otherwise: [].into() },
             };
             body = vec![Stmt { span, kind }];
         }
@@ -72,7 +72,7 @@ impl Builder {
             parameters: vec![parameter],
             returns: None,
             hint: None,
-            body,
+            body: body.into(),
             frame,
             is_generator: true,
             is_expression: true,

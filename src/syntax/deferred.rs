@@ -27,10 +27,10 @@ impl Builder {
         let (lines, class) = ([*line].into_iter().chain(body).collect(), self.owner.class);
         let statement = self.def(header, decorators, |this| {
             this.scopes.variable(Symbol::new("__class__"), line.span);
-            Ok(Vec::new())
+            Ok([].into())
         })?;
         if let StmtKind::Def { function, .. } = &statement {
-            function.deferred.get_or_init(|| Deferred { lines, class, whole: OnceCell::new() });
+            function.deferred.get_or_init(|| Box::new(Deferred { lines, class, whole: OnceCell::new() }));
         }
         Ok(statement)
     }
@@ -39,7 +39,7 @@ impl Builder {
 impl FunctionDef {
     /// The same function with its body. The parameters have the same slots.
     pub fn whole(&'static self) -> Parsed<&'static Self> {
-        let Some(Deferred { lines, class, whole }) = self.deferred.get() else { return Ok(self) };
+        let Some(Deferred { lines, class, whole }) = self.deferred.get().map(Box::as_ref) else { return Ok(self) };
         if let Some(whole) = whole.get() {
             return Ok(whole);
         }

@@ -44,7 +44,14 @@ impl Builder {
     }
 
     fn node_of_height(&self, span: Span, kind: ExprKind, height: u16) -> Node {
-        let node = leak(Expr { span, kind, height, is_update: false.into(), is_kept: self.follows_yield.into() });
+        let node = leak(Expr {
+            span,
+            kind,
+            height,
+            misses: Default::default(),
+            is_update: false.into(),
+            is_kept: self.follows_yield.into(),
+        });
         self.built.borrow_mut().push(node);
         node
     }
@@ -214,7 +221,7 @@ impl Builder {
                 let function = self.function(Symbol::new("<lambda>"), start, parameters, None, |this| {
                     let (value, taken) = this.deeper(start, |this| this.climb(parts, CONDITIONAL))?;
                     span = span.to(taken);
-                    Ok(vec![Stmt { span: taken, kind: StmtKind::Return(Some(value)) }])
+                    Ok([Stmt { span: taken, kind: StmtKind::Return(Some(value)) }].into())
                 })?;
                 Ok((self.node(span, ExprKind::Lambda(function)), span))
             }

@@ -25,7 +25,9 @@ impl Builder {
         let (mut parameters, annotations) = self.parameters(parameters, outside)?;
         // Annotations get a scope of their own, in which a size may be spelt like a parameter.
         let inside = self.scopes.current;
-        self.scopes.enter(false);
+        if returns.is_some() || annotations.iter().any(Option::is_some) {
+            self.scopes.enter(false);
+        }
         let mut hints = (annotations.into_iter().chain([returns]))
             .map(|pair| pair.map(|pair| self.expressions(pair)).transpose())
             .collect::<Parsed<Vec<_>>>()?;
@@ -46,6 +48,8 @@ impl Builder {
             parameter.annotation = annotation;
             parameter.hint = hint;
         }
+
+        parameters.shrink_to_fit();
 
         let qualified_name = Symbol::new(&format!("{}{name}", self.owner.prefix));
         let inside = Owner {

@@ -18,7 +18,9 @@ pub fn number(span: Span) -> Parsed<ExprKind> {
         }
         _ => (text.as_str(), 10),
     };
-    i128::from_str_radix(digits, radix).map(ExprKind::Int).map_err(|error| match error.kind() {
+    let of_its_size =
+        |number| i64::try_from(number).map_or_else(|_| ExprKind::LargeInt(Box::new(number)), ExprKind::Int);
+    i128::from_str_radix(digits, radix).map(of_its_size).map_err(|error| match error.kind() {
         std::num::IntErrorKind::PosOverflow => {
             SyntaxError::new("value::overflow", span, "this integer is too large: integers have 128 bits")
         }

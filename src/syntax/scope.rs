@@ -50,7 +50,8 @@ impl Scopes {
     }
 
     pub fn enter(&mut self, own_frame: bool) -> &'static OnceCell<FrameLayout> {
-        let (index, finished) = (self.scopes.len(), leak(OnceCell::new()));
+        let index = self.scopes.len();
+        let finished = leak(OnceCell::new());
         let owner = if own_frame { index } else { self.scopes[self.current].owner };
         let parent = (index > 0).then_some(self.current);
         self.scopes.push(Scope {

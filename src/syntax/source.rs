@@ -24,7 +24,8 @@ impl Source {
     }
 
     fn build(name: &str, text: &str, first_line: usize) -> Self {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
+        text.shrink_to_fit();
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         Self { name: name.into(), text, first_line, is_library: false, line_starts }

@@ -91,7 +91,7 @@ impl Builder {
             }
             self.statement(&line, Vec::new(), &mut block)?;
         }
-        Ok(block)
+        Ok(block.into())
     }
 
     fn begin_statement(&mut self) {
@@ -109,7 +109,7 @@ impl Builder {
         parse_line(rule, line.span)
     }
 
-    fn statement(&mut self, line: &Line, mut decorators: Vec<Node>, block: &mut Block) -> Parsed<()> {
+    fn statement(&mut self, line: &Line, mut decorators: Vec<Node>, block: &mut Vec<Stmt>) -> Parsed<()> {
         let mut parts = self.open(line)?;
         let rule = parts.peek().map_or(Rule::EOI, |first| first.as_rule());
         if rule == Rule::decorator {
@@ -159,7 +159,7 @@ impl Builder {
     /// The `elif`, `else` or such that goes on from `header`, if one follows.
     pub fn continuation(&mut self, header: &Line, words: &[&str]) -> Parsed<Block> {
         let follows = |next: &Line| next.indent == header.indent && words.contains(&first_word(next.span).text());
-        let Some(line) = self.lines.next_if(follows) else { return Ok(Vec::new()) };
+        let Some(line) = self.lines.next_if(follows) else { return Ok([].into()) };
         let mut parts = self.open(&line)?;
         let first = self.take(&mut parts)?;
         if first.as_rule() != Rule::elif_header {
@@ -167,7 +167,7 @@ impl Builder {
         }
         let span = self.span(&first).trimmed();
         let kind = super::with_stack(|| self.conditional(&line, first.into_inner(), parts))?;
-        Ok(vec![Stmt { span, kind }])
+        Ok([Stmt { span, kind }].into())
     }
 
     fn conditional(&mut self, line: &Line, mut header: Parts, rest: Parts) -> Parsed<StmtKind> {
@@ -203,7 +203,9 @@ impl Builder {
                 while self.lines.next_if(|next| next.indent > line.indent).is_some() {}
                 let refusal = StmtKind::Unsupported("`async`");
                 match Self::take_if(&mut header, Rule::def_header) {
-                    Some(def) => self.def(def.into_inner(), decorators, |_| Ok(vec![Stmt { span, kind: refusal }]))?,
+                    Some(def) => {
+                        self.def(def.into_inner(), decorators, |_| Ok([Stmt { span, kind: refusal }].into()))?
+                    }
                     None => refusal,
                 }
             }
@@ -255,7 +257,7 @@ impl Builder {
             let quiet = Self::take_if(&mut parts, Rule::semicolon).is_some();
             block.push(Stmt { span, kind: self.simple(pair, span, quiet)? });
         }
-        Ok(block)
+        Ok(block.into())
     }
 
     fn simple(&mut self, pair: Pair, span: Span, quiet: bool) -> Parsed<StmtKind> {
@@ -356,6 +358,7 @@ impl Builder {
         let mut targets = vec![first];
         targets.extend(parts.map(|pair| self.expressions(pair)).collect::<Parsed<Vec<_>>>()?);
         let value = if targets.len() > 1 { targets.pop() } else { None };
+        targets.shrink_to_fit();
         match value {
             Some(value) if targets.len() == 1 => self.bind_assigned(first, value)?,
             None if annotation.is_none() => return Ok(StmtKind::Expression { value: first, shown: !quiet }),
@@ -374,10 +377,13 @@ impl Builder {
                 if value.is_some() {
                     annotation.each_size_variable(&mut |size| self.scopes.declare(size.symbol, Binding::SizeName));
                 }
-                StmtKind::Annotated { target: first, annotation, value }
+                StmtKind::Annotated { target: first, annotation: Box::new(annotation), value }
             }
             (None, Some(value)) => {
-                StmtKind::Assign { site: self.node(span, ExprKind::Tuple(vec![first, value])), targets, value }
+                // Nothing can fail in assigning to one variable, so that needs no node for the whole.
+                let is_simple = targets.len() == 1 && first.variable().is_some();
+                let site = if is_simple { first } else { self.node(span, ExprKind::Tuple(vec![first, value])) };
+                StmtKind::Assign { site, targets, value }
             }
             (None, None) => StmtKind::Pass,
         })

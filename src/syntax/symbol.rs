@@ -1,14 +1,22 @@
 use super::leak;
+use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{BuildHasher, Hash};
-use std::{cell::RefCell, cmp::Ordering, fmt, rc::Rc};
+use std::{cell::Cell, cell::RefCell, cmp::Ordering, fmt, rc::Rc};
 
-/// An interned word, with the hash that it has as a key.
+/// An interned word.
 #[derive(Clone, Copy)]
-pub struct Symbol(&'static (u64, Rc<str>));
+pub struct Symbol(&'static Word);
+
+struct Word {
+    text: Rc<str>,
+    /// The hash that it has as a key.
+    hash: u64,
+    last_member: Cell<usize>,
+}
 
 thread_local! {
-    static SYMBOLS: RefCell<FxHashMap<&'static str, Symbol>> = RefCell::default();
+    static SYMBOLS: RefCell<HashTable<Symbol>> = RefCell::default();
     static DECLARED: RefCell<FxHashMap<(Symbol, usize), &'static Name>> = RefCell::default();
 }
 
@@ -29,28 +37,32 @@ pub fn hash_of_text(text: &str) -> u64 {
 
 impl Symbol {
     pub fn new(text: &str) -> Self {
+        let hash = hash_of_text(text);
+        let intern = || Self(leak(Word { text: text.into(), hash, last_member: Cell::new(0) }));
         SYMBOLS.with_borrow_mut(|symbols| {
-            symbols.get(text).copied().unwrap_or_else(|| {
-                let symbol = Self(leak((hash_of_text(text), text.into())));
-                symbols.insert(symbol.text(), symbol);
-                symbol
-            })
+            *symbols.entry(hash, |own| own.text() == text, |own| own.text_hash()).or_insert_with(intern).get()
         })
     }
 
     #[inline]
     pub fn text_hash(self) -> u64 {
-        self.0.0
+        self.0.hash
+    }
+
+    /// Where a class last had it among its cached members. The next class to be asked is likely the same one.
+    #[inline]
+    pub fn last_member(self) -> &'static Cell<usize> {
+        &self.0.last_member
     }
 
     #[inline]
     pub fn text(self) -> &'static str {
-        &self.0.1
+        &self.0.text
     }
 
     #[inline]
     pub fn shared(self) -> Rc<str> {
-        self.0.1.clone()
+        self.0.text.clone()
     }
 
     /// What it means inside a class `C`, where `__x` is `_C__x`.

@@ -5,7 +5,8 @@ use crate::journal::{Shared, revision};
 use crate::kernels::DType;
 use crate::native::Native;
 use crate::syntax::{Symbol, symbol};
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::rc::Rc;
 
@@ -38,7 +39,14 @@ pub struct Type {
 #[derive(Default)]
 pub struct Cache {
     revision: Cell<u64>,
-    members: RefCell<FxHashMap<Symbol, Member>>,
+    members: RefCell<IndexMap<Symbol, Member, FxBuildHasher>>,
+}
+
+impl Cache {
+    #[inline(never)]
+    fn position_of(&self, name: Symbol) -> Option<usize> {
+        self.members.borrow().get_index_of(&name)
+    }
 }
 
 /// All that reading or writing one attribute needs to know of a class.
@@ -107,8 +115,14 @@ impl Type {
 
     #[inline(always)]
     pub fn cached(&self, name: Symbol) -> Option<Ref<'_, Member>> {
-        let is_current = self.cache.revision.get() == revision() || self.native.is_some();
-        if is_current { Ref::filter_map(self.cache.members.borrow(), |members| members.get(&name)).ok() } else { None }
+        if self.cache.revision.get() != revision() && self.native.is_none() {
+            return None;
+        }
+        let (members, position) = (self.cache.members.borrow(), name.last_member());
+        if members.get_index(position.get()).is_none_or(|(own, _)| *own != name) {
+            position.set(self.cache.position_of(name)?);
+        }
+        Some(Ref::map(members, |members| &members[position.get()]))
     }
 
     pub fn remember(&self, name: Symbol, member: Member) {
@@ -180,6 +194,15 @@ impl Instance {
     pub fn getter(&self, name: Symbol) -> Option<Rc<Function>> {
         let member = self.class.cached(name)?;
         member.getter.clone().filter(|_| !member.intercepts_reads && !self.payload.is_opaque())
+    }
+
+    /// The function of a method, if that is one of the program's and nothing stands in its way.
+    #[inline(always)]
+    pub fn method(&self, name: Symbol) -> Option<Rc<Function>> {
+        let member =
+            self.class.cached(name).filter(|member| member.binding == Binding::Method && !member.intercepts_reads)?;
+        let is_hidden = self.dict.as_ref()?.read().variable(name).is_some() || self.payload.is_bound();
+        if let (Value::Function(function), false) = (&member.value, is_hidden) { Some(function.clone()) } else { None }
     }
 
     pub fn with_slot(mut self, name: Symbol, value: impl Into<Value>) -> Self {

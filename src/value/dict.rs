@@ -22,6 +22,8 @@ struct Entry {
     value: Value,
 }
 
+const BLANK: Entry = Entry { hash: 0, key: Value::None, value: Value::None };
+
 #[derive(Clone, Default)]
 pub struct Dict {
     entries: Vec<Entry>,
@@ -234,9 +236,13 @@ impl Dict {
         if self.removed > FEW && self.removed > self.len() {
             self.compact();
         }
-        self.entries.resize_with(self.entries.len() + 1, || Entry { hash, key: Value::None, value: Value::None });
-        let at = self.entries.len() - 1;
-        write_key(&mut self.entries[at].key);
+        if self.entries.capacity() == 0 {
+            self.entries = Vec::with_capacity(4);
+        }
+        let at = self.entries.len();
+        let entry = self.entries.push_mut(BLANK);
+        entry.hash = hash;
+        write_key(&mut entry.key);
         if self.entries.len() > FEW || !self.index.is_empty() {
             self.index_from(if self.index.is_empty() { 0 } else { at });
         }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 pub struct Function {
     pub def: &'static FunctionDef,
     /// One for each parameter.
-    pub defaults: Vec<Value>,
+    pub defaults: Box<[Value]>,
     pub captures: Vec<Value>,
     pub globals: Rc<Globals>,
     /// The first of two from the journal, for `body` and its dict.

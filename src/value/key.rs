@@ -79,12 +79,16 @@ impl Value {
 
     fn hash_at(&self, depth: usize) -> Option<u64> {
         Some(match self {
+            Self::Int(_, number) => hash_of_int(*number),
             Self::Str(text) => hash_of_text(text),
             Self::Bytes(bytes) => FxBuildHasher.hash_one(bytes),
             Self::None | Self::Ellipsis | Self::NotImplemented => FxBuildHasher.hash_one(self.native()),
             Self::Tuple(tuple) if depth < MAX_DEPTH => {
-                let hashes = tuple.items.iter().map(|item| item.hash_at(depth + 1));
-                hash_of_items(&hashes.collect::<Option<smallvec::SmallVec<[_; 8]>>>()?)
+                let mut hashes = smallvec::SmallVec::<[_; 8]>::new();
+                for item in &tuple.items {
+                    hashes.push(item.hash_at(depth + 1)?);
+                }
+                hash_of_items(&hashes)
             }
             Self::Tensor(scalar) if scalar.is_scalar() => Self::item_of(scalar).hash_at(depth)?,
             Self::Tensor(tensor) if tensor.is_torch() => tensor.object_id(),

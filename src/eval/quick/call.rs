@@ -1,13 +1,16 @@
-//! Calls from numbers to a number.
+//! Calls whose arguments are numbers.
 
+use super::container::{self, positional};
 use super::expression::{DEPTH, Scope, is_new, operand, reach};
-use super::{Plain, Quick, function::run};
+use super::{Plain, Quick, function::run, function::run_for_effect};
 use crate::eval::Builtin;
 use crate::kernels::REAL_FUNCTIONS;
 use crate::native::Native;
+use crate::syntax::Symbol;
 use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node, Variable};
-use crate::value::Value;
+use crate::value::{Function, Value};
 use std::cmp::Ordering::{Greater, Less};
+use std::rc::Rc;
 
 /// Unless it `is_whole`, the result goes into arithmetic, so an integer's name does not matter.
 #[inline(always)]
@@ -17,10 +20,7 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
         ExprKind::Attribute(owner, name, _) if let ExprKind::Variable(variable) = owner.kind => (variable, Some(name)),
         _ => return None,
     };
-    let argument = |at: usize| match arguments.get(at)? {
-        Argument { kind: ArgumentKind::Positional, value } => operand(value, scope, depth),
-        _ => None,
-    };
+    let argument = |at: usize| operand(positional(arguments.get(at)?)?, scope, depth);
     let of_math = |callee: &Value| {
         let name = callee.downcast::<Builtin>().filter(|builtin| builtin.space == "math")?.name;
         let function = REAL_FUNCTIONS.iter().find(|each| each.0 == name && arguments.len() == 1)?.1;
@@ -32,7 +32,7 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
             (Some(name), Value::Instance(module)) if module.read().class.native == Some(Native::Module) => {
                 of_math(module.read().dict.as_ref()?.read().variable(*name)?)
             }
-            (Some(_), _) => None,
+            (Some(name), _) => run(&*method(value, *name)?, Some(value), arguments.len(), argument, scope, is_whole),
             (None, Value::Function(function)) => run(function, None, arguments.len(), argument, scope, is_whole),
             (None, _) => of_math(value),
         })
@@ -56,6 +56,31 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
         _ => return None,
     };
     (!is_whole || !matches!(result, Plain::Int(_))).then_some(result)
+}
+
+#[inline(always)]
+fn method(owner: &Value, name: Symbol) -> Option<Rc<Function>> {
+    if let Value::Instance(object) = owner { object.read().method(name) } else { None }
+}
+
+/// Runs a statement that calls a method for its effect.
+#[inline(never)]
+pub(super) fn perform(call: Node, scope: &impl Scope) -> Option<()> {
+    let ExprKind::Call(callee, arguments) = &call.kind else { return None };
+    let ExprKind::Attribute(owner, name, _) = callee.kind else { return None };
+    reach(
+        owner,
+        scope,
+        DEPTH,
+        #[inline(always)]
+        |owner| match (owner, &arguments[..]) {
+            (Value::List(_) | Value::Set(_), [item]) => container::change(owner, name, positional(item)?, scope),
+            _ => {
+                let argument = |at: usize| operand(positional(&arguments[at])?, scope, DEPTH);
+                run_for_effect(&*method(owner, name)?, owner, arguments.len(), argument, scope)
+            }
+        },
+    )
 }
 
 fn length(value: &Value) -> Option<Plain> {
@@ -86,7 +111,7 @@ pub(super) fn is_instance(scope: &Quick, callee: &Variable, arguments: &[Argumen
         return None;
     }
     let classes = if let ExprKind::Tuple(classes) = &classes.kind { classes } else { std::slice::from_ref(classes) };
-    reach(value, scope, DEPTH, &mut |value| {
+    reach(value, scope, DEPTH, |value| {
         let mut is_of = |class: &Value| {
             if let Value::Type(class) = class { scope.interp.is_plainly_instance(value, class) } else { None }
         };

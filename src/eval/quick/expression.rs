@@ -2,9 +2,9 @@
 
 use super::{Plain, call::call, container, function::run};
 
-use crate::syntax::Symbol;
 use crate::syntax::ast::{Argument, BinaryOp, CompareOp, Expr, ExprKind, Node, UnaryOp, Variable};
-use crate::value::{Access, Value};
+use crate::syntax::{Symbol, symbol};
+use crate::value::{Access, Binding, Value};
 
 /// What is given up on is read again by each expression around it, so this bounds the waste.
 pub(super) const DEPTH: u8 = 8;
@@ -43,7 +43,7 @@ pub fn number(node: Node, scope: &impl Scope) -> Option<Plain> {
         }
         ExprKind::Call(callee, arguments) if scope.is_hot() => call(callee, arguments, scope, DEPTH, true),
         ExprKind::Index(owner, key) if scope.is_hot() => {
-            reach(owner, scope, DEPTH, &mut |owner| element(owner, key, scope, DEPTH))
+            reach(owner, scope, DEPTH, |owner| element(owner, key, scope, DEPTH))
         }
         _ => None,
     }
@@ -53,7 +53,7 @@ pub fn number(node: Node, scope: &impl Scope) -> Option<Plain> {
 pub(super) fn operand(node: Node, scope: &impl Scope, depth: u8) -> Option<Plain> {
     match &node.kind {
         ExprKind::Variable(variable) => scope.plain(variable),
-        ExprKind::Int(number) => i64::try_from(*number).ok().map(Plain::Int),
+        ExprKind::Int(number) => Some(Plain::Int(*number)),
         ExprKind::Float(number) => Some(Plain::Float(number.to_bits())),
         _ => compound(node, scope, depth.checked_sub(1)?),
     }
@@ -84,18 +84,20 @@ fn compound(node: Node, scope: &impl Scope, depth: u8) -> Option<Plain> {
     match &node.kind {
         ExprKind::Binary(operator, left, right) => combined(*operator, left, right, scope, depth),
         ExprKind::Unary(UnaryOp::Minus, inner) => operand(inner, scope, depth)?.map(i64::checked_neg, |x| -x),
-        ExprKind::Call(Expr { kind: ExprKind::Attribute(owner, name, _), .. }, arguments) if arguments.len() == 2 => {
-            container::get(owner, *name, arguments, scope, depth)
+        ExprKind::Call(Expr { kind: ExprKind::Attribute(owner, name, _), .. }, arguments)
+            if *name == symbol!("get") && arguments.len() == 2 =>
+        {
+            container::get(owner, arguments, scope, depth)
         }
         ExprKind::Call(callee, arguments) => call(callee, arguments, scope, depth, false),
         ExprKind::IfElse { condition, then, otherwise } => {
             operand(if truth(condition, scope)? { then } else { otherwise }, scope, depth)
         }
-        ExprKind::Index(owner, key) => reach(owner, scope, depth, &mut |owner| match owner {
+        ExprKind::Index(owner, key) => reach(owner, scope, depth, |owner| match owner {
             Value::Tensor(_) if scope.is_hot() => element(owner, key, scope, depth),
             _ => item(owner, key, scope, depth, &mut |item| Plain::read(item, scope.is_hot())),
         }),
-        ExprKind::Attribute(owner, name, _) => reach(owner, scope, depth, &mut |owner| {
+        ExprKind::Attribute(owner, name, _) => reach(owner, scope, depth, |owner| {
             attribute(owner, *name, |value| Plain::read(value, scope.is_hot()))
                 .or_else(|| property(owner, *name, scope))
         }),
@@ -110,20 +112,22 @@ pub(super) fn reach<T>(
     node: Node,
     scope: &impl Scope,
     depth: u8,
-    read: &mut impl FnMut(&Value) -> Option<T>,
+    mut read: impl FnMut(&Value) -> Option<T>,
 ) -> Option<T> {
     match &node.kind {
-        ExprKind::Variable(variable) => scope.peek(variable, |value| if value.is_bound() { read(value) } else { None }),
-        _ => reach_inside(node, scope, depth.checked_sub(1)?, read),
+        ExprKind::Variable(variable) => scope.peek(
+            variable,
+            #[inline(always)]
+            |value| if value.is_bound() { read(value) } else { None },
+        ),
+        _ => reach_inside(node, scope, depth.checked_sub(1)?, &mut read),
     }
 }
 
 fn reach_inside<T>(node: Node, scope: &impl Scope, depth: u8, read: &mut dyn FnMut(&Value) -> Option<T>) -> Option<T> {
     match &node.kind {
-        ExprKind::Index(owner, key) => reach(owner, scope, depth, &mut |owner| item(owner, key, scope, depth, read)),
-        ExprKind::Attribute(owner, name, _) => {
-            reach(owner, scope, depth, &mut |owner| attribute(owner, *name, &mut *read))
-        }
+        ExprKind::Index(owner, key) => reach(owner, scope, depth, |owner| item(owner, key, scope, depth, read)),
+        ExprKind::Attribute(owner, name, _) => reach(owner, scope, depth, |owner| attribute(owner, *name, &mut *read)),
         ExprKind::Str(text) => read(&Value::Str(text.clone())),
         ExprKind::Int(_) | ExprKind::Binary(..) | ExprKind::Unary(..) => match operand(node, scope, depth)? {
             Plain::Int(number) => read(&Value::Int(None, number.into())),
@@ -136,7 +140,16 @@ fn reach_inside<T>(node: Node, scope: &impl Scope, depth: u8, read: &mut dyn FnM
 #[inline(always)]
 fn attribute<T>(owner: &Value, name: Symbol, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
     let Value::Instance(object) = owner else { return None };
-    read(object.read().dict_deciding(name, Access::Read)?.read().variable(name)?)
+    let instance = object.read();
+    let dict = instance.dict_deciding(name, Access::Read)?.read();
+    let of_class;
+    read(match dict.variable(name) {
+        Some(own) => own,
+        None => {
+            of_class = instance.class.cached(name).filter(|member| member.binding == Binding::Plain)?;
+            &of_class.value
+        }
+    })
 }
 
 #[inline(never)]
@@ -158,7 +171,7 @@ fn item<T>(
     match owner {
         Value::List(list) if list.read().length.is_none() => read(&list.read().items[index(list.read().items.len())?]),
         Value::Tuple(tuple) => read(&tuple.items[index(tuple.items.len())?]),
-        Value::Dict(dict) => reach(key, scope, depth, &mut |key| read(dict.read().find_plainly(key)??)),
+        Value::Dict(dict) => reach(key, scope, depth, |key| read(dict.read().find_plainly(key)??)),
         _ => None,
     }
 }
@@ -208,9 +221,9 @@ pub fn truth(node: Node, scope: &impl Scope) -> Option<bool> {
 }
 
 fn contains(container: Node, item: Node, scope: &impl Scope) -> Option<bool> {
-    reach(container, scope, DEPTH, &mut |container| match container {
+    reach(container, scope, DEPTH, |container| match container {
         Value::Dict(table) | Value::Set(table) => {
-            reach(item, scope, DEPTH, &mut |item| Some(table.read().find_plainly(item)?.is_some()))
+            reach(item, scope, DEPTH, |item| Some(table.read().find_plainly(item)?.is_some()))
         }
         _ => None,
     })
@@ -218,7 +231,7 @@ fn contains(container: Node, item: Node, scope: &impl Scope) -> Option<bool> {
 
 fn is_none(left: Node, right: Node, scope: &impl Scope) -> Option<bool> {
     let ExprKind::None = right.kind else { return None };
-    reach(left, scope, DEPTH, &mut |value| (!value.is_opaque()).then(|| value.is_none()))
+    reach(left, scope, DEPTH, |value| (!value.is_opaque()).then(|| value.is_none()))
 }
 
 fn joined(node: Node, scope: &impl Scope, depth: u8) -> Option<bool> {

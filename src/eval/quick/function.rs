@@ -1,8 +1,8 @@
-//! Runs a function of the program, if it only computes a number from numbers, and from the object that it is a
-//! property of.
+//! Runs a function of the program, if it only computes one number from numbers and from its object, and returns or
+//! stores that.
 
 use super::expression::{DEPTH, Scope, combined, is_new, operand, truth};
-use super::{CALLS, Plain, statement::sides};
+use super::{CALLS, Plain, statement::sides, statement::store};
 use crate::stack::roomy;
 use crate::syntax::ast::{ExprKind, Node, Stmt, StmtKind, Variable};
 use crate::value::{Function, Value};
@@ -75,21 +75,50 @@ pub(super) fn run(
     outer: &impl Scope,
     is_whole: bool,
 ) -> Option<Plain> {
-    let first = usize::from(receiver.is_some());
-    if !outer.is_hot() || first + count != function.def.parameters.len() {
+    if !outer.is_hot() {
         return None;
     }
     attempt(&function.misses[usize::from(is_whole)], || {
-        let mut locals = Locals { function, receiver, numbers: [None; VARIABLES], calls: outer.calls() + 1, is_whole };
-        for at in 0..count {
-            *locals.numbers.get_mut(first + at)? = Some(argument(at)?);
-        }
+        let mut locals = Locals::new(function, receiver, outer, is_whole);
+        locals.bind(count, argument)?;
         let may_go_on = locals.calls <= CALLS && !crate::limits::is_interrupted();
         may_go_on.then(|| roomy(|| locals.block(&function.def.body)).break_value()?).flatten()
     })
 }
 
-impl Locals<'_> {
+/// Runs a method that is one assignment to an attribute or an item.
+#[inline(always)]
+pub(super) fn run_for_effect(
+    method: &Function,
+    receiver: &Value,
+    count: usize,
+    argument: impl Fn(usize) -> Option<Plain>,
+    outer: &impl Scope,
+) -> Option<()> {
+    let [statement] = &method.def.body[..] else { return None };
+    if !outer.is_hot() || !method.is_simple || method.def.returns.is_some() {
+        return None;
+    }
+    let mut locals = Locals::new(method, Some(receiver), outer, false);
+    locals.bind(count, argument)?;
+    store(statement, &locals)
+}
+
+impl<'a> Locals<'a> {
+    #[inline(always)]
+    fn new(function: &'a Function, receiver: Option<&'a Value>, outer: &impl Scope, is_whole: bool) -> Self {
+        Self { function, receiver, numbers: [None; VARIABLES], calls: outer.calls() + 1, is_whole }
+    }
+
+    #[inline(always)]
+    fn bind(&mut self, count: usize, argument: impl Fn(usize) -> Option<Plain>) -> Option<()> {
+        let first = usize::from(self.receiver.is_some());
+        for at in 0..count {
+            *self.numbers.get_mut(first + at)? = Some(argument(at)?);
+        }
+        (first + count == self.function.def.parameters.len()).then_some(())
+    }
+
     /// Breaks with the result, or with `None` to give up.
     fn block(&mut self, block: &[Stmt]) -> ControlFlow<Option<Plain>> {
         for statement in block {

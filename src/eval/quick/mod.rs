@@ -15,9 +15,12 @@ pub use function::misses_at_first;
 pub use plain::Plain;
 
 use super::{Frame, Interp};
+use crate::syntax::ast::CompareOp::{In, Is, IsNot, NotIn};
 use crate::syntax::ast::{Argument, ExprKind, Node, Stmt, StmtKind, Variable};
+use crate::syntax::symbol;
 use crate::value::Value;
 use expression::{DEPTH, Scope};
+use std::cell::Cell;
 
 /// Deeper calls are left to the ordinary way, which has the limit on recursion.
 pub const CALLS: usize = 100;
@@ -47,11 +50,28 @@ impl Scope for Quick<'_> {
 
 impl Quick<'_> {
     /// Writes what an expression comes to.
-    #[inline(never)]
+    #[inline(always)]
     pub fn value(&self, node: Node, result: &mut Value) -> Option<()> {
-        if let ExprKind::Index(..) = node.kind
-            && let Some(()) = expression::reach(node, self, DEPTH, &mut |item| Some(result.copy_from(item)))
-        {
+        unless_futile(&node.misses[0], || self.try_value(node, result))
+    }
+
+    #[inline(never)]
+    fn try_value(&self, node: Node, result: &mut Value) -> Option<()> {
+        let mut copy = |item: &Value| {
+            result.copy_from(item);
+            Some(())
+        };
+        if matches!(node.kind, ExprKind::Index(..)) && expression::reach(node, self, DEPTH, &mut copy).is_some() {
+            return Some(());
+        }
+        // Comparing numbers may give one of NumPy's bools, but these give Python's.
+        let is_test = match &node.kind {
+            ExprKind::Compare(_, rest) => matches!(rest[..], [(In | NotIn | Is | IsNot, _)]),
+            ExprKind::Call(callee, _) => callee.last_name() == Some(symbol!("isinstance")),
+            _ => false,
+        };
+        if is_test && let Some(holds) = self.truth(node) {
+            result.replace(Value::Bool(holds));
             return Some(());
         }
         expression::number(node, self).map(|number| number.write(result, None))
@@ -79,20 +99,26 @@ impl Interp {
     #[inline(always)]
     pub(super) fn quick_statement(&self, statement: &Stmt, frame: &mut Frame) -> Option<()> {
         if let StmtKind::Expression { value, .. } = statement.kind {
-            return container::change(value, &self.quick(frame));
+            return unless_futile(&value.misses[1], || call::perform(value, &self.quick(frame)));
         }
-        let ((target, value), scope) = (statement::sides(statement)?, self.quick(frame));
-        match &target.kind {
-            ExprKind::Variable(variable) => {
-                expression::number(value, &scope).map(|number| frame.set_plain(variable, number))
-            }
-            ExprKind::Attribute(owner, name, _)
-                if let (StmtKind::Augmented { .. }, ExprKind::Binary(operator, _, right)) =
-                    (&statement.kind, &value.kind) =>
-            {
-                statement::update_attribute(*operator, owner, *name, right, &scope)
-            }
-            _ => statement::store(target, value, &scope),
-        }
+        let (target, value) = statement::sides(statement)?;
+        unless_futile(
+            &value.misses[1],
+            #[inline(always)]
+            || match target.kind {
+                ExprKind::Variable(variable) => {
+                    expression::number(value, &self.quick(frame)).map(|number| frame.set_plain(variable, number))
+                }
+                _ => statement::store(statement, &self.quick(frame)),
+            },
+        )
     }
+}
+
+/// After a few misses in a row, it lets the count run round before it tries again.
+#[inline(always)]
+fn unless_futile(misses: &Cell<u8>, attempt: impl FnOnce() -> Option<()>) -> Option<()> {
+    let outcome = if misses.get() < 4 { attempt() } else { None };
+    misses.set(if outcome.is_some() { 0 } else { misses.get().wrapping_add(1) });
+    outcome
 }

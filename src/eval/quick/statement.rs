@@ -25,37 +25,54 @@ pub(super) fn is_passed_as_it_is(value: &Value) -> bool {
 }
 
 /// `owner.name += number` and its kind, which look for the attribute once.
-#[inline(never)]
-pub(super) fn update_attribute(
-    operator: BinaryOp,
-    owner: Node,
-    name: Symbol,
-    value: Node,
-    scope: &impl Scope,
-) -> Option<()> {
+#[inline(always)]
+fn update_attribute(operator: BinaryOp, owner: Node, name: Symbol, value: Node, scope: &impl Scope) -> Option<()> {
     let right = operand(value, scope, DEPTH)?;
-    reach(owner, scope, DEPTH, &mut |owner| {
-        let Value::Instance(object) = owner else { return None };
-        let instance = object.read();
-        let mut dict = instance.dict_deciding(name, Access::Both)?.try_write()?;
-        let place = dict.variable_mut(name)?;
-        Plain::read(place, scope.is_hot())?.combined(operator, right).map(|number| number.write(place, None))
-    })
+    reach(
+        owner,
+        scope,
+        DEPTH,
+        #[inline(always)]
+        |owner| {
+            let Value::Instance(object) = owner else { return None };
+            let instance = object.read();
+            let mut dict = instance.dict_deciding(name, Access::Both)?.try_write()?;
+            let place = dict.variable_mut(name)?;
+            Plain::read(place, scope.is_hot())?.combined(operator, right).map(|number| number.write(place, None))
+        },
+    )
 }
 
+/// Runs an assignment to an attribute or an item.
 #[inline(never)]
-pub(super) fn store(target: Node, value: Node, scope: &impl Scope) -> Option<()> {
+pub(super) fn store(statement: &Stmt, scope: &impl Scope) -> Option<()> {
+    let (target, value) = sides(statement)?;
+    if let (StmtKind::Augmented { .. }, ExprKind::Attribute(owner, name, _), ExprKind::Binary(operator, _, right)) =
+        (&statement.kind, &target.kind, &value.kind)
+    {
+        return update_attribute(*operator, owner, *name, right, scope);
+    }
     if let ExprKind::Index(owner, key) = target.kind
         && scope.is_hot()
-        && let Some(tensor) = reach(owner, scope, DEPTH, &mut |owner| {
-            if let Value::Tensor(tensor) = owner { Some(tensor.clone()) } else { None }
-        })
+        && let Some(tensor) =
+            reach(
+                owner,
+                scope,
+                DEPTH,
+                |owner| {
+                    if let Value::Tensor(tensor) = owner { Some(tensor.clone()) } else { None }
+                },
+            )
     {
         let element = || operand(value, scope, DEPTH)?.word(tensor.dtype).filter(|_| !tensor.is_torch());
         return with_index(key, tensor.rank(), scope, DEPTH, |index| tensor.set_word_at(index, element()?));
     }
     if let Some(variable) = value.variable() {
-        return scope.peek(variable, |value| is_passed_as_it_is(value).then(|| copy_to(target, value, scope))?);
+        return scope.peek(
+            variable,
+            #[inline(always)]
+            |value| is_passed_as_it_is(value).then(|| copy_to(target, value, scope))?,
+        );
     }
     let number = number(value, scope)?;
     with_place(target, scope, |place| number.write(place, None))
@@ -71,17 +88,23 @@ pub(super) fn copy_to(target: Node, value: &Value, scope: &impl Scope) -> Option
 #[inline(always)]
 fn with_place(target: Node, scope: &impl Scope, write: impl Fn(&mut Value)) -> Option<()> {
     let (ExprKind::Attribute(owner, ..) | ExprKind::Index(owner, _)) = target.kind else { return None };
-    reach(owner, scope, DEPTH, &mut |owner| match (&target.kind, owner) {
-        (ExprKind::Attribute(_, name, _), Value::Instance(object)) => {
-            Some(write(object.read().dict_deciding(*name, Access::Write)?.try_write()?.place(*name)))
-        }
-        (ExprKind::Index(_, key), Value::List(list)) => {
-            let at = position(operand(key, scope, DEPTH)?.int()?, list.read().known().ok()?.len())?;
-            Some(write(&mut list.try_write()?.items[at]))
-        }
-        (ExprKind::Index(_, key), Value::Dict(dict)) => {
-            reach(key, scope, DEPTH, &mut |key| Some(write(dict.try_write()?.place_plainly(key)?)))
-        }
-        _ => None,
-    })
+    reach(
+        owner,
+        scope,
+        DEPTH,
+        #[inline(always)]
+        |owner| match (&target.kind, owner) {
+            (ExprKind::Attribute(_, name, _), Value::Instance(object)) => {
+                object.read().dict_deciding(*name, Access::Write)?.try_write().map(|mut dict| write(dict.place(*name)))
+            }
+            (ExprKind::Index(_, key), Value::List(list)) => {
+                let at = position(operand(key, scope, DEPTH)?.int()?, list.read().known().ok()?.len())?;
+                list.try_write().map(|mut list| write(&mut list.items[at]))
+            }
+            (ExprKind::Index(_, key), Value::Dict(dict)) => {
+                reach(key, scope, DEPTH, |key| dict.try_write()?.place_plainly(key).map(&write))
+            }
+            _ => None,
+        },
+    )
 }

@@ -109,7 +109,7 @@ fn names(r: &mut Registry) {
         });
         r.setter(name, move |c| match &*class(c, "self")? {
             Type { names: Some(names), native: None, .. } => {
-                Ok(names.write().set_variable(Symbol::new(name), c.str("value")?.into()))
+                c.str("value").map(|new| names.write().set_variable(Symbol::new(name), new.into()))
             }
             class => fail!("type::class", "`{}` is built in, so it cannot be changed", class.name()),
         });

@@ -139,7 +139,7 @@ fn methods(r: &mut Registry) {
     r.members_of(Native::Method);
     r.method("__func__", |c| Ok(parts(c.get("self")).0.clone()));
     r.method("__self__", |c| Ok(parts(c.get("self")).1.cloned()));
-    r.method("__doc__", |c| Ok(c.interp.optional_attribute(parts(c.get("self")).0, symbol!("__doc__"))?));
+    r.method("__doc__", |c| c.interp.optional_attribute(parts(c.get("self")).0, symbol!("__doc__")));
     r.method("__eq__(self, other)", |c| {
         let ((ours, own), (theirs, other)) = (parts(c.get("self")), parts(c.get("other")));
         Ok(ours.is_same(theirs) && own.zip(other).map_or(own.is_none() && other.is_none(), |(a, b)| a.is_same_key(b)))

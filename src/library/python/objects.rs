@@ -23,7 +23,10 @@ pub fn register(r: &mut Registry) {
     });
     r.method("setattr(value, name, new)", |c| match name(c) {
         Err(error) if error.is_unknowable() => {
-            Ok(c.get("value").namespace().into_iter().for_each(|dict| dict.write().open = true))
+            if let Some(dict) = c.get("value").namespace() {
+                dict.write().open = true;
+            }
+            Ok(())
         }
         name => c.interp.set_attribute(c.get("value"), name?, c.get("new").clone()),
     });
