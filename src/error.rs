@@ -1,5 +1,6 @@
 //! The one error type. Operations say what is wrong and which tensors are at fault; the interpreter adds where.
 
+use crate::code::{Code, Family};
 use crate::native::Native;
 use crate::shape::{Axis, Refusal};
 use crate::syntax::{Span, SyntaxError, ast::Node};
@@ -10,10 +11,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone)]
 pub struct Error(Box<Diagnostic>);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Diagnostic {
-    /// `family::name`.
-    pub code: &'static str,
+    pub code: Code,
     pub message: String,
     pub help: Option<String>,
     pub labels: Vec<Label>,
@@ -111,6 +111,7 @@ impl Operand {
 
 /// An [`Error`] from a code and a format string.
 macro_rules! error {
+    (Code::$code:ident, $($message:tt)+) => { $crate::error::Error::new($crate::code::Code::$code, format!($($message)+)) };
     ($code:expr, $($message:tt)+) => { $crate::error::Error::new($code, format!($($message)+)) };
 }
 
@@ -121,34 +122,46 @@ macro_rules! fail {
 
 pub(crate) use {error, fail};
 
-const UNKNOWABLE: &str = "check::skipped";
-const INTERRUPTED: &str = "limit::interrupted";
-
 impl Error {
     #[cold]
-    pub fn new(code: &'static str, message: String) -> Self {
-        Self(Box::new(Diagnostic { code, message, ..Diagnostic::default() }))
+    pub fn new(code: Code, message: String) -> Self {
+        Self(Box::new(Diagnostic {
+            code,
+            message,
+            help: None,
+            labels: Vec::new(),
+            operands: Vec::new(),
+            site: None,
+            layer: None,
+            builders: Vec::new(),
+            exception: None,
+            class: None,
+            argument: None,
+            misspelt: None,
+            proposals: Vec::new(),
+            fixes: Vec::new(),
+        }))
     }
 
     /// No fault of the program: an operation needs a value that is missing, so its result is unknown too.
     pub fn unknowable() -> Self {
-        error!(UNKNOWABLE, "this depends on values that are not known")
+        error!(Code::CheckSkipped, "this depends on values that are not known")
     }
 
     pub fn is_unknowable(&self) -> bool {
-        self.code == UNKNOWABLE
+        self.code == Code::CheckSkipped
     }
 
     pub fn interrupted() -> Self {
-        error!(INTERRUPTED, "interrupted")
+        error!(Code::LimitInterrupted, "interrupted")
     }
 
     pub fn is_interrupt(&self) -> bool {
-        self.code == INTERRUPTED
+        self.code == Code::LimitInterrupted
     }
 
-    pub fn family(&self) -> &'static str {
-        self.code.split("::").next().unwrap_or_default()
+    pub fn family(&self) -> Family {
+        self.code.family()
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {

@@ -1,6 +1,7 @@
 //! A small tensor language for finding out why shapes don't fit. `docs/architecture.md` describes the parts.
 
 mod cli;
+mod code;
 mod error;
 mod eval;
 mod explain;

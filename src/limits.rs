@@ -81,10 +81,10 @@ pub fn review_memory() -> Result<()> {
 fn out_of_memory(bytes: u128, used: usize, cap: usize, what: String) -> Error {
     let (needed, limit) = (byte_size(bytes), byte_size(cap as u128));
     let error = match bytes {
-        0 => error!("limit::memory", "{what} has reached the memory limit of {limit}"),
-        _ if bytes > cap as u128 => error!("limit::memory", "{what} needs {needed}, and the memory limit is {limit}"),
+        0 => error!(Code::LimitMemory, "{what} has reached the memory limit of {limit}"),
+        _ if bytes > cap as u128 => error!(Code::LimitMemory, "{what} needs {needed}, and the memory limit is {limit}"),
         _ => error!(
-            "limit::memory",
+            Code::LimitMemory,
             "{what} needs {needed}, and {} of the limit of {limit} are in use",
             byte_size(used as u128)
         ),

@@ -65,11 +65,6 @@ fn examples_show_what_tsr_writes() {
     }
 }
 
-fn sources(folder: PathBuf) -> String {
-    let read = |path: PathBuf| if path.is_dir() { sources(path) } else { std::fs::read_to_string(path).unwrap() };
-    std::fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap().path())).collect()
-}
-
 #[test]
 fn every_diagnostic_code_is_documented_with_an_example_that_gives_it() {
     let page = include_str!("../docs/diagnostics.md");
@@ -85,23 +80,6 @@ fn every_diagnostic_code_is_documented_with_an_example_that_gives_it() {
         let found = tsr(command, &source).codes();
         faults.extend((found != [code(row)]).then(|| format!("{source} gives {found:?}, not {}", code(row))));
     }
-    let families = ["syntax", "name", "type", "shape", "value", "file", "limit", "lint", "check"];
-    let is_code = |text: &&str| {
-        text.split_once("::").is_some_and(|(family, name)| {
-            families.contains(&family)
-                && !name.is_empty()
-                && name.chars().all(|next| next.is_ascii_lowercase() || next == '_')
-        })
-    };
-    let all = sources(Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
-    faults.extend(
-        all.split('"')
-            .filter(is_code)
-            .filter(|used| rows.iter().all(|row| code(row) != *used))
-            .map(|used| format!("{used} is missing")),
-    );
-    faults.sort();
-    faults.dedup();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 

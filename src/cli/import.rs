@@ -20,7 +20,7 @@ pub fn run_model(interp: &Rc<Interp>, path: &Path) -> Result<()> {
 pub fn run(session: &Session, model: &Path, target: Option<&Path>) -> Result<()> {
     let written = text(session, model).and_then(|text| match target {
         Some(path) if onnx::is_model(path) => {
-            Err(crate::error::error!("file::write", "{} is a model, and the script would replace it", path.display()))
+            Err(crate::error::error!(Code::FileWrite, "{} is a model, and the script would replace it", path.display()))
         }
         Some(path) => Output { path, is_rehearsal: false }.write([], |out| Ok(out.write_all(text.as_bytes())?)),
         None if session.options.json => session.output.emit(Event::Print(&text)),

@@ -3,6 +3,7 @@
 use super::Interp;
 use super::frame::Frame;
 use super::uncertain::Path;
+use crate::code::Code;
 use crate::error::{Result, Role, count, error, fail};
 use crate::kernels::{DType, Kind};
 use crate::object::Arg;
@@ -82,7 +83,7 @@ impl Interp {
             AxisPattern::Fixed(size) => Ok(Axis::given(*size, None)),
             AxisPattern::Label(name) => self.dim_named(*name, None).to_axis(),
             AxisPattern::Any => Ok(Axis::new(Dim::unknown())),
-            AxisPattern::Run => fail!("shape::annotation", "a new tensor needs all of its axes written out"),
+            AxisPattern::Run => fail!(Code::ShapeAnnotation, "a new tensor needs all of its axes written out"),
         };
         let axes = annotation.axes.iter().map(&mut axis).collect::<Result<_>>()?;
         self.apply(annotation.node, &[], || Tensor::without_data(allowed(annotation.dtype)[0], axes).map(Value::from))
@@ -97,7 +98,7 @@ impl Interp {
             _ if value.is_opaque() => return Ok(value.clone()),
             Value::Tensor(tensor) => tensor.clone(),
             _ if value.number().is_some() && annotation.axes.is_empty() => return Ok(value.clone()),
-            _ => fail!("type::annotation", "{subject} should be {}, but is {}", written.text(), value.described()),
+            _ => fail!(Code::TypeAnnotation, "{subject} should be {}, but is {}", written.text(), value.described()),
         };
         let mismatch =
             |code, reason: String| error!(code, "{subject} should be {}, but is {tensor}{reason}", written.text());
@@ -105,9 +106,8 @@ impl Interp {
         let run = patterns.iter().position(|pattern| matches!(pattern, AxisPattern::Run));
         let needed = patterns.iter().filter(|pattern| !matches!(pattern, AxisPattern::Run)).count();
         if rank < needed || (run.is_none() && rank > needed) {
-            return Err(
-                mismatch("shape::annotation", format!(": it has {}, not {needed}", count(rank, "axis"))).blame(&tensor)
-            );
+            return Err(mismatch(Code::ShapeAnnotation, format!(": it has {}, not {needed}", count(rank, "axis")))
+                .blame(&tensor));
         }
         let mut axes = tensor.axes.clone();
         let position =
@@ -121,7 +121,7 @@ impl Interp {
             let Some(wanted) = self.wanted_axis(pattern, own, frame)? else { continue };
             set_here(annotation.node);
             require(own.size.equals(&wanted.size)).map_err(|why| {
-                mismatch("shape::annotation", format!(": axis {at} is {own}, not {wanted}"))
+                mismatch(Code::ShapeAnnotation, format!(": axis {at} is {own}, not {wanted}"))
                     .because(why)
                     .blame_axis(&tensor, at)
             })?;
@@ -133,7 +133,7 @@ impl Interp {
                 "convert it with `.astype({})`, or allow any dtype with `Tensor[…]`",
                 allowed(annotation.dtype)[0]
             );
-            return Err(mismatch("type::annotation", String::new()).help(help).blame(&tensor));
+            return Err(mismatch(Code::TypeAnnotation, String::new()).help(help).blame(&tensor));
         }
         Ok(tensor.with_axes(axes).into())
     }

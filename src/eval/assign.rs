@@ -1,6 +1,7 @@
 //! Assigning to targets, updating them and deleting them.
 
 use super::{Frame, Interp};
+use crate::code::Code;
 use crate::error::{Error, Result, Role, count, error, fail};
 use crate::object::{Arg, on_plain_numbers};
 use crate::shape::{require, set_here};
@@ -109,7 +110,7 @@ impl Interp {
             } else {
                 has
             };
-            let code = if code { "shape::unpack" } else { "value::unpack" };
+            let code = if code { Code::ShapeUnpack } else { Code::ValueUnpack };
             error!(code, "cannot unpack: there are {} on the left, but {has} on the right", count(wanted, "name"))
                 .because(why)
         })?;
@@ -176,14 +177,14 @@ impl Interp {
                 self.apply(target, &[], || self.set_attribute(&owner[0].value, name, new.value).map(Value::from))
                     .map(drop)
             }
-            _ => fail!("type::attribute", "this cannot be assigned to"),
+            _ => fail!(Code::TypeAttribute, "this cannot be assigned to"),
         }
     }
 
     pub(super) fn delete(&self, target: Node, frame: &mut Frame) -> Result<()> {
         match &target.kind {
             ExprKind::Variable(variable) if frame.get(variable).is_bound() => frame.set(variable, Value::Unbound),
-            ExprKind::Variable(variable) => fail!("name::undefined", "`{}` is not defined", variable.symbol),
+            ExprKind::Variable(variable) => fail!(Code::NameUndefined, "`{}` is not defined", variable.symbol),
             ExprKind::Index(owner, key) => {
                 let args = [self.operand(owner, frame)?, self.operand(key, frame)?];
                 self.apply(target, &args, || self.delete_item(&args[0].value, &args[1].value).map(Value::from))?;
@@ -194,7 +195,7 @@ impl Interp {
             ExprKind::Attribute(owner, name, _) => {
                 self.set_attribute(&self.eval(owner, frame)?, *name, Value::Unbound)?
             }
-            _ => fail!("type::attribute", "this cannot be deleted"),
+            _ => fail!(Code::TypeAttribute, "this cannot be deleted"),
         }
         Ok(())
     }

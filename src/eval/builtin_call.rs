@@ -2,6 +2,7 @@
 
 use super::builtin::Parameter;
 use super::{Builtin, Interp};
+use crate::code::Code;
 use crate::error::{Error, Result, Role, count, error};
 use crate::kernels::DType;
 use crate::object::Arg;
@@ -47,7 +48,7 @@ impl<'a> Call<'a> {
                 let Some(index) = places.next().or(of_kind(ParameterKind::Rest)) else {
                     let got = self.args.iter().filter(|arg| arg.name.is_none()).count();
                     let error = error!(
-                        "type::arguments",
+                        Code::TypeArguments,
                         "`{name}` takes at most {} by position, but got {got}",
                         count(positional, "argument")
                     );
@@ -59,7 +60,7 @@ impl<'a> Call<'a> {
             match parameters.iter().position(|parameter| takes_keyword(parameter) && parameter.names.contains(&keyword))
             {
                 Some(index) if given[index].replace(at).is_some() => {
-                    return Err(usage(error!("type::arguments", "`{name}` got `{keyword}` twice")));
+                    return Err(usage(error!(Code::TypeArguments, "`{name}` got `{keyword}` twice")));
                 }
                 None if keyword == "out" && self.builtin.is_operation() && !name.starts_with("savez") => {
                     self.out = Some(at)
@@ -69,7 +70,7 @@ impl<'a> Call<'a> {
                     if let Some(error) = missing.filter(|_| self.builtin.is_operation()) {
                         return Err(usage(error));
                     }
-                    let error = usage(error!("name::keyword", "`{name}` has no keyword `{keyword}`"));
+                    let error = usage(error!(Code::NameKeyword, "`{name}` has no keyword `{keyword}`"));
                     return Err(
                         error.suggest(keyword, parameters.iter().flat_map(|parameter| parameter.names.iter().copied()))
                     );
@@ -85,7 +86,7 @@ impl<'a> Call<'a> {
             .find(|(index, parameter)| self.given(*index).is_none() && parameter.is_required())
         {
             Some((_, missing)) => {
-                Err(usage(error!("type::arguments", "`{name}` needs an argument for `{}`", missing.names[0])))
+                Err(usage(error!(Code::TypeArguments, "`{name}` needs an argument for `{}`", missing.names[0])))
             }
             None => Ok(()),
         }
@@ -191,7 +192,7 @@ impl<'a> Call<'a> {
     /// Converts an argument, and says in an error which one was wrong.
     pub fn read<T>(&self, name: &str, convert: impl FnOnce(&'a Value) -> Result<T>) -> Result<T> {
         convert(self.get(name)).map_err(|mut error| {
-            if error.code == "type::argument" && error.primary().is_none() {
+            if error.code == Code::TypeArgument && error.primary().is_none() {
                 error.message = format!(
                     "`{}` {}",
                     self.builtin.name,

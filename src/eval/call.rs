@@ -1,6 +1,7 @@
 //! Call expressions.
 
 use super::{Builtin, Frame, Interp};
+use crate::code::Code;
 use crate::error::{Error, Result, Role};
 use crate::journal::Shared;
 use crate::object::{Arg, Bound, require_no_result, reusing};
@@ -217,7 +218,7 @@ impl Interp {
 /// Says what to write where an attribute is called as PyTorch's method of that name is.
 fn explained(error: Error, callee: Node, function: &Value) -> Error {
     match callee.kind {
-        _ if error.code != "type::call" || error.primary().is_some() => return error,
+        _ if error.code != Code::TypeCall || error.primary().is_some() => return error,
         ExprKind::Attribute(_, name, _) if name.text() == "size" => {
             error.help("`.size` counts all elements; one axis is `.shape[0]`")
         }

@@ -1,7 +1,8 @@
 //! `with`.
 
-use super::generator::{Point, SUSPENDED};
+use super::generator::Point;
 use super::{Frame, Interp, statement::Flow};
+use crate::code::Code;
 use crate::error::{Result, error};
 use crate::object::{Arg, is_catchable};
 use crate::shape::set_here;
@@ -39,7 +40,7 @@ impl Interp {
         if frame.stops(&flow, || Point::With(item, manager.clone())) {
             return flow;
         }
-        if flow.as_ref().is_err_and(|error| error.code == SUSPENDED) {
+        if flow.as_ref().is_err_and(|error| error.code == Code::Suspended) {
             flow = Err(super::unsupported("a `yield` after the first item of a `with`"));
         }
         self.allow_clean_up(flow.as_ref().err());
@@ -68,7 +69,9 @@ impl Interp {
             None if self.type_of(manager).map_or(true, |class| class.is_open) => {
                 Ok(if manager.is_opaque() { manager.clone() } else { Value::UNKNOWN })
             }
-            None => Err(error!("type::call", "{} cannot stand after `with`: it has no `{name}`", manager.described())),
+            None => {
+                Err(error!(Code::TypeCall, "{} cannot stand after `with`: it has no `{name}`", manager.described()))
+            }
         };
         result.map_err(|error| self.place(error, item.manager.span))
     }

@@ -3,6 +3,7 @@
 use super::generator::Point;
 use super::statement::Flow;
 use super::{Frame, Interp, Mode, with};
+use crate::code::Family;
 use crate::error::{Error, Result, error};
 use crate::native::Native;
 use crate::object::is_catchable;
@@ -22,7 +23,8 @@ pub enum Phase {
 impl Interp {
     pub(super) fn exec_raise(&self, exception: Option<Node>, cause: Option<Node>, frame: &mut Frame) -> Result<Error> {
         let Some(exception) = exception else {
-            let none = || error!("value::raised", "there is no exception to raise again").raising(Native::RuntimeError);
+            let none =
+                || error!(Code::ValueRaised, "there is no exception to raise again").raising(Native::RuntimeError);
             return Ok(self.handled.borrow().clone().unwrap_or_else(none));
         };
         let exception = self.exception_from(self.eval(exception, frame)?)?;
@@ -153,7 +155,7 @@ impl Interp {
                 let takes_any = |classes| {
                     self.is_caught_by(&self.invoke(&self.class(Native::Exception).clone().into(), [])?, classes, 0)
                 };
-                if error.family() == "shape" && classes.as_ref().map_or(Ok(true), takes_any)? {
+                if error.family() == Family::Shape && classes.as_ref().map_or(Ok(true), takes_any)? {
                     self.warn(error.clone().within("hidden by an `except` that takes any error"))?;
                 }
                 handler.name.into_iter().for_each(|name| frame.set(name, exception.clone()));
@@ -175,7 +177,7 @@ impl Interp {
             Value::Tuple(classes) => classes.items.iter().try_fold(false, |so_far, class| {
                 Ok(so_far || crate::value::deep(depth, || self.is_caught_by(exception, class, depth + 1))?)
             }),
-            _ => Err(error!("type::raise", "`except` takes classes of exceptions, not {}", classes.described())),
+            _ => Err(error!(Code::TypeRaise, "`except` takes classes of exceptions, not {}", classes.described())),
         }
     }
 }

@@ -180,11 +180,11 @@ impl Interp {
             ExprKind::Yield(_) | ExprKind::YieldFrom(_) => self.exec_yield(node, frame)?.ok_or_else(suspension),
             ExprKind::Unsupported(feature) => Err(self.place(unsupported(feature), node.span)),
             ExprKind::Named(..) => Err(self.place(
-                error!("syntax::unexpected", "only a type, such as `f32[row=3]`, names its axes this way"),
+                error!(Code::SyntaxUnexpected, "only a type, such as `f32[row=3]`, names its axes this way"),
                 node.span,
             )),
             _ => Err(self
-                .place(error!("syntax::unexpected", "`*` unpacks only inside a call, a list or a tuple"), node.span)),
+                .place(error!(Code::SyntaxUnexpected, "`*` unpacks only inside a call, a list or a tuple"), node.span)),
         }
     }
 

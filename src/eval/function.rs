@@ -211,5 +211,5 @@ impl Function {
 }
 
 fn too_deep() -> Error {
-    error!("limit::recursion", "calls are nested more than {MAX_CALL_DEPTH} deep")
+    error!(Code::LimitRecursion, "calls are nested more than {MAX_CALL_DEPTH} deep")
 }

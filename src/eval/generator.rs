@@ -20,8 +20,6 @@ use std::rc::Rc;
 
 /// Once this many items wait, the generator's loops are followed only as far as their types change.
 const MOST_AHEAD: usize = 32;
-/// The code of the error that takes a `yield` out of the expression around it.
-pub const SUSPENDED: &str = "suspended";
 
 pub struct Generator {
     pub def: &'static FunctionDef,
@@ -158,7 +156,10 @@ impl Generator {
             match life {
                 Life::Suspended(frame) => self.run(interp, frame, sent)?,
                 Life::Running => {
-                    fail!("value::generator", "this generator is running already, so it cannot ask itself for an item")
+                    fail!(
+                        Code::ValueGenerator,
+                        "this generator is running already, so it cannot ask itself for an item"
+                    )
                 }
                 Life::Ended(result) => {
                     *self.life.write() = Life::Ended(Value::None);
@@ -190,7 +191,7 @@ impl Generator {
         if sent.as_ref().is_ok_and(|sent| !sent.is_none()) && frame.progress().is_some_and(|own| own.points.is_empty())
         {
             *self.life.write() = Life::Suspended(frame);
-            fail!("type::argument", "a generator that has not begun can only be sent None");
+            fail!(Code::TypeArgument, "a generator that has not begun can only be sent None");
         }
         let flow =
             interp.within_call(self.def, self.site, &mut frame, |frame| roomy(|| interp.go_on(self.def, sent, frame)));
@@ -366,7 +367,7 @@ impl Interp {
 }
 
 pub(super) fn suspension() -> Error {
-    error!(SUSPENDED, "")
+    error!(Code::Suspended, "")
 }
 
 impl Point {

@@ -1,6 +1,7 @@
 //! Saying in which layer of a model an error arose.
 
 use super::Interp;
+use crate::code::Family;
 use crate::error::{Error, Result, Role};
 use crate::native::Native;
 use crate::syntax::ast::{Argument, ExprKind, Node};
@@ -40,7 +41,8 @@ impl Interp {
     pub(super) fn with_layer(&self, mut error: Error) -> Error {
         let layers = self.layers.borrow();
         let Some((layer, Ok(class))) = layers.last().map(|layer| (layer, self.type_of(layer))) else { return error };
-        if error.layer.is_some() || error.primary().is_some() || !matches!(error.family(), "shape" | "type") {
+        if error.layer.is_some() || error.primary().is_some() || !matches!(error.family(), Family::Shape | Family::Type)
+        {
             return error;
         }
         let path: Vec<String> = layers.windows(2).filter_map(|pair| path_to(&pair[0], &pair[1], 3)).collect();

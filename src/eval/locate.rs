@@ -1,6 +1,7 @@
 //! The one place through which every operation runs. It gives an error its place in the source.
 
 use super::Interp;
+use crate::code::{Code, Family};
 use crate::error::{Error, Operand, Result, Role};
 use crate::object::Arg;
 use crate::shape::set_here;
@@ -33,7 +34,7 @@ impl Interp {
                 .chain(operands.iter().map(|operand| &operand.1))
                 .any(|value| test(value) || inside(value))
         };
-        if error.primary().is_none() && error.family() != "limit" && holds(Value::is_failed) {
+        if error.primary().is_none() && error.family() != Family::Limit && holds(Value::is_failed) {
             return Ok(Value::FAILED);
         }
         if !error.is_unknowable() {
@@ -57,7 +58,7 @@ impl Interp {
 
     /// Labels the operation, the operands at fault and the calls that led here, unless that has been done further in.
     pub(super) fn locate(&self, mut error: Error, site: Node, args: &[Arg]) -> Error {
-        if error.primary().is_some() || site.span.source.is_library || error.code == super::generator::SUSPENDED {
+        if error.primary().is_some() || site.span.source.is_library || error.code == Code::Suspended {
             return error;
         }
         let (candidates, mut labelled) = (operands(args), Vec::<usize>::new());

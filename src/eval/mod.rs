@@ -48,11 +48,12 @@ pub use scope::Scope;
 pub use signature::signature;
 pub use unsupported::missing_member;
 
+use crate::code::Code;
 use crate::error::{Error, Result, error};
 use crate::import::{Files, Imports};
 use crate::journal::Shared;
 use crate::kernels::random::Twister;
-use crate::object::{Arg, Classes, Constants, EXIT, Watched};
+use crate::object::{Arg, Classes, Constants, Watched};
 use crate::ops::random::Stream;
 use crate::shape::{Dim, Requirement, axes_made, requirements};
 use crate::stack::roomy;
@@ -272,7 +273,7 @@ impl Interp {
         crate::spare::release();
         self.announce_requirements()?;
         match result {
-            Err(error) if error.code == EXIT => self.emit(Event::Exit(&error.message)),
+            Err(error) if error.code == Code::ValueExit => self.emit(Event::Exit(&error.message)),
             Err(error) if !error.is_interrupt() => {
                 self.emit(Event::Error(&error)).and_then(|()| self.emit(Event::Abandoned))
             }
@@ -333,11 +334,13 @@ impl Interp {
         self.fuel.set(self.fuel.get().checked_sub(used).ok_or_else(Error::interrupted)?);
         if self.is_exhausted() {
             let warning =
-                error!("check::skipped", "this takes more than 10 million steps, so the rest of it was not followed");
+                error!(Code::CheckSkipped, "this takes more than 10 million steps, so the rest of it was not followed");
             self.warn(self.place(warning.help("whatever it would have gone on to change is unknown from here"), span))?;
         }
         match result {
-            Err(error) if self.on_error.get() == OnError::Report && !error.is_interrupt() && error.code != EXIT => {
+            Err(error)
+                if self.on_error.get() == OnError::Report && !error.is_interrupt() && error.code != Code::ValueExit =>
+            {
                 self.report(&error)
             }
             other => other,
@@ -411,5 +414,5 @@ pub fn with<T: Copy, R>(setting: &Cell<T>, value: T, run: impl FnOnce() -> R) ->
 }
 
 pub fn unsupported(feature: &str) -> Error {
-    error!("syntax::unsupported", "tsr does not support {feature}")
+    error!(Code::SyntaxUnsupported, "tsr does not support {feature}")
 }

@@ -64,7 +64,7 @@ impl Interp {
         if let Some(lacking) = self.lacking("builtins", variable.symbol)? {
             return Ok(lacking);
         }
-        let mut error = error!("name::undefined", "`{name}` is not defined");
+        let mut error = error!(Code::NameUndefined, "`{name}` is not defined");
         if name == "F" || self.registry.is_module(name) || self.registry.is_written(name) {
             let module = if name == "F" { "torch.nn.functional as F" } else { name };
             return Err(error.help(format!("write `import {module}` first")));
@@ -77,7 +77,7 @@ impl Interp {
 
 fn unassigned(variable: &Variable, frame: &Frame) -> Error {
     let name = variable.symbol;
-    let error = error!("name::unassigned", "`{name}` is read before it is assigned");
+    let error = error!(Code::NameUnassigned, "`{name}` is read before it is assigned");
     if frame.globals.get(name).is_bound() {
         return error
             .help(format!("assigning to `{name}` makes it the function's own; `global {name}` means the one outside"));

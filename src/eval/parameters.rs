@@ -66,15 +66,15 @@ pub(super) fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Fram
         match named().find(|variable| variable.symbol == keyword) {
             Some(variable) if !frame.get(variable).is_bound() => frame.set(variable, arg.value.clone()),
             None if of_kind(Keywords).is_none() => {
-                let error = error!("name::keyword", "`{name}` has no keyword `{keyword}`");
+                let error = error!(Code::NameKeyword, "`{name}` has no keyword `{keyword}`");
                 return refuse(error.suggest(keyword.text(), named().map(|variable| variable.symbol.text())));
             }
             None if keywords.variable(keyword).is_none() => keywords.set_variable(keyword, arg.value.clone()),
-            _ => return refuse(error!("type::arguments", "`{name}` got `{keyword}` twice")),
+            _ => return refuse(error!(Code::TypeArguments, "`{name}` got `{keyword}` twice")),
         }
     }
     if !rest.is_empty() && of_kind(Rest).is_none() {
-        return refuse(error!("type::arguments", "`{name}` takes {}, but got {next}", count(positional, "argument")));
+        return refuse(error!(Code::TypeArguments, "`{name}` takes {}, but got {next}", count(positional, "argument")));
     }
     for (slot, (parameter, default)) in parameters.iter().zip(&*function.current_defaults()).enumerate() {
         match parameter.kind {
@@ -84,7 +84,7 @@ pub(super) fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Fram
             _ if default.is_bound() => frame.set(parameter.variable, default.clone()),
             _ => {
                 return refuse(error!(
-                    "type::arguments",
+                    Code::TypeArguments,
                     "`{name}` needs an argument for `{}`", parameter.variable.symbol
                 ));
             }

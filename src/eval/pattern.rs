@@ -142,7 +142,7 @@ impl Interp {
                     pairs.push((pattern, subject.clone()));
                     continue;
                 }
-                _ => fail!("type::arguments", "this class has {} in its `__match_args__`", count(at, "name")),
+                _ => fail!(Code::TypeArguments, "this class has {} in its `__match_args__`", count(at, "name")),
             };
             let Some(value) = self.optional_attribute(subject, name)? else { return Ok(NO) };
             pairs.push((pattern, value));

@@ -56,7 +56,7 @@ impl Interp {
                 frame.members = Some(members);
                 self.eval(value, &mut frame)
             }
-            _ => Err(refuse(error!("syntax::unexpected", "`eval` takes one expression"))),
+            _ => Err(refuse(error!(Code::SyntaxUnexpected, "`eval` takes one expression"))),
         })
     }
 }

@@ -1,9 +1,10 @@
 //! Running statements.
 
-use super::generator::{Point, SUSPENDED};
+use super::generator::Point;
 use super::{Frame, Interp, OnError, unsupported};
+use crate::code::{Code, Family};
 use crate::error::{Error, Result, Role, error};
-use crate::object::{Arg, EXIT, is_catchable, is_raised};
+use crate::object::{Arg, is_catchable, is_raised};
 use crate::shape::{axes_made, set_here};
 use crate::stack::{has_room, roomy};
 use crate::syntax::{Symbol, ast::*};
@@ -150,15 +151,15 @@ impl Interp {
 
     #[cold]
     pub(super) fn recover(&self, error: Error, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
-        if error.code == SUSPENDED {
+        if error.code == Code::Suspended {
             return Ok(Flow::YIELD);
         }
         let error = self.place(error, statement.span);
-        let is_fatal = error.is_interrupt() || (error.family() == "limit" && !self.calls.borrow().is_empty());
+        let is_fatal = error.is_interrupt() || (error.family() == Family::Limit && !self.calls.borrow().is_empty());
         let result = if error.is_unknowable() { Value::UNKNOWN } else { Value::FAILED };
         match self.on_error.get() {
             _ if error.is_unknowable() => {}
-            _ if is_fatal || error.code == EXIT || statement.span.source.is_library => return Err(error),
+            _ if is_fatal || error.code == Code::ValueExit || statement.span.source.is_library => return Err(error),
             _ if (is_raised(&error) && self.guarded.get()) || (is_catchable(&error) && self.is_catching.get()) => {
                 return Err(error);
             }
@@ -270,10 +271,10 @@ impl Interp {
         set_here(condition);
         let mut error = match truth {
             Truth::Known(true) | Truth::Unknown => return Ok(()),
-            Truth::Known(false) => error!("value::assert", "this assertion does not hold"),
+            Truth::Known(false) => error!(Code::ValueAssert, "this assertion does not hold"),
             Truth::Claimed(claim) => match claim.assume() {
                 Ok(()) => return Ok(()),
-                Err(why) => error!("shape::assert", "this assertion cannot hold").because(why),
+                Err(why) => error!(Code::ShapeAssert, "this assertion cannot hold").because(why),
             },
         };
         if let ExprKind::Compare(left, rest) = &condition.kind {

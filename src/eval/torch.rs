@@ -21,7 +21,7 @@ pub(super) fn refuse(op: &str, inputs: &[&Tensor]) -> Result<()> {
     };
     if let Some(other) = alike.iter().find(|other| other.dtype != first.dtype) {
         let error =
-            error!("type::dtype", "PyTorch's `{op}` needs one dtype, but got {} and {}", first.dtype, other.dtype);
+            error!(Code::TypeDtype, "PyTorch's `{op}` needs one dtype, but got {} and {}", first.dtype, other.dtype);
         return Err(error.help("convert one, as with `.float()`").blame(first).blame(other));
     }
     let (needs, help, culprit) = match op {
@@ -36,7 +36,7 @@ pub(super) fn refuse(op: &str, inputs: &[&Tensor]) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    Err(error!("type::dtype", "PyTorch's `{op}` needs {needs}, but got {culprit}").help(help).blame(culprit))
+    Err(error!(Code::TypeDtype, "PyTorch's `{op}` needs {needs}, but got {culprit}").help(help).blame(culprit))
 }
 
 /// The result of an operation on a subclass of `Tensor` has that class. Parameters give plain tensors.
@@ -74,7 +74,7 @@ impl Interp {
                 store_result(target, made).map(|()| target.clone().into())
             }
             (target, _) if target.is_opaque() || result.is_opaque() => Ok(result),
-            _ => Err(error!("syntax::unsupported", "tsr supports `out` only as one tensor of the result's shape")
+            _ => Err(error!(Code::SyntaxUnsupported, "tsr supports `out` only as one tensor of the result's shape")
                 .help("use what the function returns")),
         }
     }

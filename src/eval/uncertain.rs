@@ -3,6 +3,7 @@
 use super::frame::Frame;
 use super::statement::Flow;
 use super::{Interp, OnError, with};
+use crate::code::{Code, Family};
 use crate::error::{Error, Result, error};
 use crate::journal::{Changes, Merge, State, speculate};
 use crate::object::is_raised;
@@ -101,7 +102,7 @@ impl Interp {
             set_here(condition);
             let assumed = if holds { claim.assume() } else { claim.negated().assume() };
             assumed.map_err(|why| {
-                self.place(error!("shape::assert", "this condition cannot be {holds}").because(why), condition.span)
+                self.place(error!(Code::ShapeAssert, "this condition cannot be {holds}").because(why), condition.span)
             })?;
             side(frame, holds)
         };
@@ -127,7 +128,7 @@ impl Interp {
         };
         let (first, mut one) = follow(true);
         let first = match first {
-            Err(error) if error.is_interrupt() || error.code == "limit::recursion" => return Err(error),
+            Err(error) if error.is_interrupt() || error.code == Code::LimitRecursion => return Err(error),
             first => first,
         };
         let (second, mut other) = follow(false);
@@ -153,7 +154,7 @@ impl Interp {
 
     /// Reports an error on a path that the program may never take. One that the program raises just ends the path.
     pub(super) fn warn_of_path(&self, mut error: Error) -> Result<()> {
-        if error.family() == "value" || is_raised(&error) || error.is_unknowable() {
+        if error.family() == Family::Value || is_raised(&error) || error.is_unknowable() {
             return Ok(());
         }
         error.message += ", on a path that the data may never take";

@@ -98,7 +98,7 @@ pub fn missing_member(space: &str, name: &str) -> Option<Error> {
         _ => (if space.starts_with("numpy") { "NumPy" } else { "Python" }, format!("{space}.")),
     };
     let is_real = MEMBERS.iter().any(|(own, members)| *own == space && lists(members, name));
-    is_real.then(|| error!("syntax::unsupported", "tsr does not support {whose}'s `{owner}{name}`"))
+    is_real.then(|| error!(Code::SyntaxUnsupported, "tsr does not support {whose}'s `{owner}{name}`"))
 }
 
 pub fn missing_keyword(function: &str, keyword: &str) -> Option<Error> {
@@ -108,5 +108,5 @@ pub fn missing_keyword(function: &str, keyword: &str) -> Option<Error> {
     KEYWORDS
         .iter()
         .any(is_real)
-        .then(|| error!("syntax::unsupported", "tsr does not support NumPy's keyword `{keyword}` in `{function}`"))
+        .then(|| error!(Code::SyntaxUnsupported, "tsr does not support NumPy's keyword `{keyword}` in `{function}`"))
 }

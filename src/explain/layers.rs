@@ -2,6 +2,7 @@
 
 use super::edits::{CallSite, appended, calls_named, permutation_suffix, suffixed};
 use super::proposals::{Guesser, TRANSPOSE};
+use crate::code::{Code, Family};
 use crate::error::{Error, Fix, Operand, Role};
 use crate::shape::{Axis, Dim, element_count};
 use crate::syntax::Span;
@@ -25,19 +26,20 @@ impl Guesser<'_> {
     pub(super) fn mend_flattening(&mut self) -> Option<()> {
         let input = self.error.operands.first()?;
         let (site, axes) = match self.error.code {
-            "shape::reshape" | "lint::mixed_samples" => (self.site, &input.axes[..]),
-            "shape::layer" => {
+            Code::ShapeReshape | Code::LintMixedSamples => (self.site, &input.axes[..]),
+            Code::ShapeLayer => {
                 let step = |id: u64| self.past.iter().find(|step| step.id == id);
                 let view = step(input.id).filter(|step| matches!(step.op, "view" | "reshape"))?;
                 (view.site, &step(*view.inputs.first()?)?.axes[..])
             }
             _ => return None,
         };
-        let sample = axes.get(1..).filter(|rest| rest.len() > 2 || self.error.family() == "lint")?;
+        let sample = axes.get(1..).filter(|rest| rest.len() > 2 || self.error.family() == Family::Lint)?;
         let (call, each) = (CallSite::of(site)?, element_count(sample).known()?);
         let [rows, columns, ref rest @ ..] = call.listed()[..] else { return None };
         let kept = rest.iter().try_fold(1_i64, |kept, size| kept.checked_mul(size.constant()?))?;
-        let is_right = self.error.family() != "lint" && input.clash.is_some_and(|at| input.axes[at].size.is(each));
+        let is_right =
+            self.error.family() != Family::Lint && input.clash.is_some_and(|at| input.axes[at].size.is(each));
         if rows.constant() != Some(-1) || is_right || each.checked_rem(kept) != Some(0) {
             return None;
         }
@@ -63,7 +65,7 @@ impl Guesser<'_> {
     /// The input has the size that the layer takes, but elsewhere. Its first axis is taken for the batch.
     pub(super) fn rearrange_input(&mut self) -> Option<()> {
         let Operand { axes, clash, node, is_torch, .. } = self.error.operands.first()?;
-        matches!(self.error.code, "shape::layer" | "shape::channels" | "shape::rank").then_some(())?;
+        matches!(self.error.code, Code::ShapeLayer | Code::ShapeChannels | Code::ShapeRank).then_some(())?;
         let (rank, wanted) = (axes.len(), self.wanted().cloned());
         let fits = |size: &Dim| wanted.as_ref().is_none_or(|wanted| size == wanted);
         let merged = (1..rank.saturating_sub(1))

@@ -1,5 +1,6 @@
 //! Labels for the places that made, dropped or moved the axes at fault.
 
+use crate::code::{Code, Family};
 use crate::error::{Error, Operand, Role};
 use crate::shape::{Axis, Dim, Made};
 use crate::syntax::Span;
@@ -11,8 +12,8 @@ const REACH: usize = 64;
 pub fn with_origins(mut error: Error, steps: &Steps) -> Error {
     let mut made: Vec<(Span, Vec<String>, String)> = Vec::new();
     let mut moves = Vec::new();
-    let is_about_sizes = matches!(error.family(), "shape" | "lint")
-        && !matches!(error.code, "shape::axis" | "shape::permutation" | "lint::index_moves_axis");
+    let is_about_sizes = matches!(error.family(), Family::Shape | Family::Lint)
+        && !matches!(error.code, Code::ShapeAxis | Code::ShapePermutation | Code::LintIndexMovesAxis);
     for operand in error.operands.iter().filter(|_| is_about_sizes) {
         // Without a clash, the axis that changed last is the likeliest cause.
         let newest = || (0..operand.axes.len()).max_by_key(|at| operand.axes[*at].id);

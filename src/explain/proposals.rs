@@ -1,6 +1,7 @@
 //! Guesses at what was meant, the likeliest first. None is offered before it has been tried.
 
 use super::edits::{CallSite, new_axis_suffix, permutation_suffix, permutations, placements, suffixed};
+use crate::code::{Code, Family};
 use crate::error::{Error, Fix, Operand, joined};
 use crate::shape::Made;
 use crate::syntax::ast::{BinaryOp, ExprKind, Node};
@@ -30,22 +31,24 @@ pub fn proposals(error: &Error, steps: &Steps) -> Vec<Fix> {
     }
     let mut guesser = Guesser { error, site, call: CallSite::of(site), past, fixes };
     let families: &[fn(&mut Guesser) -> Option<()>] = match error.code {
-        "type::call" => &[|g| g.read_shape()],
-        "shape::permutation" => &[|g| g.mend_permutation()],
-        "shape::view" => &[|g| g.add([g.call.as_ref()?.renamed("copy where the strides need it", "reshape")])],
-        "shape::reshape" => &[|g| g.follow_dim(), |g| g.infer_size()],
-        "shape::join" => &[|g| g.keep_dims(), |g| g.other_join(), |g| g.new_axes(), |g| g.transposes()],
-        "shape::matmul" => &[|g| g.undo_transposes(), |g| g.transposes(), |g| g.swap_operands(), |g| g.other_product()],
-        "lint::outer_broadcast" => &[|g| g.new_axes(), |g| g.drop_unit_axis()],
-        "lint::lost_axis" => &[|g| g.keep_dims(), |g| g.new_axes()],
-        "lint::axis_mismatch" => {
+        Code::TypeCall => &[|g| g.read_shape()],
+        Code::ShapePermutation => &[|g| g.mend_permutation()],
+        Code::ShapeView => &[|g| g.add([g.call.as_ref()?.renamed("copy where the strides need it", "reshape")])],
+        Code::ShapeReshape => &[|g| g.follow_dim(), |g| g.infer_size()],
+        Code::ShapeJoin => &[|g| g.keep_dims(), |g| g.other_join(), |g| g.new_axes(), |g| g.transposes()],
+        Code::ShapeMatmul => {
+            &[|g| g.undo_transposes(), |g| g.transposes(), |g| g.swap_operands(), |g| g.other_product()]
+        }
+        Code::LintOuterBroadcast => &[|g| g.new_axes(), |g| g.drop_unit_axis()],
+        Code::LintLostAxis => &[|g| g.keep_dims(), |g| g.new_axes()],
+        Code::LintAxisMismatch => {
             &[|g| g.new_axes(), |g| g.undo_transposes(), |g| g.transposes(), |g| g.other_repetition()]
         }
-        "lint::scramble" => &[|g| g.transposes(), |g| g.swap_sizes()],
-        "lint::unit_axis" => &[|g| g.other_axis()],
+        Code::LintScramble => &[|g| g.transposes(), |g| g.swap_sizes()],
+        Code::LintUnitAxis => &[|g| g.other_axis()],
 
-        "shape::index" | "shape::axis" | "shape::empty" | "shape::window" => &[],
-        code if code.starts_with("shape::") => &[
+        Code::ShapeIndex | Code::ShapeAxis | Code::ShapeEmpty | Code::ShapeWindow => &[],
+        code if code.family() == Family::Shape => &[
             |g| g.keep_dims(),
             |g| g.other_product(),
             |g| g.undo_transposes(),
@@ -55,7 +58,7 @@ pub fn proposals(error: &Error, steps: &Steps) -> Vec<Fix> {
         ],
         _ => &[],
     };
-    if error.family() == "shape" || error.code == "lint::axis_mismatch" {
+    if error.family() == Family::Shape || error.code == Code::LintAxisMismatch {
         guesser.take_batch_first(steps);
     }
     if guesser.mend_flattening().is_none() {
@@ -131,7 +134,7 @@ impl Guesser<'_> {
         let are_rows = left.axes.len() == 2
             && right.axes.len() == 2
             && left.clash == Some(0)
-            && self.error.code == "shape::broadcast"
+            && self.error.code == Code::ShapeBroadcast
             && [left, right].iter().all(|rows| rows.axes[0].made != Made::Clipped);
         self.add(are_rows.then(|| suffixed("pair every row with every row", node, "[:, None]")))
     }

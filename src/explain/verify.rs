@@ -3,6 +3,7 @@
 //! That happens without data, output or files, and on a thread of its own, which has its own dims and provenance: the
 //! real run sees nothing of it.
 
+use crate::code::Code;
 use crate::error::{Error, Fix, Result};
 use crate::eval::{Event, Interp, Mode, Registry, Sink};
 use crate::import::{Disk, Edited, Files};
@@ -32,7 +33,7 @@ pub struct Program {
 }
 
 /// A diagnostic, as far as it survives an edit: its file, its line, and its code if it is a warning.
-type Place = (String, usize, Option<&'static str>);
+type Place = (String, usize, Option<Code>);
 
 fn place(diagnostic: &Error, is_warning: bool) -> Option<Place> {
     diagnostic.primary().map(|span| (span.source.name.clone(), span.line(), is_warning.then_some(diagnostic.code)))
@@ -156,7 +157,7 @@ impl Trials<'_> {
                 new.iter().position(|found| found.0 == *old).map(|at| new.remove(at));
             }
             // Mixed samples hide a size that does not fit the next layer, so their fix may bring that to light.
-            let hides_error = target.2 == Some("lint::mixed_samples");
+            let hides_error = target.2 == Some(Code::LintMixedSamples);
             let is_later = |(place, when): &(Place, u64)| {
                 (place.0 != target.0 || place.1 != target.1) && *when + u64::from(hides_error) > reached
             };

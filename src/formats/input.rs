@@ -40,9 +40,9 @@ impl<'a> Input<'a> {
         // Asked first, because opening a pipe can wait for ever.
         let facts = path.metadata()?;
         if facts.is_dir() {
-            return Err(error!("file::read", "it is a folder, not a file").raising(Native::IsADirectoryError));
+            return Err(error!(Code::FileRead, "it is a folder, not a file").raising(Native::IsADirectoryError));
         } else if !facts.is_file() {
-            fail!("file::read", "it is a device or pipe, not a file");
+            fail!(Code::FileRead, "it is a device or pipe, not a file");
         }
         let (file, length, modified) = (File::open(path)?, facts.len(), facts.modified().ok());
         Ok(Self { path, length, modified, depth, file, position: 0, started: Instant::now(), bar: None })
@@ -91,11 +91,11 @@ impl From<io::Error> for Error {
         match why.kind() {
             ErrorKind::UnexpectedEof => damaged("it is cut short"),
             ErrorKind::InvalidData | ErrorKind::InvalidInput => damaged(why),
-            ErrorKind::NotFound => error!("file::read", "there is no such file or folder")
+            ErrorKind::NotFound => error!(Code::FileRead, "there is no such file or folder")
                 .help("paths are relative to the current folder, not to the script")
                 .raising(Native::FileNotFoundError),
-            ErrorKind::PermissionDenied => error!("file::read", "{why}").raising(Native::PermissionError),
-            _ => error!("file::read", "{why}"),
+            ErrorKind::PermissionDenied => error!(Code::FileRead, "{why}").raising(Native::PermissionError),
+            _ => error!(Code::FileRead, "{why}"),
         }
     }
 }
@@ -103,7 +103,7 @@ impl From<io::Error> for Error {
 /// A tensor whose row-major elements come next in `reader`.
 pub fn tensor(dtype: DType, shape: &[usize], depth: Depth, reader: &mut dyn Read, is_swapped: bool) -> Result<Tensor> {
     if shape.iter().any(|size| i64::try_from(*size).is_err()) {
-        fail!("file::damaged", "its header gives a size that does not fit in 64 bits");
+        fail!(Code::FileDamaged, "its header gives a size that does not fit in 64 bits");
     }
     let axes = shape.iter().map(|size| Axis::new(*size)).collect();
     if depth != Depth::Data {

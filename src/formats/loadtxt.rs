@@ -52,17 +52,17 @@ fn read(input: &mut Input, text: &str, options: &Options) -> Result<Tensor> {
         }
         let (width, found) = (*width.get_or_insert(cells.len()), cells.len());
         if options.columns.is_none() && found != width {
-            fail!("file::ragged", "line {number} has {}, and those before it have {width}", count(found, "cell"));
+            fail!(Code::FileRagged, "line {number} has {}, and those before it have {width}", count(found, "cell"));
         }
         make_room(&mut numbers, width)?;
         for place in 0..width {
             let column = options.columns.as_ref().map_or(place as i64, |columns| columns[place]);
             let at = if column < 0 { column + found as i64 } else { column } as usize;
             let Some(cell) = cells.get(at).map(|cell| cell.trim()) else {
-                fail!("file::column", "line {number} has {}, so there is no column {column}", count(found, "cell"));
+                fail!(Code::FileColumn, "line {number} has {}, so there is no column {column}", count(found, "cell"));
             };
             numbers.push(bits_of(cell, dtype).ok_or_else(|| {
-                error!("file::cell", "line {number}, column {}: {} is not an {dtype}", at + 1, quoted(cell))
+                error!(Code::FileCell, "line {number}, column {}: {} is not an {dtype}", at + 1, quoted(cell))
                     .help("set `delimiter=`, `skiprows=` or `usecols=`; tsr's own `load` recognises them by itself")
             })?);
         }

@@ -100,14 +100,14 @@ pub fn save(output: &Output, contents: &Contents) -> Result<()> {
         ("csv", _) => table::save(output, contents),
         ("png", Contents::One(tensor)) => png::save(output, tensor),
         (extension @ ("npy" | "png"), _) => {
-            Err(error!("type::argument", "a .{extension} file holds one tensor, but this is a dict")
+            Err(error!(Code::TypeArgument, "a .{extension} file holds one tensor, but this is a dict")
                 .help("a .npz or .safetensors file holds a dict"))
         }
         (extension @ ("npz" | "safetensors"), _) => {
-            Err(error!("type::argument", "a .{extension} file holds a dict of tensors, but this is one tensor")
+            Err(error!(Code::TypeArgument, "a .{extension} file holds a dict of tensors, but this is one tensor")
                 .help("give it a name, as in `{\"x\": x}`"))
         }
-        _ => Err(error!("file::format", "cannot tell a format from the name {}", output.path.display())
+        _ => Err(error!(Code::FileFormat, "cannot tell a format from the name {}", output.path.display())
             .help("`save` writes .npy, .npz, .safetensors, .csv and .png")),
     }
 }
@@ -121,16 +121,16 @@ fn foreign_kind(head: &[u8]) -> Option<&'static str> {
 }
 
 fn foreign(what: &str) -> Error {
-    error!("file::format", "it is {what}").help("tsr reads .npy, .npz, .safetensors, .onnx and delimited text")
+    error!(Code::FileFormat, "it is {what}").help("tsr reads .npy, .npz, .safetensors, .onnx and delimited text")
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
-    error!("file::damaged", "{}", abridged(&cause.to_string(), 200))
+    error!(Code::FileDamaged, "{}", abridged(&cause.to_string(), 200))
 }
 
 fn require_length(needed: u128, present: u64) -> Result<()> {
     if needed > present.into() {
-        fail!("file::damaged", "it is cut short: its header calls for {needed} bytes, and there are {present}");
+        fail!(Code::FileDamaged, "it is cut short: its header calls for {needed} bytes, and there are {present}");
     }
     Ok(())
 }

@@ -18,15 +18,17 @@ pub fn read(length: u64, depth: Depth, reader: &mut dyn Read) -> Result<Tensor> 
     let (mut start, mut size) = ([0; 8], [0; 4]);
     reader.read_exact(&mut start)?;
     let size_bytes = match start[6] {
-        _ if !start.starts_with(MAGIC) => fail!("file::damaged", "it does not start as a .npy file does"),
+        _ if !start.starts_with(MAGIC) => fail!(Code::FileDamaged, "it does not start as a .npy file does"),
         1 => 2,
         2 | 3 => 4,
-        major => fail!("file::format", "it has version {major}.{} of the .npy format, and tsr knows 1 to 3", start[7]),
+        major => {
+            fail!(Code::FileFormat, "it has version {major}.{} of the .npy format, and tsr knows 1 to 3", start[7])
+        }
     };
     reader.read_exact(&mut size[..size_bytes])?;
     let size = u32::from_le_bytes(size) as usize;
     if size > MAX_HEADER {
-        fail!("file::damaged", "its header claims {size} bytes, and no array needs more than {MAX_HEADER}");
+        fail!(Code::FileDamaged, "its header claims {size} bytes, and no array needs more than {MAX_HEADER}");
     }
     let mut header = vec![0; size];
     reader.read_exact(&mut header)?;
@@ -56,7 +58,7 @@ fn parse_header(header: &str) -> Result<(String, bool, Vec<usize>)> {
     let compact: String = header.split_whitespace().collect();
     let json = RESPELLINGS.iter().fold(compact, |text, (python, json)| text.replace(python, json));
     if json.contains("\"descr\":[") {
-        return Err(error!("file::dtype", "it holds a structured array, and tsr has no dtype with fields")
+        return Err(error!(Code::FileDtype, "it holds a structured array, and tsr has no dtype with fields")
             .help("save each field as an array of its own, with `np.savez`"));
     }
     let fields = |dict: Json| {
@@ -72,13 +74,13 @@ fn dtype_of(descr: &str) -> Result<DType> {
     let code = descr.trim_start_matches(['<', '>', '|', '=']);
     let held = match (DType::parse(code), code.chars().next()) {
         (Some(dtype), _) => return Ok(dtype),
-        (_, Some('O')) => fail!("file::format", "it holds objects as {PICKLE}"),
+        (_, Some('O')) => fail!(Code::FileFormat, "it holds objects as {PICKLE}"),
         (_, Some('U' | 'S')) => "strings",
         (_, Some('c')) => "complex numbers",
         (_, Some('M' | 'm')) => "dates or times",
         _ => "elements",
     };
-    fail!("file::dtype", "it holds {held} of dtype {}, which tsr does not have", quoted(descr))
+    fail!(Code::FileDtype, "it holds {held} of dtype {}, which tsr does not have", quoted(descr))
 }
 
 pub fn save(output: &Output, tensor: &Tensor) -> Result<()> {
@@ -88,7 +90,7 @@ pub fn save(output: &Output, tensor: &Tensor) -> Result<()> {
 
 pub fn require_numpy_dtype(tensor: &Tensor) -> Result<()> {
     if tensor.dtype == DType::BF16 {
-        let error = error!("file::dtype", "NumPy's files cannot hold bf16").blame(tensor);
+        let error = error!(Code::FileDtype, "NumPy's files cannot hold bf16").blame(tensor);
         return Err(error.help("save it as .safetensors, or convert it with `.astype(f32)`, which is exact"));
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! NumPy's `.npz`: a zip archive of `.npy` files.
 
 use super::{Contents, Depth, Input, Loaded, Named, Output, PICKLE, damaged, foreign, npy, quoted};
+use crate::code::Code;
 use crate::error::{Error, Result, fail};
 use crate::tensor::Tensor;
 use std::io::{self, BufReader, Read, Seek};
@@ -38,7 +39,7 @@ pub(super) fn read(input: &mut Input) -> Result<Loaded> {
                 .map_err(|why| why.within(format!("in {}", quoted(name))))
             {
                 Ok(tensor) => tensors.push((key, tensor)),
-                Err(why) if why.code == "file::dtype" => unread.push((key, why.within(path.display()))),
+                Err(why) if why.code == Code::FileDtype => unread.push((key, why.within(path.display()))),
                 Err(why) => return Err(why),
             }
         }
@@ -57,7 +58,7 @@ fn read_member(archive: &mut ZipArchive<impl Read + Seek>, index: usize, length:
     let mut member = archive.by_index(index)?;
     let ratio = if member.compression() == CompressionMethod::Stored { 1 } else { MAX_RATIO };
     if member.size() > member.compressed_size().min(length).saturating_mul(ratio) {
-        fail!("file::damaged", "it claims {} bytes, which the archive cannot hold", member.size());
+        fail!(Code::FileDamaged, "it claims {} bytes, which the archive cannot hold", member.size());
     }
     let tensor = npy::read(member.size(), depth, &mut member)?;
     if depth == Depth::Data {

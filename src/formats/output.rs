@@ -1,6 +1,7 @@
 //! Writing a file whole or not at all.
 
 use super::input::STRIDE;
+use crate::code::{Code, Family};
 use crate::error::{Error, Result, error};
 use crate::limits::check_interrupt;
 use crate::native::Native;
@@ -25,12 +26,12 @@ impl Output<'_> {
             return Ok(());
         }
         let result = match tensors.into_iter().find(|tensor| !tensor.has_data()) {
-            Some(tensor) => Err(error!("file::write", "{tensor} has no data").blame(tensor)),
+            Some(tensor) => Err(error!(Code::FileWrite, "{tensor} has no data").blame(tensor)),
             None => self.replace(write),
         };
         result.map_err(|mut error| {
-            if error.family() == "file" {
-                error.code = "file::write";
+            if error.family() == Family::File {
+                error.code = Code::FileWrite;
             }
             error.within(format_args!("cannot save {}", self.path.display()))
         })
@@ -42,11 +43,11 @@ impl Output<'_> {
         let old = path.metadata().ok();
         match &old {
             Some(old) if !old.is_file() => {
-                let error = error!("file::write", "a folder or device has that name");
+                let error = error!(Code::FileWrite, "a folder or device has that name");
                 return Err(if old.is_dir() { error.raising(Native::IsADirectoryError) } else { error });
             }
             Some(old) if old.permissions().readonly() => {
-                return Err(error!("file::write", "it is read-only").raising(Native::PermissionError));
+                return Err(error!(Code::FileWrite, "it is read-only").raising(Native::PermissionError));
             }
             _ => {}
         }

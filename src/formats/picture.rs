@@ -28,7 +28,7 @@ impl Kind {
             0 => "a single number has nothing to draw".into(),
             rank => format!("pick one matrix, as with `[{}]`", vec!["0"; rank - 2].join(", ")),
         };
-        Err(error!("shape::rank", "only a vector, a matrix or a picture [h, w, 3] can be drawn, not {x}")
+        Err(error!(Code::ShapeRank, "only a vector, a matrix or a picture [h, w, 3] can be drawn, not {x}")
             .help(help)
             .blame(x))
     }

@@ -21,7 +21,7 @@ fn encode(x: &Tensor) -> Result<Vec<u8>> {
     let most = if Kind::of(x)? == Kind::Bars { SIDE } else { LARGEST_SIDE };
     let picture = Picture::new(x, (most, most))?;
     if picture.height * picture.width == 0 {
-        fail!("value::argument", "{x} has no elements, and a PNG file needs at least one pixel");
+        fail!(Code::ValueArgument, "{x} has no elements, and a PNG file needs at least one pixel");
     }
     let scale = if picture.kind == Kind::Photo { 1 } else { (SIDE / picture.height.max(picture.width)).max(1) };
     let (height, width) =
@@ -38,6 +38,6 @@ fn encode(x: &Tensor) -> Result<Vec<u8>> {
     encoder.set_color(png::ColorType::Rgb);
     (encoder.write_header())
         .and_then(|mut writer| writer.write_image_data(&pixels).and_then(|()| writer.finish()))
-        .map_err(|why| error!("value::argument", "{x} cannot be written as a PNG file: {why}"))?;
+        .map_err(|why| error!(Code::ValueArgument, "{x} cannot be written as a PNG file: {why}"))?;
     Ok(bytes)
 }

@@ -30,7 +30,7 @@ pub(super) fn read(input: &mut Input) -> Result<(Named, Metadata)> {
     let size = u64::from_le_bytes(size);
     require_length(8 + u128::from(size), input.length)?;
     if size > MAX_HEADER {
-        fail!("file::damaged", "its header claims {size} bytes, and the format allows {MAX_HEADER}");
+        fail!(Code::FileDamaged, "its header claims {size} bytes, and the format allows {MAX_HEADER}");
     }
     // Parsed, a header takes many times its size.
     reserve(32 * u128::from(size), || "its header".into())?;
@@ -46,9 +46,9 @@ pub(super) fn read(input: &mut Input) -> Result<(Named, Metadata)> {
     let mut read_all = |depth| {
         let read = |(name, entry): &(String, &safetensors::tensor::TensorInfo)| {
             let stored = format!("{:?}", entry.dtype);
-            let dtype = DType::all()
-                .find(|dtype| dtype_name(*dtype) == stored)
-                .ok_or_else(|| error!("file::dtype", "{} has dtype {stored}, which tsr does not have", quoted(name)))?;
+            let dtype = DType::all().find(|dtype| dtype_name(*dtype) == stored).ok_or_else(|| {
+                error!(Code::FileDtype, "{} has dtype {stored}, which tsr does not have", quoted(name))
+            })?;
             Ok((name.clone(), input::tensor(dtype, &entry.shape, depth, input, false)?))
         };
         entries.iter().map(read).collect::<Result<Named>>()
@@ -64,7 +64,7 @@ pub(super) fn read(input: &mut Input) -> Result<(Named, Metadata)> {
 /// Writes the header itself, because the crate's writer holds every tensor's bytes and cannot be interrupted.
 pub fn save(output: &Output, tensors: &[(String, Tensor)], metadata: &Metadata) -> Result<()> {
     if tensors.iter().any(|entry| entry.0 == METADATA_KEY) {
-        fail!("file::write", "a tensor in {} cannot be called `{METADATA_KEY}`", output.path.display());
+        fail!(Code::FileWrite, "a tensor in {} cannot be called `{METADATA_KEY}`", output.path.display());
     }
     // With the widest elements first, every tensor is aligned.
     let mut tensors: Vec<_> = tensors.iter().collect();

@@ -20,7 +20,7 @@ pub fn encoding_named(name: &str) -> Result<&'static Encoding> {
     [label.clone(), label.replace('-', ""), label.replace("utf16", "utf-16")]
         .iter()
         .find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
-        .ok_or_else(|| error!("file::encoding", "tsr knows no encoding {}", quoted(name)))
+        .ok_or_else(|| error!(Code::FileEncoding, "tsr knows no encoding {}", quoted(name)))
 }
 
 pub fn with_text<T>(
@@ -38,7 +38,7 @@ pub fn with_text<T>(
     let (text, encoding, is_malformed) = encoding.decode(&bytes);
     match is_malformed.then(|| text.find('\u{FFFD}')).flatten() {
         None => read(input, &text),
-        Some(at) => Err(error!("file::encoding", "line {} is not {} text", line_at(&text, at), encoding.name())
+        Some(at) => Err(error!(Code::FileEncoding, "line {} is not {} text", line_at(&text, at), encoding.name())
             .help("name its encoding, as in `encoding=\"cp1252\"`, or save it as UTF-8")),
     }
 }

@@ -1,6 +1,7 @@
 //! Stand-ins for the modules that tsr does not have, and for what its own modules lack.
 
 use super::globals_of;
+use crate::code::Code;
 use crate::error::{Error, Result, Role, error};
 use crate::eval::{Interp, Mode};
 use crate::native::Native;
@@ -34,7 +35,7 @@ fn is_plotting(module: &str) -> bool {
 
 pub(super) fn missing(name: &str) -> Error {
     let file = if name.contains(['.', ' ']) { "" } else { "there is no such file near the script either; " };
-    error!("name::module", "tsr does not have `{name}`").help(format!("{file}`tsr check` goes on without it"))
+    error!(Code::NameModule, "tsr does not have `{name}`").help(format!("{file}`tsr check` goes on without it"))
 }
 
 impl Interp {
@@ -53,14 +54,16 @@ impl Interp {
         let is_ours = || matches!(owner, Value::Tensor(_)) || globals_of(owner).is_some_and(|inner| inner.is_library());
         let is_lacking = match &found {
             Ok(found) => found.as_ref().is_some_and(|found| found.downcast::<Foreign>().is_some() && is_ours()),
-            Err(error) => error.code == "syntax::unsupported" && error.primary().is_none(),
+            Err(error) => error.code == Code::SyntaxUnsupported && error.primary().is_none(),
         };
         match crate::shape::here() {
             _ if !is_lacking => found,
             _ if self.mode == Mode::Check => Err(Error::unknowable()),
             Some(site) if !self.running_source().is_some_and(|source| source.is_library) => {
-                let warning =
-                    error!("check::skipped", "tsr does not have `{name}`, so the program goes on as if it were absent");
+                let warning = error!(
+                    Code::CheckSkipped,
+                    "tsr does not have `{name}`, so the program goes on as if it were absent"
+                );
                 self.warn(warning.label(site.span, Role::Primary, "")).map(|()| None)
             }
             _ => Ok(None),
@@ -78,7 +81,7 @@ impl Interp {
             && self.imports.skipped.borrow_mut().insert(name.clone())
         {
             let outcome = if is_plotting(name) { "its calls do nothing" } else { "what it gives is unknown" };
-            let warning = error!("check::skipped", "tsr does not have `{name}`, so {outcome}");
+            let warning = error!(Code::CheckSkipped, "tsr does not have `{name}`, so {outcome}");
             return self.warn(warning.label(site.span, Role::Primary, "")).err().unwrap_or_else(Error::unknowable);
         }
         Error::unknowable()

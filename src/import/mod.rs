@@ -182,7 +182,7 @@ impl Interp {
     pub fn run_file(&self, file: &Path, module: &Value) -> Result<()> {
         self.refuse_in_hint()?;
         let bytes = self.imports.files.read(file).map_err(|why| {
-            let error = error!("file::read", "cannot read {}: {why}", file.display());
+            let error = error!(Code::FileRead, "cannot read {}: {why}", file.display());
             if why.kind() == std::io::ErrorKind::NotFound { error.raising(Native::FileNotFoundError) } else { error }
         })?;
         let source = Source::decode(&file.to_string_lossy(), &bytes, 1)?;

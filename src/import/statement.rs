@@ -2,6 +2,7 @@
 
 use super::search::parent_of;
 use super::{foreign::missing, globals_of};
+use crate::code::Code;
 use crate::error::Result;
 use crate::eval::{Frame, Interp, Mode};
 use crate::native::Native;
@@ -116,7 +117,7 @@ impl Interp {
         let owner = self.source_of_members(name, path, importer)?;
         let found = match self.optional_attribute(&owner, Symbol::new(member)) {
             // What tsr lacks stops only the line that uses it.
-            Err(error) if error.code == "syntax::unsupported" && error.primary().is_none() => {
+            Err(error) if error.code == Code::SyntaxUnsupported && error.primary().is_none() => {
                 Some(self.foreign(&full_name))
             }
             Err(error) if error.is_unknowable() => submodule()?.or(Some(Value::UNKNOWN)),
@@ -126,7 +127,7 @@ impl Interp {
             return Ok(found);
         }
         let mut error = self.missing_attribute(&owner, Symbol::new(member));
-        error.code = "name::import";
+        error.code = Code::NameImport;
         if globals_of(&owner).is_some_and(|globals| globals.is_loading.get()) {
             error = error.help(format!(
                 "`{}` has not run that far, because the two import each other; move one import into a function",

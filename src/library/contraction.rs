@@ -12,7 +12,7 @@ pub fn register(r: &mut Registry) {
         "einsum('bij,bjk->bik', ones((2, 3, 4)), ones((2, 4, 5)))",
         |c| {
             if let Value::Tensor(_) | Value::List(_) = c.get("subscripts") {
-                let error = error!("syntax::unsupported", "`einsum` needs a pattern such as 'ij,jk->ik' first");
+                let error = error!(Code::SyntaxUnsupported, "`einsum` needs a pattern such as 'ij,jk->ik' first");
                 return Err(
                     error.help("tsr does not support lists of axis numbers; `einops.einsum` takes its pattern last")
                 );
@@ -71,10 +71,10 @@ fn tensordot(c: &Call) -> Result<Tensor> {
     };
     match c.get("axes").listed().as_deref() {
         Some([left, right]) => contraction::tensordot(&a, &listed(left, &a)?, &b, &listed(right, &b)?),
-        Some(_) => fail!("value::argument", "`axes` is a number, or a pair: the axes of `a` and those of `b`"),
+        Some(_) => fail!(Code::ValueArgument, "`axes` is a number, or a pair: the axes of `a` and those of `b`"),
         None => {
             let Ok(paired) = usize::try_from(c.int("axes")?) else {
-                fail!("value::argument", "the number of axes to sum over cannot be negative")
+                fail!(Code::ValueArgument, "the number of axes to sum over cannot be negative")
             };
             require_rank(&a, paired, "tensordot").and_then(|()| require_rank(&b, paired, "tensordot"))?;
             contraction::tensordot(&a, &Vec::from_iter(a.rank() - paired..a.rank()), &b, &Vec::from_iter(0..paired))

@@ -65,7 +65,7 @@ pub fn register(r: &mut Registry) {
         "import einops; einops.einsum(ones((2, 3)), ones(3), 'row col, col -> row')",
         |c| {
             let [operands @ .., last] = c.args else {
-                fail!("type::arguments", "`einsum` needs tensors and a pattern")
+                fail!(Code::TypeArguments, "`einsum` needs tensors and a pattern")
             };
             let text = last.value.to_str()?;
             let pattern = Pattern::new(&text, last.node.map(|node| node.span))?;
@@ -120,7 +120,7 @@ fn reduction(c: &Call) -> Result<impl Fn(&Tensor, &Over) -> Result<Tensor>> {
     Ok(move |x: &Tensor, over: &Over| match fold {
         Some(Some(fold)) => reduce(fold, x, over, None),
         Some(None) if x.dtype.is_float() => mean(x, over, None),
-        Some(None) => Err(error!("type::dtype", "einops takes the mean only of floats, not of {}", x.dtype)
+        Some(None) => Err(error!(Code::TypeDtype, "einops takes the mean only of floats, not of {}", x.dtype)
             .help("convert with `.astype(float)`")),
         None => c.interp.invoke(c.get("reduction"), [x.clone().into(), Value::tuple(over.axes.clone())])?.to_tensor(),
     })

@@ -32,7 +32,7 @@ pub fn register(r: &mut Registry) {
         "As tsr's `load`. The file is always copied into memory, and a pickle is always refused.",
         "",
         |c| match c.optional("mmap_mode", Value::to_str)?.as_deref() {
-            Some("r+" | "w+") => fail!("syntax::unsupported", "tsr does not support writing through a mapped file"),
+            Some("r+" | "w+") => fail!(Code::SyntaxUnsupported, "tsr does not support writing through a mapped file"),
             _ => match load(c, "file", &table::Options::default())? {
                 dict @ Value::Dict(_) => c.interp.invoke(&c.interp.prelude("_NpzFile")?, [dict]),
                 tensor => Ok(tensor),
@@ -96,7 +96,7 @@ fn array(value: &Value) -> Result<Tensor> {
 
 fn natural(value: &Value) -> Result<usize> {
     let number = value.to_i64()?;
-    number.try_into().map_err(|_| error!("value::argument", "a number of lines cannot be {number}"))
+    number.try_into().map_err(|_| error!(Code::ValueArgument, "a number of lines cannot be {number}"))
 }
 
 /// The file to write, with `ending` added if it lacks it.
@@ -128,7 +128,7 @@ fn table_options(c: &Call) -> Result<table::Options> {
     let separator = |value: &Value| match value.to_str()?.as_bytes() {
         b" " | b"\\s+" => Ok(Separator::Spaces),
         &[byte] if !b"\"\r\n".contains(&byte) => Ok(Separator::Byte(byte)),
-        _ => fail!("value::argument", "`sep` is one ASCII character, such as ',' or '\\t'"),
+        _ => fail!(Code::ValueArgument, "`sep` is one ASCII character, such as ',' or '\\t'"),
     };
     let header = |value: &Value| match value {
         // To pandas, `header=0` means that there is one.
@@ -169,7 +169,7 @@ fn savez(c: &Call, is_compressed: bool) -> Result<()> {
     let output = c.interp.output(&path);
     let positional: Vec<_> = c.rest("args").into_iter().zip(0..).map(|(x, at)| (format!("arr_{at}"), x)).collect();
     if let Some((name, _)) = positional.iter().find(|(name, _)| c.spells(name)) {
-        fail!("value::argument", "`{name}` is already the name of a tensor that is given by position");
+        fail!(Code::ValueArgument, "`{name}` is already the name of a tensor that is given by position");
     }
     let keywords = c.keywords().map(|(name, value)| (name.into(), value.clone()));
     let entries = keywords.chain(positional.into_iter().map(|(name, value)| (name.into(), value)));
@@ -178,14 +178,14 @@ fn savez(c: &Call, is_compressed: bool) -> Result<()> {
 
 fn loadtxt(c: &Call) -> Result<Tensor> {
     if c.has("converters") {
-        fail!("syntax::unsupported", "tsr does not support `converters`");
+        fail!(Code::SyntaxUnsupported, "tsr does not support `converters`");
     }
     let least_rank = c.int("ndmin")?;
     if !(0..=2).contains(&least_rank) {
-        fail!("value::argument", "`ndmin` is 0, 1 or 2, not {least_rank}");
+        fail!(Code::ValueArgument, "`ndmin` is 0, 1 or 2, not {least_rank}");
     }
     let character = |value: &Value| {
-        value.to_str()?.parse().map_err(|_| error!("value::argument", "`delimiter` is one character, or None"))
+        value.to_str()?.parse().map_err(|_| error!(Code::ValueArgument, "`delimiter` is one character, or None"))
     };
     let comments: Option<Vec<_>> =
         c.optional("comments", |all| all.to_several()?.iter().map(Value::to_str).collect())?;
@@ -210,10 +210,10 @@ fn savetxt(c: &Call) -> Result<()> {
     let path = target(c, "fname", "")?;
     let (output, x) = (c.interp.output(&path), c.read("X", array)?);
     if !(1..=2).contains(&x.rank()) {
-        return Err(error!("shape::rank", "`savetxt` takes a vector or a matrix, not {x}").blame(&x));
+        return Err(error!(Code::ShapeRank, "`savetxt` takes a vector or a matrix, not {x}").blame(&x));
     }
     if formats::extension(&path) == "gz" {
-        fail!("syntax::unsupported", "tsr does not support compressed text");
+        fail!(Code::SyntaxUnsupported, "tsr does not support compressed text");
     }
     let x = view::padded_right(&x, 2)?;
     let width = x.size(1).known().map(|width| width as usize);
@@ -223,7 +223,7 @@ fn savetxt(c: &Call) -> Result<()> {
         (_, each) => Some(each.len()),
     };
     if let Some((given, width)) = given.zip(width).filter(|(given, width)| given != width) {
-        let error = error!("value::argument", "`fmt` has {}, for {}", count(given, "format"), count(width, "column"));
+        let error = error!(Code::ValueArgument, "`fmt` has {}, for {}", count(given, "format"), count(width, "column"));
         return Err(error.blame(&x));
     }
     let (delimiter, newline, mark) = (c.str("delimiter")?, c.str("newline")?, c.str("comments")?);
@@ -237,7 +237,7 @@ fn savetxt(c: &Call) -> Result<()> {
         None => header.is_ascii() && footer.is_ascii(),
     };
     if !encoding.is_none_or(|name| writes_as_utf8(name.to_lowercase().replace(['-', '_'], ""))) {
-        fail!("syntax::unsupported", "tsr does not support writing text in any encoding but UTF-8");
+        fail!(Code::SyntaxUnsupported, "tsr does not support writing text in any encoding but UTF-8");
     }
     output.write([&x], |out| {
         let width = x.axes[1].len();

@@ -116,7 +116,7 @@ pub fn register(r: &mut Registry) {
         "linalg.multi_dot([eye(2, 3), eye(3, 4), ones(4)])",
         |c| match &c.tensors("arrays")?[..] {
             [first, rest @ ..] if !rest.is_empty() => rest.iter().try_fold(first.clone(), |so_far, x| dot(&so_far, x)),
-            _ => fail!("value::argument", "`multi_dot` needs at least two matrices"),
+            _ => fail!(Code::ValueArgument, "`multi_dot` needs at least two matrices"),
         },
     );
 }

@@ -160,7 +160,7 @@ fn vectorized(c: &Call, settings: &[Value]) -> Result<Value> {
     let output =
         |(at, results): (usize, &Results)| match results.stacked(dtypes.get(at).map(Value::to_dtype).transpose()?) {
             Ok(stacked) if stacked.rank() == 1 => regrouped(&stacked, axes.clone()),
-            Ok(_) => fail!("shape::rank", "a vectorized function gives numbers, not {}", results.each[0].described()),
+            Ok(_) => fail!(Code::ShapeRank, "a vectorized function gives numbers, not {}", results.each[0].described()),
             Err(error) if error.is_unknowable() && at < dtypes.len() => {
                 Tensor::without_data(dtypes[at].to_dtype()?, axes.clone())
             }
@@ -204,7 +204,7 @@ fn axes_for(container: &Value, wanted: usize, axes: &Value, name: &str) -> Resul
         _ => axes.listed().unwrap_or_else(|| vec![axes.clone(); wanted]),
     };
     if each.len() != wanted {
-        fail!("type::arguments", "`{name}` gives {} for {}", count(each.len(), "axis"), count(wanted, "value"));
+        fail!(Code::TypeArguments, "`{name}` gives {} for {}", count(each.len(), "axis"), count(wanted, "value"));
     }
     Ok(each)
 }
@@ -241,11 +241,11 @@ fn vmapped(c: &Call, settings: &[Value]) -> Result<Value> {
         })?;
     }
     let Some((first_at, first, first_axis)) = mapped.first() else {
-        fail!("value::argument", "`vmap` needs at least one argument with an axis to map over")
+        fail!(Code::ValueArgument, "`vmap` needs at least one argument with an axis to map over")
     };
     let mut batch = first.axes[*first_axis].clone();
     for (at, x, axis) in &mapped {
-        batch = batch.joined(&require_same((first, *first_axis), (x, *axis), "shape::vmap", |one, other| {
+        batch = batch.joined(&require_same((first, *first_axis), (x, *axis), Code::ShapeVmap, |one, other| {
             format!("the mapped axis has size {one} in argument {first_at}, but {other} in argument {at}")
         })?);
     }

@@ -50,7 +50,7 @@ fn one_of<T: Copy>(c: &Call, name: &str, options: &[(&str, T)]) -> Result<T> {
     let given = c.str(name)?;
     options.iter().find(|option| option.0 == &*given).map(|option| option.1).ok_or_else(|| {
         let known = joined(options.iter().map(|option| format!("'{}'", option.0)));
-        let error = error!("value::argument", "`{name}` is one of {known}, not '{}'", abridged(&given, 40))
+        let error = error!(Code::ValueArgument, "`{name}` is one of {known}, not '{}'", abridged(&given, 40))
             .suggest(&given, options.iter().map(|option| option.0));
         c.node(name).into_iter().fold(error, |error, node| error.label(node.span, Role::Operand, "here"))
     })
@@ -58,6 +58,7 @@ fn one_of<T: Copy>(c: &Call, name: &str, options: &[(&str, T)]) -> Result<T> {
 
 /// What every part of the library needs.
 mod prelude {
+    pub(crate) use crate::code::Code;
     pub(crate) use crate::error::{Error, Result, count, error, fail};
     pub(crate) use crate::eval::{Call, Registry};
     pub(crate) use crate::kernels::{DType, ufunc};

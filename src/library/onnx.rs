@@ -53,6 +53,6 @@ fn expect_shape(c: &Call) -> Result<()> {
     facts.restore();
     let Some(site) = here().filter(|_| !agrees) else { return Ok(()) };
     let declared = joined(sizes.iter().map(|size| size.as_ref().map_or("_".into(), Dim::to_string)));
-    let warning = error!("file::declared_shape", "the model declares an output of shape [{declared}], but makes {x}");
+    let warning = error!(Code::FileDeclaredShape, "the model declares an output of shape [{declared}], but makes {x}");
     c.interp.warn(warning.label(site.focus(), Role::Primary, ""))
 }

@@ -199,7 +199,7 @@ fn seeded(c: &Call, is_legacy: bool) -> Result<Option<Twister>> {
     let greatest = if is_legacy { u32::MAX.into() } else { i128::MAX };
     if seeds.is_empty() || seeds.iter().any(|seed| !(0..=greatest).contains(seed)) {
         fail!(
-            "value::argument",
+            Code::ValueArgument,
             "a seed is one or more integers from 0 {}",
             if is_legacy { "to 2**32 - 1" } else { "up" }
         );
@@ -231,7 +231,7 @@ fn standard(c: &Call, next: fn(&mut Twister) -> f64) -> Result<Value> {
         dtype @ (DType::F32 | DType::F64) => {
             Ok(number_unless_sized(c, stream(c).floats(dtype, size(c)?.unwrap_or_default(), next)?))
         }
-        other => fail!("type::dtype", "these random numbers are f32 or f64, not {other}"),
+        other => fail!(Code::TypeDtype, "these random numbers are f32 or f64, not {other}"),
     }
 }
 
@@ -284,7 +284,7 @@ fn choice(c: &Call) -> Result<Value> {
     match c.tensor("a")? {
         a if a.rank() == 0 => Ok(number_unless_sized(c, picks(&c.size("a")?)?)),
         a if a.rank() > 1 && !c.has("self") => {
-            let error = error!("shape::rank", "`choice` picks from a vector, but {a} has {} axes", a.rank());
+            let error = error!(Code::ShapeRank, "`choice` picks from a vector, but {a} has {} axes", a.rank());
             Err(error.help("choose row numbers and index with them").blame(&a))
         }
         a => c.axis("axis", &a).and_then(|axis| take(&a, &picks(&a.axes[axis])?, axis)).map(Value::from),

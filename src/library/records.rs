@@ -23,7 +23,7 @@ fn row(items: &[Value], whose: &str) -> Result<Tensor> {
     let part = |(at, item): (usize, &Value)| {
         let tensor = item.to_array(None).map_err(|error| error.within(format_args!("item {at}{whose}")))?;
         if tensor.rank() > 2 || (tensor.rank() == 2 && require(tensor.size(0).equals(Dim::Int(1))).is_err()) {
-            let error = error!("shape::row", "item {at}{whose} is {tensor}, which is no number and no row vector");
+            let error = error!(Code::ShapeRow, "item {at}{whose} is {tensor}, which is no number and no row vector");
             return Err(error.help("a row vector is [n] or [1, n]; `.ravel()` makes one of any tensor").blame(&tensor));
         }
         padded_left(&tensor.cast(DType::F64)?, 2)
@@ -45,7 +45,7 @@ fn rows(c: &Call) -> Result<Tensor> {
         let row = row(&items, &format!(" of record {at}"))?;
         let (own, first) = (row.size(1), rows.first().unwrap_or(&row).size(1));
         require(own.equals(first)).map_err(|why| {
-            error!("shape::row", "record {at} has {}, but record 0 has {first}", count(own, "number")).because(why)
+            error!(Code::ShapeRow, "record {at} has {}, but record 0 has {first}", count(own, "number")).because(why)
         })?;
         rows.push(row);
     }

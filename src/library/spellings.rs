@@ -17,7 +17,7 @@ pub fn register(r: &mut Registry) {
     r.def("view(a, *shape)", "PyTorch's name for `reshape`.", "arange(6).view(2, 3)", |c| match &c.rest("shape")[..] {
         [] => c.tensor("a").and_then(|x| view::permuted(&x, 0..x.rank())),
         [only] if only.to_dtype().is_ok() => {
-            fail!("syntax::unsupported", "tsr does not support viewing memory as another dtype")
+            fail!(Code::SyntaxUnsupported, "tsr does not support viewing memory as another dtype")
         }
         _ => reshape::reshape(&c.tensor("a")?, sizes(c, "shape")?),
     });
@@ -53,7 +53,7 @@ pub fn register(r: &mut Registry) {
         |c| {
             let (x, mask, value) = (c.tensor("a")?, c.tensor("mask")?, c.tensor("value")?);
             if mask.dtype != DType::Bool {
-                return Err(error!("type::dtype", "the mask must hold bools, but it is {mask}")
+                return Err(error!(Code::TypeDtype, "the mask must hold bools, but it is {mask}")
                     .help("compare it, as in `mask == 0`")
                     .blame(&mask));
             }

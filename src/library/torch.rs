@@ -145,12 +145,13 @@ fn tensors(r: &mut Registry) {
 fn complaints(r: &mut Registry) {
     r.def("_lacking(name)", "", "", |c| Ok(c.interp.foreign(&c.str("name")?)));
     r.def("_fail(code, message)", "", "", |c| -> Result<()> {
-        Err(Error::new(Symbol::new(&c.str("code")?).text(), c.interp.shown(c.get("message"))?))
+        let code = c.read("code", |text| Code::from_text(&text.to_str()?).ok_or_else(|| text.refuse("a code")))?;
+        Err(Error::new(code, c.interp.shown(c.get("message"))?))
     });
     r.def("_no_attribute(value, name, known)", "", "", |c| -> Result<()> {
         let (name, known) =
             (c.str("name")?, c.get("known").to_several()?.iter().map(Value::to_str).collect::<Result<Vec<_>>>()?);
-        let error = error!("name::attribute", "PyTorch's {} has no attribute `{name}`", c.get("value").described());
+        let error = error!(Code::NameAttribute, "PyTorch's {} has no attribute `{name}`", c.get("value").described());
         Err(error.suggest(&name, known.iter().map(|name| &**name)))
     });
     r.def("_require(condition, message, *blamed)", "", "", |c| {
@@ -159,7 +160,7 @@ fn complaints(r: &mut Registry) {
             Truth::Claimed(claim) if let Err(why) = claim.require() => why,
             _ => return Ok(()),
         };
-        let error = Error::new("shape::layer", c.interp.shown(c.get("message"))?).because(why);
+        let error = Error::new(Code::ShapeLayer, c.interp.shown(c.get("message"))?).because(why);
         Err(c.rest("blamed").iter().filter_map(|value| value.to_tensor().ok()).fold(error, |error, x| error.blame(&x)))
     });
     r.def("_agree(a, axis, b, other, message)", "", "", |c| {
@@ -168,7 +169,7 @@ fn complaints(r: &mut Registry) {
         require(a.size(ours).equals(b.size(theirs))).map_err(|why| {
             let message =
                 message.replacen("{}", &a.axes[ours].to_string(), 1).replacen("{}", &b.axes[theirs].to_string(), 1);
-            Error::new("shape::layer", message).because(why).blame_axis(&a, ours).blame_axis(&b, theirs)
+            Error::new(Code::ShapeLayer, message).because(why).blame_axis(&a, ours).blame_axis(&b, theirs)
         })
     });
 }

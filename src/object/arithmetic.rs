@@ -1,6 +1,7 @@
 //! The arithmetic operators, on numbers, sizes, tensors and sequences.
 
 use super::{Arg, has_methods, of_number, of_numbers};
+use crate::code::Code;
 use crate::error::{Error, Result, error};
 use crate::eval::{Interp, Plain};
 use crate::journal::Shared;
@@ -93,7 +94,7 @@ impl Interp {
             (_, Mul, _) if is_count(a) && is_sequence(b) => repeated(b, a.to_dim_clamped()?)?,
             (Value::Tensor(_), ..) | (.., Value::Tensor(_)) => {
                 match a.to_tensor().and_then(|a| Ok((a, b.to_tensor()?))) {
-                    Err(error) if error.code == "type::argument" => return Ok(None),
+                    Err(error) if error.code == Code::TypeArgument => return Ok(None),
                     both => both.and_then(|(a, b)| tensors(operator, &a, &b))?,
                 }
             }
@@ -207,14 +208,14 @@ impl Interp {
             }
             _ if value.is_opaque() => Err(Error::unknowable()),
             _ => value.number().and_then(|number| of_number(operator, number)).unwrap_or_else(|| {
-                Err(error!("type::operands", "`{}` does not work on {}", operator.text(), value.described()))
+                Err(error!(Code::TypeOperands, "`{}` does not work on {}", operator.text(), value.described()))
             }),
         }
     }
 }
 
 pub(super) fn refusal(operator: &str, a: &Value, b: &Value) -> Error {
-    let error = error!("type::operands", "`{operator}` does not work on {} and {}", a.described(), b.described());
+    let error = error!(Code::TypeOperands, "`{operator}` does not work on {} and {}", a.described(), b.described());
     if a.is_none() || b.is_none() {
         return error.help("a function without `return` gives None, and so do methods that change a list");
     }

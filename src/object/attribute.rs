@@ -203,7 +203,7 @@ impl Interp {
             (Value::Tensor(tensor), _) if tensor.is_torch() => format!("PyTorch's {tensor}"),
             _ => value.described(),
         };
-        let error = error!("name::attribute", "{subject} has no attribute `{name}`");
+        let error = error!(Code::NameAttribute, "{subject} has no attribute `{name}`");
         let is_of_tensors = || self.member(self.class(Native::NdArray), name).binding != Binding::Absent;
         if matches!(value, Value::List(_) | Value::Tuple(_)) && is_of_tensors() {
             return error.help(format!("a tensor has: convert with `array(…).{name}`"));
@@ -253,7 +253,7 @@ impl Interp {
         let dict = match owner {
             Value::Instance(object) => object.read().dict.clone(),
             Value::Type(class) if class.native.is_some() => {
-                return Err(error!("type::class", "`{}` is built in, so it cannot be changed", class.name()));
+                return Err(error!(Code::TypeClass, "`{}` is built in, so it cannot be changed", class.name()));
             }
             Value::Type(class) => {
                 revise();
@@ -275,7 +275,7 @@ impl Interp {
         if !is_known && (has_attributes(owner) || owner.body().is_some()) {
             return self.missing_attribute(owner, name);
         }
-        let error = error!("type::attribute", "`.{name}` of {} cannot be assigned to", owner.described());
+        let error = error!(Code::TypeAttribute, "`.{name}` of {} cannot be assigned to", owner.described());
         if name == symbol!("shape") && matches!(owner, Value::Tensor(_)) { error.help("use `reshape`") } else { error }
     }
 

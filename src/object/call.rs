@@ -97,7 +97,7 @@ impl Interp {
                 self.coverage.borrow_mut().unknown_results.extend(crate::shape::here().map(|site| site.span));
                 Err(Error::unknowable())
             }
-            _ => fail!("type::call", "{} cannot be called", function.described()),
+            _ => fail!(Code::TypeCall, "{} cannot be called", function.described()),
         }
     }
 

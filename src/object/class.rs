@@ -38,7 +38,7 @@ fn linearised(bases: &[Rc<Type>]) -> Result<Vec<Rc<Type>>> {
             }
             None if lines.is_empty() => return Ok(order),
             None => {
-                let error = error!("type::class", "these bases cannot be put in one order");
+                let error = error!(Code::TypeClass, "these bases cannot be put in one order");
                 return Err(error.help("list a class once, and before its own bases"));
             }
         }
@@ -55,14 +55,14 @@ fn form_of(bases: &[Rc<Type>]) -> Result<Native> {
             Property | StaticMethod | ClassMethod | Module | TensorBase => {}
             _ if next.is_exception() => {}
             _ if [NdArray, Generic, Iterator, RandomGenerator, Super].iter().any(|base| next.derives_from(*base)) => {
-                fail!("syntax::unsupported", "tsr does not support subclasses of `{}`", next.full_name())
+                fail!(Code::SyntaxUnsupported, "tsr does not support subclasses of `{}`", next.full_name())
             }
-            _ => fail!("type::class", "a class cannot derive from `{}`", next.name()),
+            _ => fail!(Code::TypeClass, "a class cannot derive from `{}`", next.name()),
         }
         if form == Object {
             form = next;
         } else if form != next && !(form.is_exception() && next.is_exception()) {
-            fail!("type::class", "a class cannot derive from both `{}` and `{}`", form.name(), next.name());
+            fail!(Code::TypeClass, "a class cannot derive from both `{}` and `{}`", form.name(), next.name());
         }
     }
     Ok(form)
@@ -79,7 +79,7 @@ impl Interp {
             } else if !winner.derives_from(&meta) {
                 let (ours, theirs) = (winner.name(), meta.name());
                 fail!(
-                    "type::class",
+                    Code::TypeClass,
                     "the metaclasses `{ours}` and `{theirs}` conflict: neither derives from the other"
                 );
             }
@@ -100,7 +100,7 @@ impl Interp {
         let mut bases = Vec::new();
         for base in given.iter().filter(|base| !base.is_opaque()) {
             let Value::Type(base) = base else {
-                fail!("type::class", "a class cannot derive from {}", base.described())
+                fail!(Code::TypeClass, "a class cannot derive from {}", base.described())
             };
             bases.push(base.clone());
         }
@@ -161,7 +161,7 @@ impl Interp {
                 "__dict__" => has_dict = true,
                 "__weakref__" => {}
                 _ if dict.variable(name).is_some() => {
-                    fail!("value::class", "`{name}` is in `__slots__`, so the class cannot have a value for it")
+                    fail!(Code::ValueClass, "`{name}` is in `__slots__`, so the class cannot have a value for it")
                 }
                 _ => dict.set_variable(name, Value::opaque(Slot { name, default: Value::Unbound })),
             }
@@ -229,7 +229,7 @@ impl Interp {
             return Ok(());
         }
         let error = error!(
-            "value::raised",
+            Code::ValueRaised,
             "TypeError: `{}` is abstract: it does not define {}",
             class.name(),
             joined(missing)
@@ -278,7 +278,7 @@ impl Interp {
 #[inline]
 pub fn require_no_result(of_init: &Value) -> Result<()> {
     if !of_init.is_none() && !of_init.is_opaque() {
-        fail!("type::result", "`__init__` must return None, not {}", of_init.described());
+        fail!(Code::TypeResult, "`__init__` must return None, not {}", of_init.described());
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! The library reads only built-in values. Where it refuses an object, the object is converted and the work is tried
 //! again, so that ordinary calls pay nothing and no function needs to know of these methods.
 
+use crate::code::Code;
 use crate::error::{Error, Result};
 use crate::eval::Interp;
 use crate::syntax::symbol;
@@ -14,7 +15,7 @@ impl Interp {
     /// The values to try again with, if that may help. Unless it `is_numeric`, only `__index__` counts.
     #[cold]
     pub fn converted_after(&self, error: &Error, values: &[Value], is_numeric: bool) -> Result<Option<Vec<Value>>> {
-        let is_refusal = matches!(error.code, "type::argument" | "type::index" | "type::operands");
+        let is_refusal = matches!(error.code, Code::TypeArgument | Code::TypeIndex | Code::TypeOperands);
         if is_refusal && error.primary().is_none() { self.converted_each(values, is_numeric, 0) } else { Ok(None) }
     }
 

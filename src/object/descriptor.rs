@@ -67,7 +67,7 @@ impl Interp {
     pub fn get_through_builtin(&self, descriptor: &Value, instance: Option<&Arg>, class: &Rc<Type>) -> Result<Value> {
         Ok(match (descriptor.native(), instance) {
             (Some(Native::Property), Some(instance)) => match descriptor.slot(symbol!("fget")) {
-                Value::None | Value::Unbound => return Err(error!("name::attribute", "this property has no getter")),
+                Value::None | Value::Unbound => return Err(error!(Code::NameAttribute, "this property has no getter")),
                 getter => self.forward(|| self.call(&getter, std::slice::from_ref(instance)))?,
             },
             (Some(Native::StaticMethod), _) => descriptor.slot(symbol!("__func__")),
@@ -116,7 +116,7 @@ impl Interp {
         let (field, role) = if value.is_bound() { (symbol!("fset"), "setter") } else { (symbol!("fdel"), "deleter") };
         match descriptor.slot(field) {
             Value::None | Value::Unbound if matches!(descriptor.slot(symbol!("fget")), Value::Function(_)) => {
-                Err(error!("type::attribute", "the property `{name}` has no {role}"))
+                Err(error!(Code::TypeAttribute, "the property `{name}` has no {role}"))
             }
             Value::None | Value::Unbound => Err(self.unassignable(owner, name)),
             Value::Function(setter) if value.is_bound() => {

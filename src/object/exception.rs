@@ -1,13 +1,12 @@
 //! Errors as exceptions, and exceptions as errors.
 
+use crate::code::{Code, Family};
 use crate::error::{Error, Result, error};
 use crate::eval::Interp;
 use crate::native::Native;
 use crate::syntax::symbol;
 use crate::value::{Opaque, Value};
 use std::rc::Rc;
-
-pub const EXIT: &str = "value::exit";
 
 /// An exception's `__traceback__`. For one of tsr's own errors it keeps the report, in case it is raised again.
 struct Traceback(Option<Error>);
@@ -20,7 +19,7 @@ impl Opaque for Traceback {
 
 /// Whether the program itself gave up, by `raise` or `assert`.
 pub fn is_raised(error: &Error) -> bool {
-    matches!(error.code, "value::raised" | "value::assert" | "shape::assert" | EXIT)
+    matches!(error.code, Code::ValueRaised | Code::ValueAssert | Code::ShapeAssert | Code::ValueExit)
 }
 
 /// The exception that Python raises where tsr has this error. Nothing catches one that has none: a limit, what tsr
@@ -28,22 +27,22 @@ pub fn is_raised(error: &Error) -> bool {
 fn class_of(error: &Error) -> Option<Native> {
     Some(match (error.code, error.family()) {
         _ if error.class.is_some() => return error.class,
-        (EXIT, _) => Native::SystemExit,
-        ("name::attribute" | "type::attribute", _) => Native::AttributeError,
-        ("name::module", _) => return None,
-        ("name::import", _) => Native::ImportError,
-        ("name::keyword", _) | (_, "type") => Native::TypeError,
-        ("name::unassigned", _) => Native::UnboundLocalError,
-        ("value::key", _) => Native::KeyError,
-        ("value::index" | "shape::index", _) => Native::IndexError,
-        ("value::division", _) => Native::ZeroDivisionError,
-        ("value::overflow", _) => Native::OverflowError,
-        ("value::assert", _) => Native::AssertionError,
-        ("value::exhausted", _) => Native::StopIteration,
-        ("value::matrix", _) => Native::LinAlgError,
-        ("file::read" | "file::write", _) => Native::OsError,
-        (_, "name") => Native::NameError,
-        (_, "value" | "file") => Native::ValueError,
+        (Code::ValueExit, _) => Native::SystemExit,
+        (Code::NameAttribute | Code::TypeAttribute, _) => Native::AttributeError,
+        (Code::NameModule, _) => return None,
+        (Code::NameImport, _) => Native::ImportError,
+        (Code::NameKeyword, _) | (_, Family::Type) => Native::TypeError,
+        (Code::NameUnassigned, _) => Native::UnboundLocalError,
+        (Code::ValueKey, _) => Native::KeyError,
+        (Code::ValueIndex | Code::ShapeIndex, _) => Native::IndexError,
+        (Code::ValueDivision, _) => Native::ZeroDivisionError,
+        (Code::ValueOverflow, _) => Native::OverflowError,
+        (Code::ValueAssert, _) => Native::AssertionError,
+        (Code::ValueExhausted, _) => Native::StopIteration,
+        (Code::ValueMatrix, _) => Native::LinAlgError,
+        (Code::FileRead | Code::FileWrite, _) => Native::OsError,
+        (_, Family::Name) => Native::NameError,
+        (_, Family::Value | Family::File) => Native::ValueError,
         _ => return None,
     })
 }
@@ -73,7 +72,7 @@ impl Interp {
         {
             return Ok(exception);
         }
-        let error = error!("type::raise", "only an exception can be raised, not {}", exception.described());
+        let error = error!(Code::TypeRaise, "only an exception can be raised, not {}", exception.described());
         Err(error.help("write `raise ValueError(…)`"))
     }
 
@@ -81,13 +80,13 @@ impl Interp {
     pub fn raised(&self, exception: Value) -> Result<Error> {
         let mut error = match (exception.slot(symbol!("__traceback__")).downcast(), self.type_of(&exception)) {
             (Some(Traceback(Some(original))), _) => original.clone(),
-            (_, Err(_)) => error!("value::raised", "an exception is raised"),
+            (_, Err(_)) => error!(Code::ValueRaised, "an exception is raised"),
             (_, Ok(class)) if class.derives_from_native(Native::SystemExit) => {
-                Error::new(EXIT, self.shown(&exception)?)
+                Error::new(Code::ValueExit, self.shown(&exception)?)
             }
             (_, Ok(class)) => match self.shown(&exception)?.as_str() {
-                "" => error!("value::raised", "{} is raised", class.name()),
-                text => error!("value::raised", "{}: {text}", class.name()),
+                "" => error!(Code::ValueRaised, "{} is raised", class.name()),
+                text => error!(Code::ValueRaised, "{}: {text}", class.name()),
             },
         };
         error.exception = Some(Rc::new(exception));
@@ -100,7 +99,7 @@ impl Interp {
             Some(exception) => (exception.clone(), None),
             None => {
                 let argument = error.argument.as_ref().and_then(|argument| argument.downcast_ref::<Value>()).cloned();
-                let has_message = !matches!(error.code, "value::assert" | "value::exhausted");
+                let has_message = !matches!(error.code, Code::ValueAssert | Code::ValueExhausted);
                 let otherwise = if error.is_interrupt() { Native::KeyboardInterrupt } else { Native::RuntimeError };
                 let class = self.class(class_of(error).unwrap_or(otherwise)).clone().into();
                 let argument = argument.or_else(|| has_message.then(|| error.message.as_str().into()));

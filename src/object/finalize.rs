@@ -3,6 +3,7 @@
 //! Dropping a value cannot run the program's code, so the few objects that need this are kept here, and finished after
 //! the statement that leaves no other reference to them.
 
+use crate::code::Family;
 use crate::error::Result;
 use crate::eval::Interp;
 use crate::journal::{Merge, State};
@@ -85,7 +86,7 @@ impl Interp {
     /// As in Python, there is nobody to catch such an error, so it is only shown.
     fn ignoring_errors<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<()> {
         match self.catching(run) {
-            Err(error) if error.is_interrupt() || error.family() == "file" => Err(error),
+            Err(error) if error.is_interrupt() || error.family() == Family::File => Err(error),
             Err(error) if !error.is_unknowable() => self.warn(error.within("ignored while freeing an object")),
             _ => Ok(()),
         }

@@ -49,8 +49,9 @@ impl Interp {
             && self.has_special(arguments, symbol!("__getitem__"));
         let items = if let Value::Tuple(tuple) = &plain { &tuple.items[..] } else { std::slice::from_ref(arguments) };
         let (mut items, mut chars, mut text) = (items.iter().cloned(), template.chars().peekable(), String::new());
-        let mut next_item =
-            || items.next().ok_or_else(|| error!("type::format", "this format has more fields than there are values"));
+        let mut next_item = || {
+            items.next().ok_or_else(|| error!(Code::TypeFormat, "this format has more fields than there are values"))
+        };
         while let Some(character) = chars.next() {
             if character != '%' || chars.next_if_eq(&'%').is_some() {
                 text.push(character);
@@ -82,7 +83,7 @@ impl Interp {
                     let whole = match value.to_number() {
                         Ok(Number::Float(number)) if number.is_finite() => (number as i128).into(),
                         Ok(Number::Float(_)) => {
-                            fail!("value::number", "{} cannot be written as an integer", self.text(&value)?)
+                            fail!(Code::ValueNumber, "{} cannot be written as an integer", self.text(&value)?)
                         }
                         _ => value,
                     };
@@ -91,11 +92,11 @@ impl Interp {
                 kind @ Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'x' | 'X' | 'o' | 'c') => {
                     self.apply_spec(&Spec { kind, ..spec }, &value)
                 }
-                other => fail!("value::format", "`%{}` is not a format that Python knows", String::from_iter(other)),
+                other => fail!(Code::ValueFormat, "`%{}` is not a format that Python knows", String::from_iter(other)),
             }?;
         }
         if next_item().is_ok() && !is_mapping {
-            fail!("type::format", "this format has fewer fields than there are values");
+            fail!(Code::TypeFormat, "this format has fewer fields than there are values");
         }
         Ok(text)
     }

@@ -39,11 +39,11 @@ impl Interp {
                 }
                 None if matches!(value, Value::Instance(_)) => {
                     let error =
-                        error!("type::key", "{} cannot be a key, because it has no `__hash__`", value.described());
+                        error!(Code::TypeKey, "{} cannot be a key, because it has no `__hash__`", value.described());
                     Err(error.help("a class that defines `__eq__` must define `__hash__` too"))
                 }
                 None => {
-                    let error = error!("type::key", "{} cannot be a key, because it can change", value.described());
+                    let error = error!(Code::TypeKey, "{} cannot be a key, because it can change", value.described());
                     Err(error.help(if let Value::Set(_) = value {
                         "a frozenset can be one"
                     } else {

@@ -1,5 +1,6 @@
 //! `owner[key]`.
 
+use crate::code::Code;
 use crate::error::{Error, Result, abridged, count, error, fail};
 use crate::eval::{Builtin, Interp};
 use crate::journal::Shared;
@@ -12,8 +13,8 @@ use std::rc::Rc;
 /// The position that `key` means among the `length` items of `owner`.
 fn position(owner: &Value, key: &Value, length: usize) -> Result<usize> {
     let index = key.to_int().map_err(|error| match error.code {
-        "type::argument" => error!(
-            "type::index",
+        Code::TypeArgument => error!(
+            Code::TypeIndex,
             "{} is indexed by an integer or a slice, not by {}",
             owner.described(),
             key.described()
@@ -22,7 +23,7 @@ fn position(owner: &Value, key: &Value, length: usize) -> Result<usize> {
     })?;
     let position = if index < 0 { index + length as i128 } else { index };
     if !(0..length as i128).contains(&position) {
-        let code = if owner.is_shape() { "shape::index" } else { "value::index" };
+        let code = if owner.is_shape() { Code::ShapeIndex } else { Code::ValueIndex };
         fail!(code, "index {index} is out of range: this {} has {}", owner.noun(), count(length, "item"));
     }
     Ok(position as usize)
@@ -68,7 +69,7 @@ fn position_if_known(owner: &Value, key: &Value, length: usize) -> Result<Option
 
 impl Interp {
     pub fn missing_key(&self, table: &Shared<Dict>, key: &Value) -> Error {
-        let error = error!("value::key", "there is no key {}", abridged(&self.outline(key).unwrap_or_default(), 80));
+        let error = error!(Code::ValueKey, "there is no key {}", abridged(&self.outline(key).unwrap_or_default(), 80));
         let table = table.read();
         let keys = table.iter().filter_map(|(key, _)| if let Value::Str(text) = key { Some(&**text) } else { None });
         match key {
@@ -112,7 +113,7 @@ impl Interp {
                 let is_backwards =
                     |index: &index::Index| matches!(index, index::Index::Slice([.., Some(Dim::Int(..0))]));
                 if tensor.is_torch() && indices.iter().any(is_backwards) {
-                    return Err(error!("value::step", "PyTorch has no negative steps").help("use `.flip(dim)`"));
+                    return Err(error!(Code::ValueStep, "PyTorch has no negative steps").help("use `.flip(dim)`"));
                 }
                 index::get(tensor, &indices)?.into()
             }
@@ -171,9 +172,9 @@ impl Interp {
             (Value::Unknown(Unknown::Str), _) => owner.clone(),
             _ if self.type_of(owner)?.is_open => return Err(Error::unknowable()),
             _ if owner.is_function() => {
-                return Err(error!("type::index", "a function cannot be indexed").help("call it with `(…)`"));
+                return Err(error!(Code::TypeIndex, "a function cannot be indexed").help("call it with `(…)`"));
             }
-            _ => fail!("type::index", "{} cannot be indexed", owner.described()),
+            _ => fail!(Code::TypeIndex, "{} cannot be indexed", owner.described()),
         })
     }
 
@@ -209,7 +210,7 @@ impl Interp {
                 length.and_then(|length| position(owner, key, length)).map(|at| list.write().items[at] = value.clone())
             }
             _ if self.type_of(owner).map_or(true, |class| class.is_open) => Ok(()),
-            _ => fail!("type::immutable", "{} cannot be changed by assigning to an index", owner.described()),
+            _ => fail!(Code::TypeImmutable, "{} cannot be changed by assigning to an index", owner.described()),
         };
         match (&result, owner) {
             (Err(error), Value::Tensor(tensor)) if error.is_unknowable() => tensor.forget_data(),
@@ -248,7 +249,7 @@ impl Interp {
             }),
             Value::Dict(dict) => self.remove(dict, key)?.map(drop).ok_or_else(|| self.missing_key(dict, key)),
             _ if owner.is_opaque() => Ok(()),
-            _ => fail!("type::immutable", "nothing can be deleted from {}", owner.described()),
+            _ => fail!(Code::TypeImmutable, "nothing can be deleted from {}", owner.described()),
         }
     }
 }
@@ -268,7 +269,7 @@ fn splice(list: &Rc<Shared<List>>, bounds: &[Value], new: Option<Vec<Value>>) ->
             positions.into_iter().zip(new).for_each(|(at, item)| list.items[at] = item)
         }
         Some(new) => fail!(
-            "value::length",
+            Code::ValueLength,
             "this slice has {}, but there are {} to put in it",
             count(positions.len(), "item"),
             new.len()

@@ -1,6 +1,7 @@
 //! Iteration. Where the items cannot be listed, one value stands for all of them.
 
 use super::{is_exception, set::listed};
+use crate::code::Code;
 use crate::error::{Error, Result, error, fail};
 use crate::eval::{Generator, Interp};
 use crate::journal::Shared;
@@ -15,8 +16,8 @@ use std::rc::Rc;
 #[cold]
 fn runaway(error: Error, source: &Value, items: usize) -> Error {
     match source.downcast::<Generator>() {
-        Some(Generator { def, .. }) if error.code == "limit::memory" && !def.is_expression && items >= 100_000 => {
-            error!("limit::generator", "`{}` has yielded {items} items, which fill the memory", def.name)
+        Some(Generator { def, .. }) if error.code == Code::LimitMemory && !def.is_expression && items >= 100_000 => {
+            error!(Code::LimitGenerator, "`{}` has yielded {items} items, which fill the memory", def.name)
                 .help("if it never ends, take some of them, as in `itertools.islice(items, 100)`")
         }
         _ => error,
@@ -24,7 +25,7 @@ fn runaway(error: Error, source: &Value, items: usize) -> Error {
 }
 
 fn changed(container: &str) -> Error {
-    let error = error!("value::changed", "this {container} changed size while a loop went through it");
+    let error = error!(Code::ValueChanged, "this {container} changed size while a loop went through it");
     error.help("go through a copy, made with `list(…)`").raising(Native::RuntimeError)
 }
 
@@ -54,7 +55,7 @@ impl Interp {
             Some(Value::Iter(fresh)) if Rc::strong_count(&fresh) == 1 => Ok(fresh.read().clone()),
             Some(unknown) if unknown.is_opaque() => self.builtin_cursor(&unknown),
             Some(iterator) if self.has_special(&iterator, symbol!("__next__")) => Ok(Cursor::Next(iterator, false)),
-            Some(other) => fail!("type::iterate", "`__iter__` gave {}, which has no `__next__`", other.described()),
+            Some(other) => fail!(Code::TypeIterate, "`__iter__` gave {}, which has no `__next__`", other.described()),
         }
     }
 
@@ -69,7 +70,7 @@ impl Interp {
             }
             Value::Tensor(tensor) if tensor.rank() == 0 => {
                 return Err(
-                    error!("shape::rank", "{tensor} is a scalar, which has no items to go through").blame(&tensor)
+                    error!(Code::ShapeRank, "{tensor} is a scalar, which has no items to go through").blame(&tensor)
                 );
             }
             source @ (Value::Tensor(_) | Value::Tuple(_) | Value::List(_) | Value::Range(_) | Value::Bytes(_)) => {
@@ -84,10 +85,10 @@ impl Interp {
             }
             _ if value.is(Native::Int) => {
                 return Err(
-                    error!("type::iterate", "an int has no items to go through").help("`range(n)` counts to it")
+                    error!(Code::TypeIterate, "an int has no items to go through").help("`range(n)` counts to it")
                 );
             }
-            _ => fail!("type::iterate", "{} has no items to go through", value.described()),
+            _ => fail!(Code::TypeIterate, "{} has no items to go through", value.described()),
         };
         Ok(Cursor::Over(source, 0))
     }
@@ -241,7 +242,7 @@ impl Interp {
                 Ok(None) => {
                     let has_more = |other| self.advance_at(other, false, depth).is_ok_and(|item| item.is_some());
                     if is_strict && (!items.is_empty() || iterators.items[1..].iter().any(has_more)) {
-                        fail!("value::length", "the lengths differ: input {} ends before another", items.len());
+                        fail!(Code::ValueLength, "the lengths differ: input {} ends before another", items.len());
                     }
                     return Ok(None);
                 }
@@ -373,7 +374,7 @@ impl Interp {
         }
         let pair = |item: &Value| match &self.items(item)?[..] {
             [key, value] => Ok((key.clone(), value.clone())),
-            other => fail!("value::unpack", "an entry is a key and a value, but this one has {} parts", other.len()),
+            other => fail!(Code::ValueUnpack, "an entry is a key and a value, but this one has {} parts", other.len()),
         };
         self.items(value)?.iter().map(pair).collect()
     }

@@ -13,7 +13,7 @@ impl Interp {
         let Some(length) = self.custom(value, symbol!("__len__"), &[]) else { return self.builtin_length(value) };
         let length = length?;
         match length.to_dim()?.known() {
-            Some(..0) => fail!("value::length", "`__len__` gave a negative number"),
+            Some(..0) => fail!(Code::ValueLength, "`__len__` gave a negative number"),
             Some(known) if !matches!(length, Value::Int(..) | Value::Size(_)) => Ok(known.into()),
             None if length.is_opaque() => Ok(Dim::unknown().into()),
             _ => Ok(length),
@@ -33,13 +33,13 @@ impl Interp {
             Value::Range(range) => range.length.clone().into(),
             Value::Tensor(tensor) => match tensor.axes.first() {
                 Some(axis) => axis.into(),
-                None => return Err(error!("shape::rank", "{tensor} is a scalar, which has no length").blame(tensor)),
+                None => return Err(error!(Code::ShapeRank, "{tensor} is a scalar, which has no length").blame(tensor)),
             },
             _ if value.is_failed() => Value::FAILED,
             _ if value.is_opaque() || value.is(Native::Str) || self.type_of(value)?.is_open => {
                 value.require_supported().map(|()| Dim::unknown())?.into()
             }
-            _ => fail!("type::length", "{} has no length", value.described()),
+            _ => fail!(Code::TypeLength, "{} has no length", value.described()),
         })
     }
 

@@ -27,7 +27,7 @@ pub use call::{Arg, Bound, preceded};
 pub use class::ClassCell;
 pub use class::require_no_result;
 pub use descriptor::{MethodDescriptor, Slot};
-pub use exception::{EXIT, is_catchable, is_exception, is_raised};
+pub use exception::{is_catchable, is_exception, is_raised};
 pub use finalize::Watched;
 pub use iterate::view_of;
 pub use number::{of_number, of_numbers};

@@ -8,12 +8,12 @@ use crate::value::{Number, Unknown, Value};
 use std::rc::Rc;
 
 fn overflow() -> Error {
-    error!("value::overflow", "the result overflows: integers have 128 bits")
+    error!(Code::ValueOverflow, "the result overflows: integers have 128 bits")
         .help("a float holds larger numbers, less exactly")
 }
 
 fn by_zero() -> Error {
-    error!("value::division", "division by zero")
+    error!(Code::ValueDivision, "division by zero")
 }
 
 /// `None` where the operator is not for these kinds of number.
@@ -46,7 +46,7 @@ pub fn of_numbers(operator: BinaryOp, a: Number, b: Number) -> Option<Result<Val
 fn integers(operator: BinaryOp, a: i128, b: i128) -> Result<i128> {
     let floor = || a.checked_div(b).map(|quotient| quotient - i128::from(a % b != 0 && (a < 0) != (b < 0)));
     match operator {
-        Shl | Shr if b < 0 => fail!("value::number", "cannot shift by a negative count"),
+        Shl | Shr if b < 0 => fail!(Code::ValueNumber, "cannot shift by a negative count"),
         Add => a.checked_add(b),
         Sub => a.checked_sub(b),
         Mul => a.checked_mul(b),
@@ -74,10 +74,10 @@ fn floats(operator: BinaryOp, a: f64, b: f64) -> Result<f64> {
         _ => match a.powf(b) {
             power if power.is_finite() || !a.is_finite() || !b.is_finite() => power,
             power if power.is_nan() => fail!(
-                "value::number",
+                Code::ValueNumber,
                 "a negative number to a fractional power is complex, and tsr has no complex numbers"
             ),
-            _ => fail!("value::overflow", "the result overflows: it is too large for a float"),
+            _ => fail!(Code::ValueOverflow, "the result overflows: it is too large for a float"),
         },
     })
 }

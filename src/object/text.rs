@@ -100,7 +100,7 @@ impl Interp {
 fn written(text: &Value) -> Result<String> {
     match text.to_str() {
         Err(error) if !error.is_unknowable() => {
-            fail!("type::result", "the text of an object must be a string, not {}", text.described())
+            fail!(Code::TypeResult, "the text of an object must be a string, not {}", text.described())
         }
         text => Ok(text?.to_string()),
     }

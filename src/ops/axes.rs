@@ -27,7 +27,8 @@ impl AxisRef {
             return Ok(position as usize);
         }
         let subject = if rank == x.rank() { format!("{x} has") } else { "the result has".into() };
-        let error = error!("shape::axis", "axis {number} is out of range: {subject} {}", count(rank, "axis")).blame(x);
+        let error =
+            error!(Code::ShapeAxis, "axis {number} is out of range: {subject} {}", count(rank, "axis")).blame(x);
         Err(match rank {
             0 => error.help("a scalar has no axes"),
             1 => error.help("the only axis is 0, or -1"),
@@ -40,10 +41,10 @@ fn named(x: &Tensor, name: &str) -> Result<usize> {
     let names: Vec<_> = x.axes.iter().map(|axis| axis.name.map(|name| name.symbol.text())).collect();
     match (0..x.rank()).filter(|&axis| names[axis] == Some(name)).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
-        [] => Err(error!("shape::axis", "{x} has no axis named `{name}`")
+        [] => Err(error!(Code::ShapeAxis, "{x} has no axis named `{name}`")
             .suggest(name, names.into_iter().flatten())
             .blame(x)),
-        ref several => Err(error!("shape::axis", "the name `{name}` is on axes {} of {x}", joined(several))
+        ref several => Err(error!(Code::ShapeAxis, "the name `{name}` is on axes {} of {x}", joined(several))
             .help("give the axis by its number")
             .blame(x)),
     }
@@ -55,7 +56,7 @@ pub fn distinct(axes: &[AxisRef], x: &Tensor, rank: usize) -> Result<Vec<usize>>
     for axis in axes {
         let position = axis.among(x, rank)?;
         if positions.contains(&position) {
-            return Err(error!("shape::axis", "axis {position} is given twice").blame(x));
+            return Err(error!(Code::ShapeAxis, "axis {position} is given twice").blame(x));
         }
         positions.push(position);
     }
@@ -71,7 +72,7 @@ pub fn describe(axis: usize, rank: usize) -> String {
 pub fn require_same(
     a: (&Tensor, usize),
     b: (&Tensor, usize),
-    code: &'static str,
+    code: Code,
     message: impl FnOnce(&Axis, &Axis) -> String,
 ) -> Result<Axis> {
     let (one, other) = (&a.0.axes[a.1], &b.0.axes[b.1]);
@@ -99,13 +100,13 @@ pub fn require_rank(x: &Tensor, rank: usize, name: &str) -> Result<()> {
         return Ok(());
     }
     let has = if x.rank() == 0 { "is a scalar".into() } else { format!("has {}", x.rank()) };
-    Err(error!("shape::rank", "`{name}` needs at least {}, but {x} {has}", count(rank, "axis")).blame(x))
+    Err(error!(Code::ShapeRank, "`{name}` needs at least {}, but {x} {has}", count(rank, "axis")).blame(x))
 }
 
 /// Requires exactly one element. `purpose` completes "only a tensor of one element …".
 pub fn require_single(x: &Tensor, purpose: &str) -> Result<()> {
     require(x.count().equals(1)).map_err(|why| {
-        error!("shape::single", "only a tensor of one element {purpose}, but {x} has {}", count(x.count(), "element"))
+        error!(Code::ShapeSingle, "only a tensor of one element {purpose}, but {x} has {}", count(x.count(), "element"))
             .because(why)
             .blame(x)
     })

@@ -38,7 +38,7 @@ pub fn broadcast_leading(inputs: &[&Tensor], skipped: usize, verb: impl Display)
                 }
                 Some((so_far, owner)) if !stretches(so_far) => {
                     if owner.0.size(owner.1) != &axis.size {
-                        require_same(owner, (input, position), "shape::broadcast", |a, b| {
+                        require_same(owner, (input, position), Code::ShapeBroadcast, |a, b| {
                             format!("cannot {verb}: {a} does not match {b} on {}", describe(rank - from_end, rank))
                         })?;
                     }
@@ -61,11 +61,11 @@ fn require_fits(source: &Tensor, target: &Tensor, what: impl Fn() -> String) -> 
         let Some(place) = (position + target.rank()).checked_sub(source.rank()) else {
             require(axis.size.equals(1)).map_err(|why| {
                 let message = format!("cannot {}: there is no axis to take the {axis}", what());
-                Error::new("shape::broadcast", message).because(why).blame(target).blame_axis(source, position)
+                Error::new(Code::ShapeBroadcast, message).because(why).blame(target).blame_axis(source, position)
             })?;
             continue;
         };
-        require_same((target, place), (source, position), "shape::broadcast", |wanted, given| {
+        require_same((target, place), (source, position), Code::ShapeBroadcast, |wanted, given| {
             format!("cannot {}: {given} does not match {wanted} on {}", what(), describe(place, target.rank()))
         })?;
     }
@@ -78,7 +78,7 @@ pub fn broadcast_to(x: &Tensor, axes: Axes) -> Result<Tensor> {
     let what = || format!("broadcast {x} to [{}]", joined(&wanted.axes));
     require_fits(x, &wanted, what).map_err(|error| captioned(error, &wanted, "wanted"))?;
     let Some(added) = wanted.rank().checked_sub(x.rank()) else {
-        return Err(error!("shape::broadcast", "cannot {}: broadcasting never removes an axis", what()).blame(x));
+        return Err(error!(Code::ShapeBroadcast, "cannot {}: broadcasting never removes an axis", what()).blame(x));
     };
     let mut axes = wanted.axes.clone();
     for (axis, own) in axes[added..].iter_mut().zip(&x.axes).filter(|(axis, own)| axis.size == own.size) {
@@ -108,11 +108,12 @@ fn captioned(mut error: Error, tensor: &Tensor, caption: &str) -> Error {
 /// Checks that `source` can be written to `place`, a part of `owner`. Gives it ready to be read element by element.
 pub(super) fn prepare_write(owner: &Tensor, place: &Tensor, source: &Tensor) -> Result<Tensor> {
     if owner.form == Form::ReadOnly {
-        let error = error!("value::read_only", "this tensor is a read-only view, in which elements share their memory");
+        let error =
+            error!(Code::ValueReadOnly, "this tensor is a read-only view, in which elements share their memory");
         return Err(error.help("write to a `.copy()` of it").blame(owner));
     }
     if owner.is_scalar() {
-        return Err(error!("type::immutable", "a scalar cannot be changed").blame(owner));
+        return Err(error!(Code::TypeImmutable, "a scalar cannot be changed").blame(owner));
     }
     require_fits(source, place, || format!("write {source} into {place}"))
         .map_err(|error| captioned(error, place, "target"))?;
@@ -136,14 +137,14 @@ pub fn assign(target: &Tensor, source: &Tensor) -> Result<()> {
 pub fn store_result(target: &Tensor, result: &Tensor) -> Result<()> {
     if !result.dtype.fits_into(target.dtype) {
         let error = error!(
-            "type::cast",
+            Code::TypeCast,
             "the result is {}, which cannot be stored in a tensor of {}", result.dtype, target.dtype
         );
         return Err(error
             .help(format!("make a new tensor instead, or convert the target first with `.astype({})`", result.dtype)));
     }
     if result.rank() > target.rank() {
-        let error = error!("shape::broadcast", "cannot write {result} into {target}: the result has more axes");
+        let error = error!(Code::ShapeBroadcast, "cannot write {result} into {target}: the result has more axes");
         return Err(error.blame(target).blame_axis(result, 0).called("result"));
     }
     assign(target, result).map_err(|error| captioned(error, result, "result"))

@@ -9,7 +9,7 @@ use super::reshape::{ravel, regrouped};
 use super::view::{expanded, moved, padded_left};
 
 fn require_pair(name: &str, a: (&Tensor, usize), b: (&Tensor, usize)) -> Result<Axis> {
-    require_same(a, b, "shape::matmul", |left, right| {
+    require_same(a, b, Code::ShapeMatmul, |left, right| {
         format!(
             "`{name}` pairs axis {} of the left, of size {left}, with axis {} of the right, of size {right}",
             a.1, b.1
@@ -20,7 +20,7 @@ fn require_pair(name: &str, a: (&Tensor, usize), b: (&Tensor, usize)) -> Result<
 pub fn tensordot(a: &Tensor, a_axes: &[usize], b: &Tensor, b_axes: &[usize]) -> Result<Tensor> {
     if a_axes.len() != b_axes.len() {
         let (left, right) = (count(a_axes.len(), "axis"), b_axes.len());
-        return Err(error!("shape::axis", "cannot pair {left} of the left with {right} of the right")
+        return Err(error!(Code::ShapeAxis, "cannot pair {left} of the left with {right} of the right")
             .blame(a)
             .blame(b));
     }
@@ -71,7 +71,7 @@ pub fn cross(a: &Tensor, b: &Tensor, axes: [&AxisRef; 3]) -> Result<Tensor> {
     for x in sides.iter().filter(|x| !is_planar(x)) {
         let last = x.rank() - 1;
         require(x.size(last).equals(3)).map_err(|why| {
-            error!("shape::cross", "a cross product needs vectors of 2 or 3 elements, not {}", x.axes[last])
+            error!(Code::ShapeCross, "a cross product needs vectors of 2 or 3 elements, not {}", x.axes[last])
                 .because(why)
                 .blame_axis(x, last)
         })?;

@@ -9,7 +9,7 @@ use smallvec::smallvec;
 pub fn require_sizes(axes: &[Axis]) -> Result<()> {
     axes.iter().try_for_each(|axis| {
         require(axis.size.at_least(0))
-            .map_err(|why| error!("shape::size", "a size cannot be negative, but this one is {axis}").because(why))
+            .map_err(|why| error!(Code::ShapeSize, "a size cannot be negative, but this one is {axis}").because(why))
     })
 }
 
@@ -25,7 +25,7 @@ pub fn full(dtype: DType, axes: Axes, value: &Tensor) -> Result<Tensor> {
 /// How many steps of `step` from `start` stay short of `stop`.
 pub fn range_length(start: &Dim, stop: &Dim, step: &Dim) -> Result<Dim> {
     if step.is(0) {
-        fail!("value::step", "the step cannot be zero");
+        fail!(Code::ValueStep, "the step cannot be zero");
     }
     let (distance, step) = if is_negative(step)? { (start - stop, -step) } else { (stop - start, step.clone()) };
     Ok(match (distance.known(), step.known()) {
@@ -42,7 +42,7 @@ pub fn is_negative(dim: &Dim) -> Result<bool> {
     }
     let typical = !dim.depends_on_data() && negative.is_typical();
     assume(&if typical { negative } else { negative.negated() })
-        .map_err(|why| error!("shape::size", "{dim} has the wrong sign").because(why))?;
+        .map_err(|why| error!(Code::ShapeSize, "{dim} has the wrong sign").because(why))?;
     Ok(typical)
 }
 
@@ -72,9 +72,9 @@ pub fn arange(bounds: [&Tensor; 3], counted: Option<Axis>, dtype: Option<DType>)
     };
     let length = ((stop - start) / step).ceil();
     if step == 0.0 {
-        fail!("value::step", "the step cannot be zero");
+        fail!(Code::ValueStep, "the step cannot be zero");
     } else if length.is_nan() || length > 9e18 {
-        fail!("limit::size", "this range has more elements than 64 bits can count");
+        fail!(Code::LimitSize, "this range has more elements than 64 bits can count");
     }
     let step = (start + step) - start;
     Tensor::from_fn(dtype, axis(Dim::from(length as usize)), |at| Scalar::Float(start + step * at as f64))

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 /// A view with the other axes first, and then the `k`th diagonal of these two.
 pub fn diagonal(x: &Tensor, k: &Dim, rows: usize, columns: usize) -> Result<Tensor> {
     if rows == columns {
-        return Err(error!("shape::axis", "a diagonal needs two different axes, but both are axis {rows}").blame(x));
+        return Err(error!(Code::ShapeAxis, "a diagonal needs two different axes, but both are axis {rows}").blame(x));
     }
     let (down, right) = ((-k).greatest(&Dim::ZERO), k.greatest(&Dim::ZERO));
     let line = x.axes[rows].resized((x.size(rows) - &down).least(&(x.size(columns) - &right)).greatest(&Dim::ZERO));

@@ -73,7 +73,7 @@ fn split_axis(pattern: Pattern, group: &Group, x: &Tensor, at: usize, sizes: &Si
     let given: Vec<_> = group.factors.iter().map(|factor| given_size(factor, sizes)).collect();
     let covered: Dim = given.iter().flatten().map(|part| part.size.clone()).product();
     let refuse = |message: String, why| {
-        pattern.point(Error::new("shape::einops", message).because(why).blame_axis(x, at), text, axis.to_string())
+        pattern.point(Error::new(Code::ShapeEinops, message).because(why).blame_axis(x, at), text, axis.to_string())
     };
     let open: Vec<_> = group.factors.iter().zip(&given).filter(|each| each.1.is_none()).map(|each| *each.0).collect();
     match open[..] {
@@ -163,7 +163,7 @@ pub fn transform(x: &Tensor, pattern: Pattern, change: Change, sizes: &Sizes) ->
         let expected = Tensor::without_data(x.dtype, over.remaining(&x))?;
         x = reduce(&x, &over)?;
         if x.rank() != expected.rank() || require(x.count().equals(expected.count())).is_err() {
-            fail!("shape::einops", "the reduction must give {expected}, but it gave {x}");
+            fail!(Code::ShapeEinops, "the reduction must give {expected}, but it gave {x}");
         }
         x = regrouped(&x, expected.axes.clone())?;
         labels.retain(|label| stays(label));
@@ -233,10 +233,10 @@ pub fn unpack(x: &Tensor, shapes: &[Axes], pattern: Pattern) -> Result<Vec<Tenso
     let fits = match shapes.len() - given().count() {
         0 => x.size(before).equals(&covered),
         1 => x.size(before).at_least(&covered),
-        _ => fail!("shape::einops", "only one of the packed shapes can hold a -1"),
+        _ => fail!(Code::ShapeEinops, "only one of the packed shapes can hold a -1"),
     };
     require(fits).map_err(|why| {
-        error!("shape::einops", "the packed shapes add up to {covered}, but the axis `*` has size {}", x.axes[before])
+        error!(Code::ShapeEinops, "the packed shapes add up to {covered}, but the axis `*` has size {}", x.axes[before])
             .because(why)
             .blame_axis(x, before)
     })?;

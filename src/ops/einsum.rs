@@ -32,7 +32,7 @@ pub fn einsum(pattern: Pattern, has_words: bool, operands: &[Tensor]) -> Result<
         let message = format!("the pattern has {}, but the call has {}", count(parts.len(), "operand"), operands.len());
         return Err(pattern.malformed(inputs, message));
     } else if parts.len() > MAX_OPERANDS {
-        fail!("limit::size", "`einsum` has a limit of {MAX_OPERANDS} operands");
+        fail!(Code::LimitSize, "`einsum` has a limit of {MAX_OPERANDS} operands");
     }
     let mut terms = Vec::new();
     for (part, x) in parts.into_iter().zip(operands) {
@@ -93,7 +93,7 @@ fn output_labels<'a>(pattern: Pattern, written: Option<Vec<&'a str>>, terms: &[T
     } else if let Some(label) = written.iter().find(|label| **label != ELLIPSIS && !names.contains(label)) {
         Err(pattern.malformed(label, format!("the result has the label `{label}`, which no operand has")))
     } else if spare > 0 && !written.contains(&ELLIPSIS) {
-        let error = error!("shape::einsum", "`...` stands for {}, which the result leaves out", count(spare, "axis"));
+        let error = error!(Code::ShapeEinsum, "`...` stands for {}, which the result leaves out", count(spare, "axis"));
         Err(pattern.point(error.help("write `...` after the arrow too"), pattern.text, "here"))
     } else {
         Ok(spelt_out(&written, spare))
@@ -118,7 +118,7 @@ fn resolve_labels<'a>(pattern: Pattern, terms: &[Term<'a>]) -> Result<Vec<(Label
                 Label::Batch(_) => "an axis of `...`".into(),
             };
             let (one, other) = ((&terms[earlier.0].x, earlier.1), (&terms[place.0].x, place.1));
-            let met = require_same(one, other, "shape::einsum", |first, second| {
+            let met = require_same(one, other, Code::ShapeEinsum, |first, second| {
                 format!("{subject} is {first} in operand {} but {second} in operand {}", earlier.0, place.0)
             });
             met.map_err(|error| {

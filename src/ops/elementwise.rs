@@ -51,14 +51,14 @@ pub fn require_holds(dtype: DType, value: Scalar) -> Result<()> {
         Some(Scalar::Int(value)) => i128::from(value),
         Some(Scalar::Unsigned(value)) => i128::from(value),
         Some(Scalar::Float(value)) if !value.is_finite() => {
-            fail!("value::number", "{dtype} cannot hold {}", value.to_string().to_lowercase())
+            fail!(Code::ValueNumber, "{dtype} cannot hold {}", value.to_string().to_lowercase())
         }
         Some(Scalar::Float(value)) => value as i128,
         _ => return Ok(()),
     };
     let (least, greatest) = dtype.integer_range();
     if !(least..=greatest).contains(&value) {
-        fail!("value::overflow", "{value} does not fit in {dtype}, which holds {least} to {greatest}");
+        fail!(Code::ValueOverflow, "{value} does not fit in {dtype}, which holds {least} to {greatest}");
     }
     Ok(())
 }
@@ -72,7 +72,7 @@ pub(super) fn typing(ufunc: &Ufunc, common: DType) -> Result<(DType, DType)> {
         (Typing::Numeric, DType::Bool) => DType::I8,
         _ => common,
     };
-    let error = || error!("type::dtype", "`{}` does not work on {dtype} tensors", ufunc.name);
+    let error = || error!(Code::TypeDtype, "`{}` does not work on {dtype} tensors", ufunc.name);
     match (dtype, ufunc.name) {
         (DType::Bool, "subtract") => return Err(error().help("write `^`, or convert with `.astype(int)`")),
         (DType::Bool, "negative" | "positive" | "sign") => return Err(error().help("`~` inverts a mask")),
@@ -133,7 +133,7 @@ pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
         && inputs[1].with_elements::<f64, _>(|powers| powers.iter().any(|&power| power < 0.0)).unwrap_or(false)
     {
         return Err(
-            error!("value::number", "integers cannot be raised to a negative power").help("make the base a float")
+            error!(Code::ValueNumber, "integers cannot be raised to a negative power").help("make the base a float")
         );
     }
     if let Some(function) =

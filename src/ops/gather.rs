@@ -15,7 +15,7 @@ pub fn require_vector(x: &Tensor, role: &str) -> Result<()> {
     if x.rank() == 1 {
         return Ok(());
     }
-    Err(error!("shape::rank", "{role} must be a vector, but {x} has {}", count(x.rank(), "axis")).blame(x))
+    Err(error!(Code::ShapeRank, "{role} must be a vector, but {x} has {}", count(x.rank(), "axis")).blame(x))
 }
 
 /// Help in the spelling of the tensor's own library.
@@ -26,7 +26,7 @@ pub fn how_to_make_integers(x: &Tensor) -> &'static str {
 /// `x` as `i64`. An empty list, which converts to floats, passes too.
 pub fn integers(x: &Tensor, role: &str) -> Result<Tensor> {
     if x.dtype.is_float() && !x.count().is(0) {
-        let error = error!("type::dtype", "{role} must be integers, not {x}");
+        let error = error!(Code::TypeDtype, "{role} must be integers, not {x}");
         return Err(error.help(how_to_make_integers(x)).blame(x));
     }
     x.cast(DType::I64)
@@ -40,7 +40,7 @@ pub fn lying_along(vector: &Tensor, axis: usize, rank: usize) -> Result<Tensor> 
 /// The index that picks `picks` from each lane of `x`.
 fn lane_index(x: &Tensor, picks: &Tensor, axis: usize) -> Result<Vec<Index>> {
     if picks.rank() != x.rank() {
-        let error = error!("shape::rank", "the indices need as many axes as {x}, but {picks} has {}", picks.rank());
+        let error = error!(Code::ShapeRank, "the indices need as many axes as {x}, but {picks} has {}", picks.rank());
         return Err(error.help("`expand_dims` or `keepdims=True` keeps the axis as a 1").blame(x).blame(picks));
     }
     let index = |each: usize| {
@@ -48,7 +48,7 @@ fn lane_index(x: &Tensor, picks: &Tensor, axis: usize) -> Result<Vec<Index>> {
             return integers(picks, "the indices");
         }
         if !x.axes[each].is_unit() && !picks.axes[each].is_unit() {
-            require_same((x, each), (picks, each), "shape::broadcast", |own, given| {
+            require_same((x, each), (picks, each), Code::ShapeBroadcast, |own, given| {
                 format!("on axis {each}, the indices have size {given} but the tensor has {own}")
             })?;
         }
@@ -87,7 +87,7 @@ pub fn require_between(picks: &Tensor, first: &Dim, last: &Dim, size: &Dim) -> R
     let known = if picks.has_data() || picks.holds_dims() { picks.dims().unwrap_or_default() } else { Vec::new() };
     known.iter().min().into_iter().chain(known.iter().max()).try_for_each(|at| {
         require(at.at_least(first)).and_then(|()| require(at.at_most(last))).map_err(|why| {
-            error!("shape::index", "index {at} is out of range for size {size}").because(why).blame(picks)
+            error!(Code::ShapeIndex, "index {at} is out of range for size {size}").because(why).blame(picks)
         })
     })
 }
@@ -105,7 +105,12 @@ pub fn unravel(flat: &Tensor, axes: &[Axis]) -> Result<Vec<Tensor>> {
 /// The inverse of `unravel`.
 pub fn ravel_positions(picks: &[Tensor], axes: &[Axis], outside: Outside) -> Result<Tensor> {
     if picks.len() != axes.len() {
-        fail!("shape::index", "the shape has {}, but there are indices for {}", count(axes.len(), "axis"), picks.len());
+        fail!(
+            Code::ShapeIndex,
+            "the shape has {}, but there are indices for {}",
+            count(axes.len(), "axis"),
+            picks.len()
+        );
     }
     Tensor::without_data(DType::I64, axes.into())?;
     broadcast(&Vec::from_iter(picks), "pair the indices")?;
@@ -118,7 +123,7 @@ pub fn ravel_positions(picks: &[Tensor], axes: &[Axis], outside: Outside) -> Res
 pub fn update_at(ufunc: &Ufunc, x: &Tensor, index: &[Index], values: &Tensor) -> Result<()> {
     let (wide, _) = typing(ufunc, result_type(&[x, values]))?;
     let Some(loops) = ufunc.loop_for(wide).filter(|_| ufunc.typing != Typing::Test) else {
-        fail!("syntax::unsupported", "tsr does not support `{}.at`", ufunc.name);
+        fail!(Code::SyntaxUnsupported, "tsr does not support `{}.at`", ufunc.name);
     };
     let values = prepare_write(x, &index::get(x, index)?, values)?.copied(wide)?;
     let places =

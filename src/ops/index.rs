@@ -64,7 +64,7 @@ pub fn resolve_slice(size: &Dim, [start, stop, step]: &[Option<Dim>; 3]) -> Resu
 
 fn out_of_range(x: &Tensor, axis: usize, index: impl std::fmt::Display) -> Error {
     let error =
-        error!("shape::index", "index {index} is out of range for axis {axis}, which has size {}", x.axes[axis]);
+        error!(Code::ShapeIndex, "index {index} is out of range for axis {axis}, which has size {}", x.axes[axis]);
     match x.size(axis).known() {
         Some(size @ 1..) => error.help(format!("its indices run from 0 to {}, or from -{size} to -1", size - 1)),
         _ => error,
@@ -94,7 +94,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
     let reach: usize = indices.iter().map(Index::reach).sum();
     let Some(unreached) = x.rank().checked_sub(reach) else {
         return Err(error!(
-            "shape::index",
+            Code::ShapeIndex,
             "too many indices: {x} has {}, but this needs {reach}",
             count(x.rank(), "axis")
         )
@@ -102,7 +102,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
     };
     let ellipses = indices.iter().filter(|index| matches!(index, Index::Ellipsis)).count();
     if ellipses > 1 {
-        fail!("shape::index", "an index can have only one `...`");
+        fail!(Code::ShapeIndex, "an index can have only one `...`");
     }
     // Each axis of the view, as the axis of `x` that it walks and its step; and the start on each axis of `x`.
     let (mut axes, mut walks, mut starts) = (Axes::new(), Vec::new(), Vec::new());
@@ -143,7 +143,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
             }
             Index::Array(mask) if mask.dtype == DType::Bool => {
                 for own in 0..mask.rank() {
-                    require_same((x, axis + own), (mask, own), "shape::mask", |size, mask| {
+                    require_same((x, axis + own), (mask, own), Code::ShapeMask, |size, mask| {
                         format!(
                             "the mask has size {mask}, but axis {} that it selects from has size {size}",
                             axis + own
@@ -192,7 +192,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
 
 fn check_positions(x: &Tensor, axis: usize, positions: &Tensor) -> Result<()> {
     if positions.dtype.is_float() {
-        let error = error!("type::index", "an index must hold integers or bools, but this one is {positions}");
+        let error = error!(Code::TypeIndex, "an index must hold integers or bools, but this one is {positions}");
         return Err(error.help(super::gather::how_to_make_integers(positions)).blame(positions));
     }
     let extremes = positions.with_elements::<i64, _>(|all| {

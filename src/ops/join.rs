@@ -21,14 +21,14 @@ pub fn shared_axes(inputs: &[Tensor], free: Option<usize>, failure: &str, noun: 
         };
         if input.rank() != axes.len() {
             let (own, first) = (count(input.rank(), "axis"), axes.len());
-            let error = error!("shape::join", "{failure}: {noun} {index} has {own}, but {noun} 0 has {first}");
+            let error = error!(Code::ShapeJoin, "{failure}: {noun} {index} has {own}, but {noun} 0 has {first}");
             return Err(captioned(error.blame(&inputs[0]).blame(input)));
         }
         for axis in (0..axes.len()).filter(|&axis| Some(axis) != free) {
             let message = |first: &Axis, own: &Axis| {
                 format!("{failure}: on axis {axis}, {noun} {index} has {own} but {noun} 0 has {first}")
             };
-            let met = require_same((&inputs[0], axis), (input, axis), "shape::join", message).map_err(captioned)?;
+            let met = require_same((&inputs[0], axis), (input, axis), Code::ShapeJoin, message).map_err(captioned)?;
             axes[axis] = axes[axis].joined(&met);
         }
     }
@@ -37,7 +37,7 @@ pub fn shared_axes(inputs: &[Tensor], free: Option<usize>, failure: &str, noun: 
 
 fn require_some(inputs: &[Tensor], verb: &str) -> Result<()> {
     if inputs.is_empty() {
-        Err(error!("value::empty", "there is nothing to {verb}: the list is empty"))
+        Err(error!(Code::ValueEmpty, "there is nothing to {verb}: the list is empty"))
     } else {
         Ok(())
     }
@@ -46,7 +46,8 @@ fn require_some(inputs: &[Tensor], verb: &str) -> Result<()> {
 pub fn concat(inputs: &[Tensor], axis: &AxisRef) -> Result<Tensor> {
     require_some(inputs, "concatenate")?;
     if let Some(index) = inputs.iter().position(|input| input.rank() == 0) {
-        let error = error!("shape::join", "cannot concatenate: input {index} is a scalar, with no axis to join along");
+        let error =
+            error!(Code::ShapeJoin, "cannot concatenate: input {index} is a scalar, with no axis to join along");
         return Err(error.help("`stack` or `array` makes a vector of scalars").blame(&inputs[index]));
     }
     let axis = axis.of(&inputs[0])?;
@@ -103,7 +104,7 @@ pub fn split_sizes(x: &Tensor, sizes: impl IntoIterator<Item = Dim>, axis: usize
 
 fn require_parts(parts: i64) -> Result<()> {
     if parts < 1 {
-        Err(error!("value::argument", "the number of parts must be at least 1, not {parts}"))
+        Err(error!(Code::ValueArgument, "the number of parts must be at least 1, not {parts}"))
     } else {
         Ok(())
     }
@@ -122,7 +123,7 @@ pub fn split_evenly(x: &Tensor, parts: i64, axis: usize) -> Result<Vec<Tensor>> 
     require_parts(parts)?;
     require(x.size(axis).divisible_by(parts)).map_err(|why| {
         let error =
-            error!("shape::split", "cannot split axis {axis} of size {} into {parts} equal parts", x.axes[axis]);
+            error!(Code::ShapeSplit, "cannot split axis {axis} of size {} into {parts} equal parts", x.axes[axis]);
         error.help("`array_split` allows parts of unequal size").because(why).blame_axis(x, axis)
     })?;
     split_sizes(x, std::iter::repeat_n(x.size(axis).floor_div(&parts.into()), parts as usize), axis)
@@ -135,7 +136,7 @@ pub fn chunk(x: &Tensor, parts: i64, axis: usize) -> Result<Vec<Tensor>> {
     let parts = if size.is(0) { parts } else { total.ceil_div(&size).known().unwrap_or(parts) };
     let last = total - &size * (parts - 1);
     require(last.at_least(i64::from(!total.is(0)))).map_err(|why| {
-        error!("shape::split", "an axis of size {total} gives fewer than {parts} chunks").because(why).blame(x)
+        error!(Code::ShapeSplit, "an axis of size {total} gives fewer than {parts} chunks").because(why).blame(x)
     })?;
     split_sizes(x, std::iter::repeat_n(size, parts as usize - 1).chain([last]), axis)
 }

@@ -26,7 +26,7 @@ fn require_square(x: &Tensor, name: &str) -> Result<Axis> {
     let (batch, rows, columns) = matrices(x, name)?;
     require(rows.size.equals(&columns.size)).map_err(|why| {
         let (rows, columns) = (count(rows, "row"), count(columns, "column"));
-        error!("shape::square", "`{name}` needs a square matrix, but this one has {rows} and {columns}")
+        error!(Code::ShapeSquare, "`{name}` needs a square matrix, but this one has {rows} and {columns}")
             .because(why)
             .blame_axis(x, batch.len() + 1)
     })?;
@@ -69,7 +69,7 @@ fn factored<const N: usize>(
         check_interrupt()?;
         let factors = kernel(Matrix::from_row_major_slice(matrix, rows.len(), columns.len())).map_err(|fault| {
             let subject = if batch.is_empty() { "the matrix".into() } else { format!("matrix {at} of the batch") };
-            error!("value::matrix", "{subject} {fault}").blame(x)
+            error!(Code::ValueMatrix, "{subject} {fault}").blame(x)
         })?;
         for (values, factor) in values.iter_mut().zip(&factors) {
             values.extend(factor.row_iter().flat_map(|row| row.iter().copied()));
@@ -86,7 +86,7 @@ fn factored<const N: usize>(
 
 /// Requires one row of `b` for each row of `a`, and gives `b` as matrices.
 fn right_hand_sides(a: &Tensor, b: &Tensor) -> Result<Tensor> {
-    require_same((a, a.rank() - 2), (b, b.rank().saturating_sub(2)), "shape::solve", |equations, given| {
+    require_same((a, a.rank() - 2), (b, b.rank().saturating_sub(2)), Code::ShapeSolve, |equations, given| {
         let given = count(given, if b.rank() == 1 { "element" } else { "row" });
         format!("cannot solve: the matrix has {} but the right-hand side has {given}", count(equations, "row"))
     })
@@ -225,7 +225,7 @@ pub fn rank(a: &Tensor, tolerance: Option<Tensor>, ratio: Option<Tensor>) -> Res
 /// The solution, the squared residuals, the rank and the singular values.
 pub fn least_squares(a: &Tensor, b: &Tensor, ratio: Option<Tensor>) -> Result<[Tensor; 4]> {
     if let Some(x) = [(a, 2..=2), (b, 1..=2)].into_iter().find(|(x, ranks)| !ranks.contains(&x.rank())).map(|x| x.0) {
-        let error = error!("shape::rank", "`lstsq` takes one matrix, and a vector or matrix to fit, but not {x}");
+        let error = error!(Code::ShapeRank, "`lstsq` takes one matrix, and a vector or matrix to fit, but not {x}");
         return Err(error.blame(x));
     }
     let sides = right_hand_sides(a, b)?;

@@ -32,6 +32,7 @@ pub mod view;
 
 /// What every family needs.
 mod prelude {
+    pub(crate) use crate::code::Code;
     pub(crate) use crate::error::{Error, Result, count, error, fail, joined};
     pub(crate) use crate::kernels::{self, DType, Layout, Scalar, ufunc};
     pub(crate) use crate::shape::{Axes, Axis, Dim, element_count, require};

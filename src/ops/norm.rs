@@ -45,10 +45,10 @@ pub fn norm(x: &Tensor, order: Order, over: &Over) -> Result<Tensor> {
             let last = along(values.rank() - 1);
             if let Order::Power(p) = order { extreme(&values, &last, p)? } else { sum(&values, &last)? }
         }
-        (_, [_]) => fail!("value::argument", "'fro' and 'nuc' are norms of matrices, and this is a norm of vectors"),
-        (_, [_, _]) => fail!("value::argument", "the order of a matrix norm is 'fro', 'nuc', ±1, ±2 or ±inf"),
+        (_, [_]) => fail!(Code::ValueArgument, "'fro' and 'nuc' are norms of matrices, and this is a norm of vectors"),
+        (_, [_, _]) => fail!(Code::ValueArgument, "the order of a matrix norm is 'fro', 'nuc', ±1, ±2 or ±inf"),
         (_, axes) => {
-            let error = error!("shape::rank", "a norm with an order is over 1 or 2 axes, not {}", axes.len());
+            let error = error!(Code::ShapeRank, "a norm with an order is over 1 or 2 axes, not {}", axes.len());
             return Err(error.help("choose them with `axis=`").blame(x));
         }
     };

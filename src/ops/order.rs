@@ -56,7 +56,8 @@ fn by_lanes(x: &Tensor, dtype: DType, kernel: impl FnOnce(&kernels::View, usize,
 /// The `k` greatest or least elements of each lane, and their positions.
 pub fn topk(x: &Tensor, k: Axis, axis: usize, largest: bool) -> Result<[Tensor; 2]> {
     require(k.size.at_most(x.size(axis))).map_err(|why| {
-        let error = error!("shape::size", "cannot take the top {k} along axis {axis}, which has size {}", x.axes[axis]);
+        let error =
+            error!(Code::ShapeSize, "cannot take the top {k} along axis {axis}, which has size {}", x.axes[axis]);
         error.because(why).blame_axis(x, axis)
     })?;
     let positions = narrowed(&argsort(x, axis, largest)?, axis, &Dim::ZERO, k)?.copied(DType::I64)?;

@@ -20,7 +20,7 @@ impl<'a> Pattern<'a> {
     /// `written` is the expression that gave the text.
     pub fn new(text: &'a str, written: Option<Span>) -> Result<Self> {
         if text.len() > MAX_BYTES {
-            fail!("limit::size", "this pattern is longer than the limit of {MAX_BYTES} bytes");
+            fail!(Code::LimitSize, "this pattern is longer than the limit of {MAX_BYTES} bytes");
         }
         let inside = |span: Span| {
             let start = span.text().find(['"', '\''])?;
@@ -39,7 +39,7 @@ impl<'a> Pattern<'a> {
     }
 
     pub fn malformed(&self, part: &str, message: impl Into<String>) -> Error {
-        self.point(Error::new("value::pattern", message.into()), part, "here")
+        self.point(Error::new(Code::ValuePattern, message.into()), part, "here")
     }
 
     /// The inputs, and the result if there is an arrow.
@@ -68,7 +68,7 @@ impl<'a> Pattern<'a> {
         let listed = items - usize::from(has_ellipsis);
         x.rank().checked_sub(listed).filter(|&spare| has_ellipsis || spare == 0).ok_or_else(|| {
             let (part, listed) = (part.trim(), count(listed, "axis"));
-            let error = error!("shape::rank", "the pattern `{part}` lists {listed}, but {x} has {}", x.rank());
+            let error = error!(Code::ShapeRank, "the pattern `{part}` lists {listed}, but {x} has {}", x.rank());
             self.point(error.blame(x), part, listed)
         })
     }

@@ -10,7 +10,7 @@ use super::view::{expanded, permuted};
 /// Requires that the last axis of `a` fits the rows of `b`, and gives the position of those.
 fn require_inner(a: &Tensor, b: &Tensor) -> Result<usize> {
     let rows = b.rank().saturating_sub(2);
-    require_same((a, a.rank() - 1), (b, rows), "shape::matmul", |left, right| {
+    require_same((a, a.rank() - 1), (b, rows), Code::ShapeMatmul, |left, right| {
         let left = if a.rank() == 1 { count(left, "element") } else { count(left, "column") };
         let right = if b.rank() == 1 { count(right, "element") } else { count(right, "row") };
         format!("cannot multiply matrices: {left} on the left, {right} on the right")

@@ -35,7 +35,7 @@ fn values<T: kernels::Element>(x: &Tensor) -> Result<Option<Vec<T>>> {
 
 pub fn require_spread(scale: &Tensor) -> Result<()> {
     match values::<f64>(scale)?.into_iter().flatten().find(|&value| value < 0.0) {
-        Some(value) => Err(error!("value::argument", "the scale cannot be negative, but it is {value}").blame(scale)),
+        Some(value) => Err(error!(Code::ValueArgument, "the scale cannot be negative, but it is {value}").blame(scale)),
         None => Ok(()),
     }
 }
@@ -73,7 +73,7 @@ impl Stream {
     /// From `low` up to `high`, which is a possible result only if `inclusive`.
     pub fn integers(&self, low: &Tensor, high: &Tensor, inclusive: bool, dtype: DType, axes: Axes) -> Result<Tensor> {
         if dtype.is_float() {
-            fail!("type::dtype", "random integers cannot have the dtype {dtype}");
+            fail!(Code::TypeDtype, "random integers cannot have the dtype {dtype}");
         }
         // A single bound may lie just past 64 bits.
         let bounds = |x: &Tensor| match x.first().filter(|_| x.rank() == 0) {
@@ -89,9 +89,9 @@ impl Stream {
         for at in 0..if element_count(&axes).is(0) { 0 } else { lows.len().max(highs.len()) } {
             let (first, last) = range(at);
             if first > last {
-                fail!("value::argument", "there is no integer from {first} up to {}", highs[at % highs.len()]);
+                fail!(Code::ValueArgument, "there is no integer from {first} up to {}", highs[at % highs.len()]);
             } else if first < least || last > greatest {
-                fail!("value::overflow", "integers from {first} to {last} do not fit in {dtype}");
+                fail!(Code::ValueOverflow, "integers from {first} to {last} do not fit in {dtype}");
             }
         }
         let (bits, mut spare) = (if dtype == DType::Bool { 1 } else { 8 * dtype.size() as u32 }, SpareBits::default());
@@ -126,7 +126,7 @@ impl Stream {
         require(population.size.at_least(if distinct { wanted.clone() } else { wanted.least(&Dim::ONE) })).map_err(
             |why| {
                 let kind = if distinct { "different item" } else { "item" };
-                error!("shape::choice", "cannot choose {} out of {population}", count(&wanted, kind)).because(why)
+                error!(Code::ShapeChoice, "cannot choose {} out of {population}", count(&wanted, kind)).because(why)
             },
         )?;
         let Some(chances) = chances else {
@@ -135,8 +135,9 @@ impl Stream {
                 false => self.integers(&0.into(), &(&population.size).into(), false, DType::I64, axes),
             };
         };
-        let refuse =
-            || error!("shape::choice", "`p` needs one probability for each of {population} items, but it is {chances}");
+        let refuse = || {
+            error!(Code::ShapeChoice, "`p` needs one probability for each of {population} items, but it is {chances}")
+        };
         if chances.rank() != 1 {
             return Err(refuse().blame(chances));
         }
@@ -154,6 +155,6 @@ impl Stream {
             }
             _ => return self.positions(axes, |twister, picks| twister.weighted(weights, distinct, picks)),
         };
-        Err(error!("value::argument", "the probabilities {fault}").blame(chances))
+        Err(error!(Code::ValueArgument, "the probabilities {fault}").blame(chances))
     }
 }

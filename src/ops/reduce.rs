@@ -39,7 +39,7 @@ impl Over {
     pub fn require_elements(&self, x: &Tensor, name: &str) -> Result<()> {
         self.axes.iter().try_for_each(|&axis| {
             require(x.size(axis).at_least(1)).map_err(|why| {
-                error!("shape::empty", "there is no {name} of no elements: axis {axis} has size 0")
+                error!(Code::ShapeEmpty, "there is no {name} of no elements: axis {axis} has size 0")
                     .because(why)
                     .blame_axis(x, axis)
             })
@@ -72,7 +72,7 @@ fn accumulation(ufunc: &Ufunc, x: &Tensor, dtype: Option<DType>) -> Result<(Tens
     let natural = if matches!(ufunc.name, "add" | "multiply") { x.dtype.accumulator() } else { x.dtype };
     let (wide, result) = typing(ufunc, dtype.unwrap_or(natural))?;
     if ufunc.typing == ufunc::Typing::Test {
-        fail!("type::dtype", "`{}` cannot reduce: its result is not of the kind of its inputs", ufunc.name);
+        fail!(Code::TypeDtype, "`{}` cannot reduce: its result is not of the kind of its inputs", ufunc.name);
     }
     Ok((if result == DType::Bool && wide != DType::Bool { x.cast(result)? } else { x.clone() }, wide, result))
 }

@@ -24,7 +24,7 @@ pub fn flattened(x: &Tensor, run: std::ops::Range<usize>) -> Result<Tensor> {
 /// As `flattened`, from one axis through another.
 pub fn flattened_through(x: &Tensor, start: usize, end: usize) -> Result<Tensor> {
     if start > end {
-        return Err(error!("shape::axis", "cannot flatten from axis {start} back to axis {end}").blame(x));
+        return Err(error!(Code::ShapeAxis, "cannot flatten from axis {start} back to axis {end}").blame(x));
     }
     flattened(x, start..end + 1)
 }
@@ -42,7 +42,7 @@ pub fn reshape(x: &Tensor, mut wanted: Axes) -> Result<Tensor> {
     let (total, covered) = (x.count(), element_count(&given));
     let (left, right) = uncancelled(&x.axes, &given);
     let refuse =
-        |reason: String| error!("shape::reshape", "cannot reshape {x} to [{}]: {reason}", joined(&wanted)).blame(x);
+        |reason: String| error!(Code::ShapeReshape, "cannot reshape {x} to [{}]: {reason}", joined(&wanted)).blame(x);
     match open[..] {
         [] => require(left.equals(&right))
             .map_err(|why| refuse(format!("it has {}, not {covered}", count(&total, "element"))).because(why))?,
@@ -137,11 +137,10 @@ pub fn repeat(x: &Tensor, count: &Axis, axis: usize) -> Result<Tensor> {
 /// Repeats each element along `axis` as often as the vector `counts` says.
 pub fn repeat_each(x: &Tensor, counts: &Tensor, axis: usize) -> Result<Tensor> {
     if counts.rank() != 1 || counts.dtype.is_float() {
-        return Err(
-            error!("type::argument", "the counts must be one integer or a vector of them, not {counts}").blame(counts)
-        );
+        return Err(error!(Code::TypeArgument, "the counts must be one integer or a vector of them, not {counts}")
+            .blame(counts));
     }
-    super::axes::require_same((x, axis), (counts, 0), "shape::repeat", |size, counts| {
+    super::axes::require_same((x, axis), (counts, 0), Code::ShapeRepeat, |size, counts| {
         format!("cannot repeat: there are {counts} counts for an axis of size {size}")
     })?;
     let sizes = counts.dims().map(|dims| dims.into_iter().map(Axis::new).collect::<Axes>());

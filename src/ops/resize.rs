@@ -48,14 +48,14 @@ pub fn pad(x: &Tensor, axis: usize, widths: &[Dim], border: &Border) -> Result<T
     let side = |side: usize| {
         let (width, length) = (Axis::new(&widths[side]), x.axes[axis].len() as i64);
         require(width.size.at_least(0))
-            .map_err(|why| error!("value::argument", "cannot pad by a negative width, {width}").because(why))?;
+            .map_err(|why| error!(Code::ValueArgument, "cannot pad by a negative width, {width}").because(why))?;
         let source = match border {
             _ if width.size.is(0) => return zeros(x.dtype, axes_with(x, axis, width)),
             Border::Constant(values) => return full(x.dtype, axes_with(x, axis, width), &values[side]),
             Border::Repeating(source) => source,
         };
         require(x.size(axis).at_least(1)).map_err(|why| {
-            error!("shape::empty", "axis {axis} is empty, so it has nothing to pad with")
+            error!(Code::ShapeEmpty, "axis {axis} is empty, so it has nothing to pad with")
                 .because(why)
                 .blame_axis(x, axis)
         })?;

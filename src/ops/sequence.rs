@@ -51,7 +51,7 @@ pub fn convolve(a: &Tensor, b: &Tensor, overlap: Overlap) -> Result<Tensor> {
     for input in [&a, &b] {
         require_vector(input, "each input")?;
         require(input.size(0).at_least(1))
-            .map_err(|why| error!("shape::empty", "cannot convolve an empty vector").because(why).blame(input))?;
+            .map_err(|why| error!(Code::ShapeEmpty, "cannot convolve an empty vector").because(why).blame(input))?;
     }
     let (shorter, longer) = (a.size(0).least(b.size(0)), a.size(0).greatest(b.size(0)));
     let ramp = a.axes[0].len().min(b.axes[0].len()).saturating_sub(1);
@@ -72,11 +72,11 @@ pub fn convolve(a: &Tensor, b: &Tensor, overlap: Overlap) -> Result<Tensor> {
 pub fn interpolate(x: &Tensor, xs: &Tensor, ys: &Tensor, outside: [Option<Tensor>; 2]) -> Result<Tensor> {
     require_vector(xs, "`xp`")?;
     require_vector(ys, "`fp`")?;
-    require_same((xs, 0), (ys, 0), "shape::size", |xs, ys| {
+    require_same((xs, 0), (ys, 0), Code::ShapeSize, |xs, ys| {
         format!("there are {xs} points in `xp`, but {ys} values in `fp`")
     })?;
     require(xs.size(0).at_least(1))
-        .map_err(|why| error!("shape::empty", "cannot interpolate: `xp` is empty").because(why).blame(xs))?;
+        .map_err(|why| error!(Code::ShapeEmpty, "cannot interpolate: `xp` is empty").because(why).blame(xs))?;
     outside.iter().flatten().try_for_each(|value| super::axes::require_single(value, "can be the value outside"))?;
     let inputs: Vec<&Tensor> = [x, xs, ys].into_iter().chain(outside.iter().flatten()).collect();
     let values = Tensor::compute_arrays::<f64, f64>(x.axes.clone(), &inputs, |inputs, mut out| {

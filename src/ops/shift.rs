@@ -39,7 +39,7 @@ pub fn rotate(x: &Tensor, turns: i64, from: usize, to: usize) -> Result<Tensor> 
 pub fn windows(x: &Tensor, sizes: &[Axis], axes: &[usize]) -> Result<Tensor> {
     if sizes.len() != axes.len() {
         let error = error!(
-            "shape::rank",
+            Code::ShapeRank,
             "the window has {}, but it slides along {}",
             count(sizes.len(), "size"),
             count(axes.len(), "axis")
@@ -50,7 +50,7 @@ pub fn windows(x: &Tensor, sizes: &[Axis], axes: &[usize]) -> Result<Tensor> {
     for (window, &axis) in sizes.iter().zip(axes) {
         require(window.size.at_most(&result[axis].size)).map_err(|why| {
             let error = error!(
-                "shape::size",
+                Code::ShapeSize,
                 "a window of {window} does not fit in axis {axis}, which has size {}", result[axis]
             );
             error.because(why).blame_axis(x, axis)

@@ -82,11 +82,11 @@ pub fn masked_variance(x: &Tensor, mask: &Tensor, over: &Over, ddof: f64, dtype:
 pub fn weighted_mean(x: &Tensor, weights: &Tensor, weighted: &[usize], over: &Over) -> Result<[Tensor; 2]> {
     if weights.rank() != weighted.len() {
         let error =
-            error!("shape::rank", "the weights {weights} do not have the shape of {x}, or of the axes to average");
+            error!(Code::ShapeRank, "the weights {weights} do not have the shape of {x}, or of the axes to average");
         return Err(error.help("`axis=` says which axis a vector of weights is for").blame(x).blame(weights));
     }
     for (own, &axis) in weighted.iter().enumerate() {
-        require_same((x, axis), (weights, own), "shape::size", |size, given| {
+        require_same((x, axis), (weights, own), Code::ShapeSize, |size, given| {
             format!("there are {given} weights for axis {axis}, which has size {size}")
         })?;
     }
@@ -95,7 +95,7 @@ pub fn weighted_mean(x: &Tensor, weights: &Tensor, weighted: &[usize], over: &Ov
         arranged(&weights.cast(dtype)?, (0..x.rank()).map(|axis| weighted.iter().position(|&each| each == axis)))?;
     let total = sum(&spread, over)?;
     if total.to_vec::<f64>().is_ok_and(|totals| totals.contains(&0.0)) {
-        return Err(error!("value::number", "cannot average: the weights add up to zero").blame(weights));
+        return Err(error!(Code::ValueNumber, "cannot average: the weights add up to zero").blame(weights));
     }
     Ok([sum(&x.mul(spread)?, over)?.div(&total)?, total])
 }
@@ -108,14 +108,13 @@ pub fn covariance(inputs: &[Tensor], in_columns: bool, ddof: f64) -> Result<Tens
     for input in &inputs {
         if input.rank() > 2 {
             let has = count(input.rank(), "axis");
-            return Err(
-                error!("shape::rank", "observations come as a vector or a matrix, but {input} has {has}").blame(input)
-            );
+            return Err(error!(Code::ShapeRank, "observations come as a vector or a matrix, but {input} has {has}")
+                .blame(input));
         }
         require_same(
             (&inputs[0], observations(&inputs[0])),
             (input, observations(input)),
-            "shape::size",
+            Code::ShapeSize,
             |first, own| format!("the variables need equally many observations, but have {first} and {own}"),
         )?;
         rows.push(padded_left(&if in_columns { reversed_axes(input)? } else { input.clone() }, 2)?);

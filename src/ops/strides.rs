@@ -29,7 +29,7 @@ pub fn view(x: &Tensor, wanted: Axes) -> Result<Tensor> {
         };
         if !(0..=result.rank()).any(is_kept) {
             let error = error!(
-                "shape::view",
+                Code::ShapeView,
                 "cannot view {x} as [{}]: axis {axis} and the next are not contiguous in memory",
                 joined(&result.axes)
             );

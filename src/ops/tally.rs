@@ -17,10 +17,10 @@ fn tally(
 ) -> Result<Tensor> {
     if let Some(weights) = weights {
         if weights.rank() != x.rank() {
-            return Err(error!("shape::rank", "the weights {weights} need the shape of {x}").blame(x).blame(weights));
+            return Err(error!(Code::ShapeRank, "the weights {weights} need the shape of {x}").blame(x).blame(weights));
         }
         for axis in 0..x.rank() {
-            require_same((x, axis), (weights, axis), "shape::size", |own, given| {
+            require_same((x, axis), (weights, axis), Code::ShapeSize, |own, given| {
                 format!("there are {given} weights for {own} elements on axis {axis}")
             })?;
         }
@@ -51,7 +51,7 @@ pub fn bincount(x: &Tensor, weights: Option<&Tensor>, at_least: &Dim) -> Result<
     let x = integers(x, "what `bincount` counts")?;
     let bins = match extremes(&x)?.map(|ends| ends.map(Scalar::bits)) {
         Some([least @ ..0, _]) => {
-            return Err(error!("value::number", "`bincount` has no bin for the negative number {least}").blame(&x));
+            return Err(error!(Code::ValueNumber, "`bincount` has no bin for the negative number {least}").blame(&x));
         }
         Some([_, greatest]) => at_least.greatest(&greatest.saturating_add(1).into()),
         None if x.count().is(0) => at_least.clone(),
@@ -63,7 +63,7 @@ pub fn bincount(x: &Tensor, weights: Option<&Tensor>, at_least: &Dim) -> Result<
 /// The edges of equal bins over `range`, or else over the elements of `x`.
 pub fn even_edges(x: &Tensor, bins: &Dim, range: Option<[Tensor; 2]>) -> Result<Tensor> {
     require(bins.at_least(1))
-        .map_err(|why| error!("value::argument", "there must be at least 1 bin, not {bins}").because(why))?;
+        .map_err(|why| error!(Code::ValueArgument, "there must be at least 1 bin, not {bins}").because(why))?;
     let (dtype, edges) = (x.dtype.or_f64(), Axis::new(bins + 1));
     let ends = match range {
         Some([low, high]) => low.first().zip(high.first()).map(Into::into),
@@ -74,7 +74,7 @@ pub fn even_edges(x: &Tensor, bins: &Dim, range: Option<[Tensor; 2]>) -> Result<
         return Tensor::without_data(dtype, smallvec![edges]);
     };
     if !(low.is_finite() && high.is_finite() && low <= high) {
-        fail!("value::number", "the range of a histogram must be finite and in order, but it is {low} to {high}");
+        fail!(Code::ValueNumber, "the range of a histogram must be finite and in order, but it is {low} to {high}");
     }
     let margin = if low == high { 0.5 } else { 0.0 };
     linspace(&(low - margin).into(), &(high + margin).into(), &edges, true)?.0.cast(dtype)
@@ -84,7 +84,7 @@ pub fn even_edges(x: &Tensor, bins: &Dim, range: Option<[Tensor; 2]>) -> Result<
 pub fn histogram(x: &Tensor, edges: &Tensor, weights: Option<&Tensor>) -> Result<Tensor> {
     require_vector(edges, "the edges of the bins")?;
     if edges.to_vec::<f64>().is_ok_and(|edges| !edges.is_sorted()) {
-        return Err(error!("value::argument", "the edges of the bins must increase").blame(edges));
+        return Err(error!(Code::ValueArgument, "the edges of the bins must increase").blame(edges));
     }
     let counts = tally(x, edges, weights, Axis::new((edges.size(0) - 1).greatest(&Dim::ZERO)), |edges, value| {
         let (last, left_edges) = edges.split_last()?;

@@ -29,7 +29,7 @@ pub fn reversed_axes(x: &Tensor) -> Result<Tensor> {
 pub fn transpose(x: &Tensor, perm: &[AxisRef]) -> Result<Tensor> {
     if perm.len() != x.rank() {
         let error = error!(
-            "shape::permutation",
+            Code::ShapePermutation,
             "the permutation lists {}, but {x} has {}",
             count(perm.len(), "axis"),
             x.rank()
@@ -43,7 +43,7 @@ pub fn transpose(x: &Tensor, perm: &[AxisRef]) -> Result<Tensor> {
         });
     }
     let order = distinct(perm, x, x.rank()).map_err(|mut error| {
-        error.code = "shape::permutation";
+        error.code = Code::ShapePermutation;
         error
     })?;
     permuted(x, order)
@@ -72,7 +72,7 @@ pub fn matrix_transpose(x: &Tensor) -> Result<Tensor> {
 pub fn moved(x: &Tensor, sources: &[usize], destinations: &[usize]) -> Result<Tensor> {
     if sources.len() != destinations.len() {
         let (sources, destinations) = (count(sources.len(), "axis"), count(destinations.len(), "place"));
-        return Err(error!("shape::axis", "cannot move {sources} to {destinations}").blame(x));
+        return Err(error!(Code::ShapeAxis, "cannot move {sources} to {destinations}").blame(x));
     }
     let mut others = (0..x.rank()).filter(|axis| !sources.contains(axis));
     let source =
@@ -99,7 +99,7 @@ pub fn padded_right(x: &Tensor, rank: usize) -> Result<Tensor> {
 pub fn squeeze(x: &Tensor, dropped: Option<&[usize]>) -> Result<Tensor> {
     for &axis in dropped.unwrap_or_default() {
         require(x.size(axis).equals(1)).map_err(|why| {
-            error!("shape::squeeze", "cannot squeeze axis {axis}: its size is {}, not 1", x.axes[axis])
+            error!(Code::ShapeSqueeze, "cannot squeeze axis {axis}: its size is {}, not 1", x.axes[axis])
                 .because(why)
                 .blame_axis(x, axis)
         })?;

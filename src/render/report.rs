@@ -2,13 +2,14 @@
 
 use super::excerpt::Excerpt;
 use super::{Style, escaped};
+use crate::code::Code;
 use crate::error::{Error, Operand, abridged};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, Severity, SourceCode};
 use std::fmt;
 use unicode_width::UnicodeWidthStr;
 
 struct Report {
-    code: &'static str,
+    code: Code,
     message: String,
     severity: Severity,
     excerpt: Excerpt,
@@ -22,7 +23,7 @@ impl fmt::Display for Report {
 
 impl fmt::Debug for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.code)
+        f.write_str(self.code.text())
     }
 }
 

@@ -7,6 +7,7 @@ use super::lines::Line;
 use super::scope::Lends;
 use super::statement::{Builder, Owner, first_word};
 use super::{Parsed, Symbol, SyntaxError};
+use crate::code::Code;
 
 impl Builder {
     pub fn class(&mut self, line: &Line, mut header: Parts, rest: Parts, decorators: Vec<Node>) -> Parsed<StmtKind> {
@@ -48,7 +49,7 @@ impl Builder {
         let (otherwise, finally) = (self.continuation(line, &["else"])?, self.continuation(line, &["finally"])?);
         if handlers.is_empty() && finally.is_empty() {
             return Err(SyntaxError::new(
-                "syntax::unexpected",
+                Code::SyntaxUnexpected,
                 first_word(line.span),
                 "this `try` has neither `except` nor `finally`",
             ));

@@ -5,6 +5,7 @@ use super::grammar::{Pair, Rule};
 use super::scope::Lends;
 use super::statement::Builder;
 use super::{MAX_NESTING, Parsed, Span, Symbol, SyntaxError, leak, literal, symbol};
+use crate::code::Code;
 use pest::iterators::Pairs;
 
 /// `a + b + …` nests the tree without nesting the text, so it has a limit of its own.
@@ -61,14 +62,14 @@ impl Builder {
         let (span, height) = (left.1.to(end), left.0.height + 1);
         if height > MAX_CHAIN {
             let message = format!("this chain has more than {MAX_CHAIN} operations");
-            return Err(SyntaxError::new("limit::nesting", end, message).help("split it into several statements"));
+            return Err(SyntaxError::new(Code::LimitNesting, end, message).help("split it into several statements"));
         }
         Ok((self.node_of_height(span, kind, height), span))
     }
 
     /// The next part, which the grammar guarantees.
     pub fn take(&self, parts: &mut Parts) -> Parsed<Pair> {
-        parts.next().ok_or_else(|| SyntaxError::new("syntax::unexpected", self.line, "this line is incomplete"))
+        parts.next().ok_or_else(|| SyntaxError::new(Code::SyntaxUnexpected, self.line, "this line is incomplete"))
     }
 
     pub fn take_if(parts: &mut Parts, rule: Rule) -> Option<Pair> {
@@ -117,7 +118,7 @@ impl Builder {
         if let Some(yielding) = Self::take_if(&mut parts, Rule::yield_expression) {
             let span = self.span(&yielding).trimmed();
             if self.scopes.owner() == 0 || self.scopes.is_in_class() {
-                return Err(SyntaxError::new("syntax::scope", span, "`yield` is outside any function"));
+                return Err(SyntaxError::new(Code::SyntaxScope, span, "`yield` is outside any function"));
             }
             self.built.get_mut().drain(..).for_each(|earlier| earlier.is_kept.set(true));
             let mut parts = yielding.into_inner();
@@ -139,7 +140,7 @@ impl Builder {
         }
         let Some(walrus) = parts.next() else { return Ok(left) };
         let ExprKind::Variable(variable) = left.0.kind else {
-            return Err(SyntaxError::new("syntax::target", left.1, "only a name can stand before `:=`"));
+            return Err(SyntaxError::new(Code::SyntaxTarget, left.1, "only a name can stand before `:=`"));
         };
         let (inner, owner) = (self.scopes.current, self.scopes.outside_comprehensions());
         self.scopes.current = owner;
@@ -309,7 +310,11 @@ impl Builder {
                         .iter()
                         .any(|other| matches!(other.kind, ArgumentKind::Keyword(seen, _) if seen == symbol))
                     {
-                        return Err(SyntaxError::new("syntax::argument", name, format!("`{symbol}=` is given twice")));
+                        return Err(SyntaxError::new(
+                            Code::SyntaxArgument,
+                            name,
+                            format!("`{symbol}=` is given twice"),
+                        ));
                     }
                     (ArgumentKind::Keyword(symbol, name), value)
                 }
@@ -323,7 +328,7 @@ impl Builder {
             let starred = |value: Node| matches!(value.kind, ExprKind::Starred(_));
             if plain(&kind) && !starred(value) && arguments.last().is_some_and(|last| !plain(&last.kind)) {
                 let message = "an argument without a name cannot follow one with a name";
-                return Err(SyntaxError::new("syntax::argument", span, message).help("move it to the front"));
+                return Err(SyntaxError::new(Code::SyntaxArgument, span, message).help("move it to the front"));
             }
             arguments.push(Argument { kind, value });
         }
@@ -390,7 +395,7 @@ impl Builder {
             None => Ok(ExprKind::Dict(entries)),
             Some(_) if entries.is_empty() => Ok(ExprKind::Set(self.node(span, ExprKind::List(items)))),
             Some(item) => {
-                Err(SyntaxError::new("syntax::unexpected", item.span, "in a dict, this needs a `:` and a value"))
+                Err(SyntaxError::new(Code::SyntaxUnexpected, item.span, "in a dict, this needs a `:` and a value"))
             }
         }
     }
@@ -405,9 +410,11 @@ fn pipe(input: Node, stage: Node) -> Parsed<ExprKind> {
         ExprKind::Variable(_) | ExprKind::Attribute(..) | ExprKind::Index(..) | ExprKind::Lambda(_) => {
             Ok(ExprKind::Call(stage, vec![first]))
         }
-        _ => {
-            Err(SyntaxError::new("syntax::pipeline", stage.span, "`|>` must be followed by a name, a call or a lambda")
-                .help("`|>` binds more loosely than arithmetic: write `(x |> f) + 1` to use its result"))
-        }
+        _ => Err(SyntaxError::new(
+            Code::SyntaxPipeline,
+            stage.span,
+            "`|>` must be followed by a name, a call or a lambda",
+        )
+        .help("`|>` binds more loosely than arithmetic: write `(x |> f) + 1` to use its result")),
     }
 }

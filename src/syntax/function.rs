@@ -5,6 +5,7 @@ use super::grammar::{Pair, Rule};
 use super::scope::{Binding, Lends};
 use super::statement::{Builder, Owner};
 use super::{Parsed, Span, Symbol, SyntaxError, leak};
+use crate::code::Code;
 
 const TENSOR_TYPES: &str = "Tensor i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64";
 const NUMPY_TYPES: &str = "bool bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 \
@@ -114,7 +115,7 @@ impl Builder {
                 last.filter(|last| last.kind == ParameterKind::Keywords).map(|_| "cannot follow the `**` parameter")
             };
             if let Some(fault) = fault {
-                return Err(SyntaxError::new("syntax::parameter", span, format!("`{symbol}` {fault}")));
+                return Err(SyntaxError::new(Code::SyntaxParameter, span, format!("`{symbol}` {fault}")));
             }
             let variable = self.scopes.variable(symbol, span);
             self.scopes.bind(variable, Lends::Name);

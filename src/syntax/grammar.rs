@@ -1,6 +1,7 @@
 //! Runs the pest grammar on one logical line, and puts its failures into words.
 
 use super::{Parsed, Span, SyntaxError};
+use crate::code::Code;
 use pest::{Parser, error::InputLocation, iterators::Pairs};
 
 #[derive(pest_derive::Parser)]
@@ -35,7 +36,7 @@ fn explain(line: Span, at: usize) -> Box<SyntaxError> {
     let (before, token, opener) = (text[..at].trim_end(), first_token(&text[at..]), first_token(text));
     let opens_block = "if elif else for while def class try except finally with".split(' ').any(|word| word == opener);
     let after_value = before.ends_with(|last| is_word(last) || ")]}\"'".contains(last));
-    let error = |span, message: String| SyntaxError::new("syntax::unexpected", span, message);
+    let error = |span, message: String| SyntaxError::new(Code::SyntaxUnexpected, span, message);
     if token.is_empty() {
         let last = before.rsplit(|each: char| each.is_whitespace() || (!after_value && is_word(each))).next();
         let last = last.unwrap_or(before);

@@ -2,6 +2,7 @@
 //! strings, look-alike characters and runaway nesting.
 
 use super::{MAX_NESTING, Parsed, Source, Span, SyntaxError};
+use crate::code::Code;
 
 #[derive(Clone, Copy)]
 pub struct Line {
@@ -67,7 +68,7 @@ pub fn readiness(text: &str) -> Readiness {
 }
 
 struct Fault {
-    code: &'static str,
+    code: Code,
     message: String,
     at: usize,
     help: Option<String>,
@@ -77,14 +78,14 @@ struct Fault {
 
 type Scanned = Result<(), Box<Fault>>;
 
-fn fault(code: &'static str, at: usize, message: impl Into<String>) -> Fault {
+fn fault(code: Code, at: usize, message: impl Into<String>) -> Fault {
     Fault { code, message: message.into(), at, help: None, opened_at: None, wants_more: false }
 }
 
 impl Fault {
     fn in_source(self, source: &'static Source) -> Box<SyntaxError> {
         let character = |at: usize| source.span(at, at + source.text[at..].chars().next().map_or(0, char::len_utf8));
-        if self.code == "limit::nesting" {
+        if self.code == Code::LimitNesting {
             return SyntaxError::too_deep(character(self.at));
         }
         let related = self.opened_at.map(|at| (character(at), "opened here"));
@@ -147,7 +148,7 @@ impl Scanner<'_> {
     fn nested(&mut self, until: Until, at: usize) -> Scanned {
         self.depth += 1;
         if self.depth + self.lambdas > MAX_NESTING {
-            return Err(fault("limit::nesting", at, "").into());
+            return Err(fault(Code::LimitNesting, at, "").into());
         }
         self.code(until)?;
         self.depth -= 1;
@@ -167,7 +168,7 @@ impl Scanner<'_> {
                 }
                 '\\' if self.rest().is_empty() || self.rest() == "\n" => {
                     let message = "the source ends after a `\\`, which promises another line";
-                    return Err(Fault { wants_more: true, ..fault("syntax::unexpected", at, message) }.into());
+                    return Err(Fault { wants_more: true, ..fault(Code::SyntaxUnexpected, at, message) }.into());
                 }
                 '\\' if self.eat("\n") => continue,
                 '(' | '[' | '{' => self.nested(Until::Bracket(at), at)?,
@@ -189,12 +190,12 @@ impl Scanner<'_> {
     fn end_of_text(&self, until: Until) -> Scanned {
         let (Until::Bracket(at) | Until::Field(at)) = until else { return Ok(()) };
         let message = format!("this `{}` is never closed", &self.text[at..=at]);
-        Err(Fault { wants_more: true, ..fault("syntax::unclosed", at, message) }.into())
+        Err(Fault { wants_more: true, ..fault(Code::SyntaxUnclosed, at, message) }.into())
     }
 
     fn close(&self, until: Until, closer: char, at: usize) -> Scanned {
         let (Until::Bracket(opened) | Until::Field(opened)) = until else {
-            return Err(fault("syntax::bracket", at, format!("this `{closer}` closes nothing")).into());
+            return Err(fault(Code::SyntaxBracket, at, format!("this `{closer}` closes nothing")).into());
         };
         let (opener, wanted) = match &self.text[opened..=opened] {
             "(" => ('(', ')'),
@@ -205,7 +206,7 @@ impl Scanner<'_> {
             return Ok(());
         }
         let message = format!("`{closer}` cannot close `{opener}`, which needs `{wanted}`");
-        Err(Fault { opened_at: Some(opened), ..fault("syntax::bracket", at, message) }.into())
+        Err(Fault { opened_at: Some(opened), ..fault(Code::SyntaxBracket, at, message) }.into())
     }
 
     fn word(&mut self, start: usize) -> Scanned {
@@ -213,7 +214,7 @@ impl Scanner<'_> {
         let word = &self.text[start..self.at];
         self.lambdas += usize::from(word == "lambda");
         if self.lambdas > MAX_NESTING {
-            return Err(fault("limit::nesting", start, "").into());
+            return Err(fault(Code::LimitNesting, start, "").into());
         }
         let formats = ["f", "fr", "rf"].iter().any(|prefix| word.eq_ignore_ascii_case(prefix));
         if formats && (self.eat("\"") || self.eat("'")) { self.string(self.at - 1, true) } else { Ok(()) }
@@ -231,10 +232,10 @@ impl Scanner<'_> {
                 Some('{') if formats && (specs > 0 || !self.eat("{")) => {
                     specs += 1;
                     if specs > MAX_NESTING {
-                        return Err(fault("limit::nesting", at, "").into());
+                        return Err(fault(Code::LimitNesting, at, "").into());
                     }
                     self.nested(Until::Field(at), at).map_err(|inner| match inner.code {
-                        "syntax::unclosed" => fault("syntax::unclosed", at, "this `{` is never closed").into(),
+                        Code::SyntaxUnclosed => fault(Code::SyntaxUnclosed, at, "this `{` is never closed").into(),
                         _ => inner,
                     })?;
                 }
@@ -242,7 +243,7 @@ impl Scanner<'_> {
                 Some(character) if character != '\n' || quote.len() == 3 => {}
                 _ => {
                     let help = Some(format!("end it with {quote}"));
-                    let unclosed = fault("syntax::unclosed", start, "this string is never closed");
+                    let unclosed = fault(Code::SyntaxUnclosed, start, "this string is never closed");
                     return Err(Fault { wants_more: quote.len() == 3, help, ..unclosed }.into());
                 }
             }
@@ -273,5 +274,5 @@ fn stray(character: char, at: usize) -> Fault {
     let shown =
         if character.is_control() || what.contains("invisible") { String::new() } else { format!("`{character}` ") };
     let help = (!instead.is_empty()).then(|| format!("write {instead} instead"));
-    Fault { help, ..fault("syntax::character", at, format!("{shown}(U+{:04X}) is {what}", u32::from(character))) }
+    Fault { help, ..fault(Code::SyntaxCharacter, at, format!("{shown}(U+{:04X}) is {what}", u32::from(character))) }
 }

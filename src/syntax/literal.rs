@@ -4,6 +4,7 @@ use super::ast::{ExprKind, Piece};
 use super::grammar::{Pair, Rule};
 use super::statement::Builder;
 use super::{Parsed, Span, SyntaxError};
+use crate::code::Code;
 
 pub fn number(span: Span) -> Parsed<ExprKind> {
     let text = span.text().replace('_', "").to_ascii_lowercase();
@@ -14,7 +15,7 @@ pub fn number(span: Span) -> Parsed<ExprKind> {
         _ if text.ends_with('j') => return Ok(ExprKind::Unsupported("complex numbers")),
         _ if text.contains(['.', 'e']) => return Ok(ExprKind::Float(text.parse().unwrap_or(f64::NAN))),
         _ if text.starts_with('0') && text.contains(|digit| digit != '0') => {
-            return Err(SyntaxError::new("syntax::number", span, "an integer cannot start with 0"));
+            return Err(SyntaxError::new(Code::SyntaxNumber, span, "an integer cannot start with 0"));
         }
         _ => (text.as_str(), 10),
     };
@@ -22,9 +23,9 @@ pub fn number(span: Span) -> Parsed<ExprKind> {
         |number| i64::try_from(number).map_or_else(|_| ExprKind::LargeInt(Box::new(number)), ExprKind::Int);
     i128::from_str_radix(digits, radix).map(of_its_size).map_err(|error| match error.kind() {
         std::num::IntErrorKind::PosOverflow => {
-            SyntaxError::new("value::overflow", span, "this integer is too large: integers have 128 bits")
+            SyntaxError::new(Code::ValueOverflow, span, "this integer is too large: integers have 128 bits")
         }
-        _ => SyntaxError::new("syntax::number", span, format!("this is not a number in base {radix}")),
+        _ => SyntaxError::new(Code::SyntaxNumber, span, format!("this is not a number in base {radix}")),
     })
 }
 
@@ -35,7 +36,7 @@ fn unescape(text: &str, span: Span) -> Parsed<String> {
         result.push_str(plain);
         let letter = escape.chars().next().unwrap_or(' ');
         if let Some((name, after)) = escape.strip_prefix("N{").and_then(|named| named.split_once('}')) {
-            let unknown = || SyntaxError::new("syntax::escape", span, format!("no character is called {name}"));
+            let unknown = || SyntaxError::new(Code::SyntaxEscape, span, format!("no character is called {name}"));
             result.push(unicode_names2::character(name).ok_or_else(unknown)?);
             rest = after;
             continue;
@@ -54,7 +55,7 @@ fn unescape(text: &str, span: Span) -> Parsed<String> {
         };
         let code = escape.get(start..start + length).and_then(|digits| u32::from_str_radix(digits, radix).ok());
         result.push(code.and_then(char::from_u32).ok_or_else(|| {
-            SyntaxError::new("syntax::escape", span, format!("`\\{letter}` needs the {length} digits of a character"))
+            SyntaxError::new(Code::SyntaxEscape, span, format!("`\\{letter}` needs the {length} digits of a character"))
                 .help("write `\\\\` for a backslash, or put `r` before the string")
         })?);
         rest = &escape[start + length..];
@@ -79,7 +80,7 @@ impl Builder {
         let kind = match (bytes, formats) {
             (true, _) => {
                 let bytes = texts.flat_map(str::chars).map(|character| u8::try_from(character).ok());
-                let refuse = || SyntaxError::new("syntax::escape", span, "bytes are written in ASCII, or as `\\xff`");
+                let refuse = || SyntaxError::new(Code::SyntaxEscape, span, "bytes are written in ASCII, or as `\\xff`");
                 ExprKind::Bytes(bytes.collect::<Option<_>>().ok_or_else(refuse)?)
             }
             (_, true) => ExprKind::Format(pieces),

@@ -19,6 +19,7 @@ mod statement;
 mod symbol;
 pub mod tokens;
 
+use crate::code::Code;
 pub use lines::{Readiness, logical_lines, readiness};
 pub use source::{MAX_SOURCE_BYTES, Source, Span};
 pub(crate) use symbol::symbol;
@@ -28,7 +29,7 @@ pub const MAX_NESTING: usize = 200;
 
 #[derive(Debug)]
 pub struct SyntaxError {
-    pub code: &'static str,
+    pub code: Code,
     pub message: String,
     pub span: Span,
     pub help: Option<String>,
@@ -38,12 +39,12 @@ pub struct SyntaxError {
 type Parsed<T> = Result<T, Box<SyntaxError>>;
 
 impl SyntaxError {
-    fn new(code: &'static str, span: Span, message: impl Into<String>) -> Box<Self> {
+    fn new(code: Code, span: Span, message: impl Into<String>) -> Box<Self> {
         Box::new(Self { code, message: message.into(), span, help: None, related: None })
     }
 
     fn too_deep(span: Span) -> Box<Self> {
-        Self::new("limit::nesting", span, format!("this is nested more than {MAX_NESTING} levels deep"))
+        Self::new(Code::LimitNesting, span, format!("this is nested more than {MAX_NESTING} levels deep"))
             .help("give some of the inner parts a name of their own")
     }
 

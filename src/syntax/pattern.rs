@@ -7,13 +7,14 @@ use super::lines::Line;
 use super::scope::Lends;
 use super::statement::{Builder, first_word};
 use super::{Parsed, Symbol, SyntaxError};
+use crate::code::Code;
 
 impl Builder {
     pub fn match_statement(&mut self, line: &Line, mut header: Parts) -> Parsed<StmtKind> {
         let (subject, mut cases) = (self.next_expression(&mut header)?, Vec::new());
         while let Some(next) = self.lines.next_if(|next| next.indent > line.indent) {
             if first_word(next.span).text() != "case" {
-                return Err(SyntaxError::new("syntax::unexpected", next.span, "only `case` can stand under `match`"));
+                return Err(SyntaxError::new(Code::SyntaxUnexpected, next.span, "only `case` can stand under `match`"));
             }
             let mut parts = self.open_as(Rule::case_line, &next)?;
             let pattern = self.pattern(self.take(&mut parts)?)?;
@@ -23,7 +24,7 @@ impl Builder {
         }
         if cases.is_empty() {
             return Err(SyntaxError::new(
-                "syntax::indent",
+                Code::SyntaxIndent,
                 first_word(line.span),
                 "this `match` needs a `case` under it",
             ));

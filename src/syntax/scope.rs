@@ -2,6 +2,7 @@
 
 use super::ast::{FrameLayout, Variable};
 use super::{Name, Parsed, Span, Symbol, SyntaxError, leak};
+use crate::code::Code;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, OnceCell};
 
@@ -183,7 +184,7 @@ impl Scopes {
             }
             (None, Some(Binding::Nonlocal(span))) => {
                 let message = format!("no function around this one has a variable `{symbol}`");
-                return Err(SyntaxError::new("syntax::scope", span, message).help("`global` reaches the top level"));
+                return Err(SyntaxError::new(Code::SyntaxScope, span, message).help("`global` reaches the top level"));
             }
             _ => outer,
         })

@@ -1,4 +1,5 @@
 use super::{Parsed, SyntaxError, leak};
+use crate::code::Code;
 use std::{fmt, io::Read};
 
 pub const MAX_SOURCE_BYTES: usize = 16 << 20;
@@ -40,7 +41,11 @@ impl Source {
     pub fn decode(name: &str, bytes: &[u8], first_line: usize) -> Parsed<&'static Self> {
         if bytes.len() > MAX_SOURCE_BYTES {
             let span = Self::new(name, "", first_line).span(0, 0);
-            return Err(SyntaxError::new("limit::source", span, format!("{name} is larger than the limit of 16 MiB")));
+            return Err(SyntaxError::new(
+                Code::LimitSource,
+                span,
+                format!("{name} is larger than the limit of 16 MiB"),
+            ));
         }
         let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
         let source = Self::new(name, &text, first_line);
@@ -49,7 +54,7 @@ impl Source {
             Some(at) => {
                 let span = source.span(at, at + '\u{FFFD}'.len_utf8());
                 let message = format!("line {} of {name} is not {} text", span.line(), encoding.name());
-                Err(SyntaxError::new("file::encoding", span, message).help("save the file as UTF-8"))
+                Err(SyntaxError::new(Code::FileEncoding, span, message).help("save the file as UTF-8"))
             }
         }
     }

@@ -6,6 +6,7 @@ use super::grammar::{Pair, Rule, parse_line};
 use super::lines::Line;
 use super::scope::{Binding, Lends, Scopes};
 use super::{Parsed, Source, Span, Symbol, SyntaxError, leak};
+use crate::code::Code;
 use std::cell::RefCell;
 use std::{iter::Peekable, vec::IntoIter};
 
@@ -74,7 +75,7 @@ pub fn first_word(span: Span) -> Span {
 }
 
 fn misaligned(line: &Line) -> Box<SyntaxError> {
-    SyntaxError::new("syntax::indent", first_word(line.span), "this line's indentation matches no block above it")
+    SyntaxError::new(Code::SyntaxIndent, first_word(line.span), "this line's indentation matches no block above it")
         .help("line it up with the block that it belongs to; a tab counts up to the next multiple of 8")
 }
 
@@ -120,7 +121,7 @@ impl Builder {
         }
         if !decorators.is_empty() && !matches!(rule, Rule::def_header | Rule::class_header | Rule::async_header) {
             return Err(SyntaxError::new(
-                "syntax::unexpected",
+                Code::SyntaxUnexpected,
                 line.span,
                 "a decorator must be followed by `def` or `class`",
             ));
@@ -143,7 +144,7 @@ impl Builder {
             _ => {
                 let word = first_word(header.span);
                 let message = format!("this `{}` needs an indented block under it", word.text());
-                Err(SyntaxError::new("syntax::indent", word, message)
+                Err(SyntaxError::new(Code::SyntaxIndent, word, message)
                     .help("indent the lines that belong to it, or write `pass`"))
             }
         }
@@ -219,7 +220,7 @@ impl Builder {
                 let word = first_word(span);
                 let partner = if matches!(rule, Rule::elif_header | Rule::else_header) { "if" } else { "try" };
                 let message = format!("this `{}` has no `{partner}` before it at the same indentation", word.text());
-                return Err(SyntaxError::new("syntax::unexpected", word, message));
+                return Err(SyntaxError::new(Code::SyntaxUnexpected, word, message));
             }
         };
         Ok(Stmt { span, kind })
@@ -264,7 +265,7 @@ impl Builder {
         let rule = pair.as_rule();
         let mut parts = pair.into_inner();
         let outside = |place| {
-            SyntaxError::new("syntax::scope", span, format!("`{}` is outside any {place}", first_word(span).text()))
+            SyntaxError::new(Code::SyntaxScope, span, format!("`{}` is outside any {place}", first_word(span).text()))
         };
         Ok(match rule {
             Rule::expression_statement => self.expression_statement(parts, span, quiet)?,
@@ -343,7 +344,7 @@ impl Builder {
             let operator = BinaryOp::from_text(operator.as_str().trim_end_matches('=')).unwrap_or(BinaryOp::Add);
             if first.items().is_some() {
                 return Err(SyntaxError::new(
-                    "syntax::target",
+                    Code::SyntaxTarget,
                     first.span,
                     format!("`{}=` takes one target", operator.text()),
                 ));
@@ -407,13 +408,13 @@ impl Builder {
             ExprKind::Starred(inner) => self.bind_target(inner, lends)?,
             ExprKind::Tuple(items) | ExprKind::List(items) => {
                 if let Some(second) = items.iter().filter(|item| matches!(item.kind, ExprKind::Starred(_))).nth(1) {
-                    return Err(SyntaxError::new("syntax::target", second.span, "only one target can have a `*`"));
+                    return Err(SyntaxError::new(Code::SyntaxTarget, second.span, "only one target can have a `*`"));
                 }
                 items.iter().try_for_each(|item| self.bind_target(item, lends))?;
             }
             ExprKind::Attribute(..) | ExprKind::Index(..) => {}
             _ => {
-                return Err(SyntaxError::new("syntax::target", target.span, "this cannot be assigned to")
+                return Err(SyntaxError::new(Code::SyntaxTarget, target.span, "this cannot be assigned to")
                     .help("a target is a name, an index or an attribute; `==` compares"));
             }
         }

@@ -110,7 +110,7 @@ impl Tensor {
         kernel: impl FnOnce(&[ArrayViewD<T>], ArrayViewMutD<U>) -> Result<()>,
     ) -> Result<Self> {
         let shape: Vec<usize> = axes.iter().map(Axis::len).collect();
-        let too_large = |_| error!("limit::size", "this tensor is too large");
+        let too_large = |_| error!(Code::LimitSize, "this tensor is too large");
         Self::compute(U::DTYPE, axes, inputs, |views, out| {
             let copied = views.iter().filter(|view| view.dtype != T::DTYPE || !view.layout.is_contiguous());
             reserve(copied.map(|view| view.layout.len() as u128 * size_of::<T>() as u128).sum(), || {

@@ -71,11 +71,11 @@ impl Deref for Tensor {
 /// Checks the limits on any tensor, and gives its number of elements if that is known.
 fn checked_length(axes: &[Axis]) -> Result<Option<usize>> {
     if axes.len() > MAX_RANK {
-        fail!("limit::rank", "the result would have {} axes, and the limit is {MAX_RANK}", axes.len());
+        fail!(Code::LimitRank, "the result would have {} axes, and the limit is {MAX_RANK}", axes.len());
     }
     let mut known = axes.iter().filter_map(|axis| axis.size.known());
     if known.try_fold(1_i64, |product, size| product.checked_mul(size.max(1))).is_none() {
-        fail!("limit::size", "a tensor of shape [{}] has more elements than 64 bits can count", joined(axes));
+        fail!(Code::LimitSize, "a tensor of shape [{}] has more elements than 64 bits can count", joined(axes));
     }
     Ok(axes.iter().try_fold(1, |product, axis| Some(product * axis.size.known()? as usize)))
 }

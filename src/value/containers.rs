@@ -13,7 +13,7 @@ const MAX_DEPTH: usize = 1000;
 /// Runs one level of a walk through nested values.
 pub fn deep<T>(depth: usize, walk: impl FnOnce() -> Result<T>) -> Result<T> {
     if depth > MAX_DEPTH {
-        fail!("limit::depth", "this value is nested more than {MAX_DEPTH} levels deep, or contains itself");
+        fail!(Code::LimitDepth, "this value is nested more than {MAX_DEPTH} levels deep, or contains itself");
     }
     crate::limits::check_interrupt()?;
     roomy(walk)

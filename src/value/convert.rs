@@ -1,6 +1,7 @@
 //! Values as the numbers, sizes and tensors that operations take. A value that is not known gives an unknowable error.
 
 use super::{Unknown, Value};
+use crate::code::Code;
 use crate::error::{Error, Result, count, error, fail};
 use crate::kernels::{DType, Scalar};
 use crate::native::Native;
@@ -21,7 +22,7 @@ pub enum Number {
 }
 
 fn too_large(value: i128) -> Error {
-    error!("limit::size", "{value} is too large here: the limit is 64 bits")
+    error!(Code::LimitSize, "{value} is too large here: the limit is 64 bits")
 }
 
 impl Value {
@@ -57,7 +58,7 @@ impl Value {
 
     /// The error for a value of the wrong type.
     pub fn refuse(&self, wanted: &str) -> Error {
-        let error = error!("type::argument", "expected {wanted}{} {}", Self::BUT_GOT, self.described());
+        let error = error!(Code::TypeArgument, "expected {wanted}{} {}", Self::BUT_GOT, self.described());
         match self {
             _ if self.is_opaque() => Error::unknowable(),
             Self::Tensor(tensor) => error.blame(tensor),
@@ -155,7 +156,7 @@ impl Value {
         match self {
             Self::Str(name) => Ok(AxisRef::Name(name.clone())),
             Self::Size(axis) if axis.size.as_free().is_some() => {
-                Err(error!("type::argument", "`{axis}` is a size, not an axis")
+                Err(error!(Code::TypeArgument, "`{axis}` is a size, not an axis")
                     .help(format!("an axis is named by a string: \"{axis}\"")))
             }
             _ => self.to_i64().map(AxisRef::Number),
@@ -186,13 +187,13 @@ impl Value {
         match self {
             Self::DType(dtype, _) => Ok(*dtype),
             Self::Str(name) => DType::parse(name).ok_or_else(|| {
-                error!("type::dtype", "tsr has no dtype `{name}`").suggest(name, DType::all().map(DType::numpy_name))
+                error!(Code::TypeDtype, "tsr has no dtype `{name}`").suggest(name, DType::all().map(DType::numpy_name))
             }),
             Self::Type(class) if let Some(dtype) = class.dtype() => Ok(dtype),
             _ if matches!(self, Self::List(_))
                 || matches!(self, Self::Type(class) if matches!(class.native, Some(Native::Object | Native::Str))) =>
             {
-                fail!("syntax::unsupported", "tsr does not support tensors of objects, strings or records")
+                fail!(Code::SyntaxUnsupported, "tsr does not support tensors of objects, strings or records")
             }
             _ if self.is(Native::Int) => {
                 Err(self.refuse("a dtype").help("a shape is one tuple, as in `zeros((2, 3))`"))
@@ -232,7 +233,7 @@ impl Value {
         match self {
             Self::Tensor(tensor) => tensor.current().ok_or_else(Error::unknowable),
             Self::Tuple(_) | Self::List(_) if depth == MAX_RANK => {
-                fail!("limit::rank", "these lists are nested more deeply than the limit of {MAX_RANK} axes")
+                fail!(Code::LimitRank, "these lists are nested more deeply than the limit of {MAX_RANK} axes")
             }
             Self::Tuple(tuple) => Self::stacked(&tuple.items, dtype, depth),
             Self::List(list) => {
@@ -290,7 +291,7 @@ impl Value {
                     shape(&other.axes),
                     shape(&first.axes)
                 );
-                error.code = "shape::ragged";
+                error.code = Code::ShapeRagged;
             }
             error
         })
@@ -336,7 +337,7 @@ impl Value {
             Self::Ellipsis => Index::Ellipsis,
             Self::Slice(slice) => Index::Slice(Self::slice_bounds(&slice.items)?),
             Self::Int(_, value) if i64::try_from(*value).is_err() => {
-                fail!("shape::index", "index {value} is out of range for any axis")
+                fail!(Code::ShapeIndex, "index {value} is out of range for any axis")
             }
             Self::Int(..) | Self::Size(_) => Index::At(self.to_dim()?),
             Self::Tensor(tensor) if tensor.rank() == 0 && tensor.dtype.is_integer() => Index::At(self.to_dim()?),
@@ -348,7 +349,7 @@ impl Value {
             _ if self.is_opaque() => return Err(Error::unknowable()),
             _ if self.payload().is_some() => self.plain().to_index()?,
             _ => {
-                let error = error!("type::index", "a tensor cannot be indexed by {}", self.described());
+                let error = error!(Code::TypeIndex, "a tensor cannot be indexed by {}", self.described());
                 return Err(
                     error.help("an index is an integer, a slice, `None`, `...`, or a tensor of integers or bools")
                 );

@@ -37,7 +37,7 @@ impl Spec {
         spec.precision = one_of(&mut chars, ".").and_then(|_| digits(&mut chars));
         spec.kind = chars.next();
         if chars.next().is_some() {
-            fail!("value::format", "`{text}` is not a format that Python knows");
+            fail!(Code::ValueFormat, "`{text}` is not a format that Python knows");
         }
         Ok(spec)
     }
@@ -53,7 +53,7 @@ impl Spec {
 
     pub fn apply(&self, value: &Value) -> Result<String> {
         self.make_room()?;
-        let refuse = || error!("type::format", "{} cannot be written in this format", value.described());
+        let refuse = || error!(Code::TypeFormat, "{} cannot be written in this format", value.described());
         let (negative, prefix, body) = match (value.to_number(), self.kind) {
             (Err(_), None | Some('s')) if value.to_str().is_ok() => {
                 return Ok(self.padded(
@@ -80,7 +80,7 @@ impl Spec {
                 let number = value.to_float()?;
                 (number.is_sign_negative() && !number.is_nan(), "", self.float(number.abs()))
             }
-            (Ok(_), _) => return Err(error!("value::format", "{}", refuse().message)),
+            (Ok(_), _) => return Err(error!(Code::ValueFormat, "{}", refuse().message)),
             _ => return Err(if let Value::Tensor(tensor) = value { refuse().blame(tensor) } else { refuse() }),
         };
         let sign = if negative { Some('-') } else { self.sign.filter(|sign| *sign != '-') };

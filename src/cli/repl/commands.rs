@@ -84,14 +84,14 @@ pub fn parse(text: &str) -> Option<(&str, &str)> {
 pub fn run(repl: &mut Repl, name: &str, argument: &str) -> Result<()> {
     let result = match find(name) {
         Some(command) if argument.is_empty() && command.argument.starts_with(char::is_alphabetic) => {
-            Err(error!("type::arguments", "`{}` needs an argument", command.name)
+            Err(error!(Code::TypeArguments, "`{}` needs an argument", command.name)
                 .help(format!("write `{}`", command.usage())))
         }
         Some(command) if !argument.is_empty() && command.argument.is_empty() => {
-            Err(error!("type::arguments", "`{}` takes no argument", command.name))
+            Err(error!(Code::TypeArguments, "`{}` takes no argument", command.name))
         }
         Some(command) => (command.action)(repl, argument),
-        None => Err(error!("name::command", "there is no command `{name}`")
+        None => Err(error!(Code::NameCommand, "there is no command `{name}`")
             .help("`:help` lists them")
             .suggest(name, names())),
     };
@@ -120,7 +120,7 @@ fn help(repl: &mut Repl, name: &str) -> Result<()> {
             })
             .or_else(|| member_help(repl, name))
             .ok_or_else(|| {
-                error!("name::undefined", "the library has no function `{name}`").suggest(name, registry.bare_names())
+                error!(Code::NameUndefined, "the library has no function `{name}`").suggest(name, registry.bare_names())
             })?,
     };
     output.show(&textwrap::fill(&escaped(&text), output.style().width));
@@ -210,7 +210,7 @@ fn time(repl: &mut Repl, code: &str) -> Result<()> {
 fn load(repl: &mut Repl, name: &str) -> Result<()> {
     // The path `-` would be the REPL's own input.
     let path = path_of(if name == "-" { "./-" } else { name });
-    let script = Script::read(&repl.session.files, &path).map_err(|message| error!("file::read", "{message}"))?;
+    let script = Script::read(&repl.session.files, &path).map_err(|message| error!(Code::FileRead, "{message}"))?;
     repl.run_script(&script, 1).map(drop)
 }
 

@@ -1,5 +1,6 @@
 //! What the line that is being typed would give.
 
+use crate::code::Family;
 use crate::error::{Result, joined};
 use crate::eval::{Event, Interp, Purpose, Sink, signature};
 use crate::limits::briefly;
@@ -39,7 +40,7 @@ impl Sink for Outcome {
             Event::Assigned(_, value, _) if !value.is_opaque() => texts.push(type_text(value)),
             // Other errors are mostly of a word that is half typed.
             Event::Error(error) => {
-                *texts = Vec::from_iter((error.family() == "shape").then(|| format!("✗ {}", error.message)))
+                *texts = Vec::from_iter((error.family() == Family::Shape).then(|| format!("✗ {}", error.message)))
             }
             _ => {}
         }

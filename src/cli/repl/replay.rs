@@ -10,7 +10,7 @@ use std::io::Write;
 
 pub fn fix(repl: &mut Repl, number: &str) -> Result<()> {
     let transcript = repl.session.output.transcript.borrow();
-    let refusal = |message: String| error!("name::command", "{message}");
+    let refusal = |message: String| error!(Code::NameCommand, "{message}");
     let (failed, error) =
         transcript.failure.as_ref().ok_or_else(|| refusal("there is no failed input to fix".into()))?;
     let position =
@@ -47,7 +47,8 @@ fn to_run_again(fix: &Fix, failed: &'static Source, entries: &[Entry]) -> Result
         return Ok(inputs);
     }
     let at = entries.iter().position(|entry| std::ptr::eq(entry.source, edited)).ok_or_else(|| {
-        error!("name::command", "this fix is in {}, which did not run here as an input", edited.name).help(&fix.message)
+        error!(Code::NameCommand, "this fix is in {}, which did not run here as an input", edited.name)
+            .help(&fix.message)
     })?;
     let mut changed = entries[at].assigned.clone();
     for entry in &entries[at + 1..] {
@@ -66,7 +67,7 @@ pub fn save(repl: &mut Repl, name: &str) -> Result<()> {
     let (path, output) = (path_of(name), &repl.session.output);
     let entries = &output.transcript.borrow().entries;
     if entries.is_empty() {
-        return Err(error!("name::command", "no input has succeeded yet, so {name} was not written"));
+        return Err(error!(Code::NameCommand, "no input has succeeded yet, so {name} was not written"));
     }
     let script: String = (0..entries.len()).map(|at| as_script(&entries[at], &entries[at + 1..])).collect();
     formats::Output { path: &path, is_rehearsal: false }.write([], |file| Ok(file.write_all(script.as_bytes())?))?;

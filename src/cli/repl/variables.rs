@@ -17,7 +17,7 @@ pub fn list(repl: &mut Repl, _: &str) -> Result<()> {
 
 pub fn up(repl: &mut Repl, names: &str) -> Result<()> {
     let call = repl.failed_call.as_ref().ok_or_else(|| {
-        error!("name::command", "no error has happened inside a call")
+        error!(Code::NameCommand, "no error has happened inside a call")
             .help("`:vars` lists the variables of the top level")
     })?;
     let output = &repl.session.output;
@@ -29,7 +29,7 @@ pub fn up(repl: &mut Repl, names: &str) -> Result<()> {
     for name in names.split([' ', ',']).filter(|name| !name.is_empty()) {
         let known = || call.variables.iter().map(|variable| variable.0.text());
         let (symbol, value) = call.variables.iter().find(|variable| variable.0.text() == name).ok_or_else(|| {
-            let error = error!("name::undefined", "the call of `{}` had no variable `{name}`", call.function);
+            let error = error!(Code::NameUndefined, "the call of `{}` had no variable `{name}`", call.function);
             error.help(format!("it had {}", joined(known()))).suggest(name, known())
         })?;
         repl.interp.main.set(*symbol, value.clone());

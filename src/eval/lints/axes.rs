@@ -47,7 +47,7 @@ pub fn scramble(operation: &Operation) -> Option<Error> {
         let (axis, owner, step) = meant().next().filter(|_| !meant().any(is_kept) && !x.count().is(0))?;
         let name = if axis.name.is_some() { axis.to_string() } else { format!("the {axis} of axis {owner}") };
         let warning = error!(
-            "lint::scramble",
+            Code::LintScramble,
             "this reshape scrambles the elements: neighbours along {name} were {step} apart, and now are {}",
             step_now(at)
         );
@@ -75,7 +75,7 @@ pub fn mixed_samples(operation: &Operation) -> Option<Error> {
     (is_batch && !is_gathering).then(|| {
         let (before, after) = (&batch.size, result.size(0));
         error!(
-            "lint::mixed_samples",
+            Code::LintMixedSamples,
             "this reshape mixes the samples: each has {sample} elements, but a row takes {row}"
         )
         .help(format!("the -1 makes up for it, and turns the first size from {before} into {after}"))
@@ -110,7 +110,7 @@ pub fn unit_axis(operation: &Operation) -> Option<Error> {
     let (x, axes) = operation.selected_axes().filter(|(x, axes)| axes.iter().all(|axis| is_suspect(&x.axes[*axis])))?;
     let axis = *axes.first()?;
     let mut warning = error!(
-        "lint::unit_axis",
+        Code::LintUnitAxis,
         "`{}` runs along axis {axis}, which has size 1, so it always gives {always}", operation.op
     );
     warning.help = (operation.op == "softmax" && axis + 1 == x.rank())
@@ -124,7 +124,7 @@ pub fn blind_squeeze(operation: &Operation) -> Option<Error> {
         x.axes.first().filter(|first| first.is_unit() && (first.name.is_some() || first.made == Made::Clipped))?;
     let warning = || {
         error!(
-            "lint::unit_axis",
+            Code::LintUnitAxis,
             "`squeeze` without an axis also drops the first one, {first}, which is 1 only this time"
         )
     };
@@ -138,7 +138,7 @@ pub fn empty_mean(operation: &Operation) -> Option<Error> {
     .then(|| operation.selected_axes())??;
     let axis = axes.into_iter().find(|axis| x.size(*axis).is(0))?;
     Some(
-        error!("lint::empty_mean", "`{}` of no elements is NaN: axis {axis} has size 0", operation.op)
+        error!(Code::LintEmptyMean, "`{}` of no elements is NaN: axis {axis} has size 0", operation.op)
             .blame_axis(&x, axis),
     )
 }
@@ -160,7 +160,7 @@ pub fn index_moves_axis(args: &[Arg]) -> Option<Error> {
     let moves = slices.first().is_some_and(|first| *first < array)
         && positions(|index| matches!(index, Index::At(_))).iter().any(is_apart);
     let mut warning =
-        moves.then(|| error!("lint::index_moves_axis", "the axis that the index array selects moves to the front"))?;
+        moves.then(|| error!(Code::LintIndexMovesAxis, "the axis that the index array selects moves to the front"))?;
     warning.proposals.extend(args[1].node.and_then(|key| index_twice(key, &indices)));
     Some(warning.help("an integer counts as an index array too, and NumPy moves their axis first when a slice stands between them").blame(x))
 }

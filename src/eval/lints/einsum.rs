@@ -52,10 +52,10 @@ pub fn stray_label(operation: &Operation) -> Option<Error> {
     let (a, b) =
         pairs().find(are_strays).or_else(|| pairs().find(|(a, b)| a.operand == b.operand && a.text == b.text))?;
     let mut warning = match a.text == b.text {
-        true => error!("lint::einsum_label", "`{}` is repeated in one operand, so only its diagonal is used", a.text)
+        true => error!(Code::LintEinsumLabel, "`{}` is repeated in one operand, so only its diagonal is used", a.text)
             .blame(operation.inputs[a.operand]),
         false => error!(
-            "lint::einsum_label",
+            Code::LintEinsumLabel,
             "`{}` and `{}` both have size {}, but each is summed alone", a.text, b.text, a.size
         )
         .blame_axis(operation.inputs[a.operand], a.axis)

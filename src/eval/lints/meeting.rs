@@ -33,7 +33,7 @@ pub fn stretched_loss(operation: &Operation) -> Option<Error> {
             .rev()
             .find(|&axis| !other.axes[axis].is_unit() && own(axis).is_none_or(|own| x.axes[own].is_unit()))?;
         let warning = error!(
-            "lint::outer_broadcast",
+            Code::LintOuterBroadcast,
             "this loss stretches its {role}: {x} is repeated {} times to fit {other}", other.axes[axis]
         );
         let warning = warning.help("a loss compares element by element, so both should have one shape");
@@ -59,7 +59,7 @@ pub fn outer_broadcast(operation: &Operation, started: u32) -> Option<Error> {
         let result = joined(&operation.result.axes);
         (!is_meant).then(|| {
             error!(
-                "lint::outer_broadcast",
+                Code::LintOuterBroadcast,
                 "{column} and {flat} broadcast to [{result}], which pairs every row with every other"
             )
             .help("if that is meant, insert the axis in this statement, or add `# tsr: allow(outer_broadcast)`")
@@ -78,7 +78,7 @@ pub fn lost_axis(operation: &Operation) -> Option<(Error, Rc<Reduction>)> {
         }
         let wrong = own + source.rank() - reduced.rank();
         let warning = error!(
-            "lint::lost_axis",
+            Code::LintLostAxis,
             "this has one value for each position on axis {right}, but is applied along axis {wrong}"
         );
         Some((warning.blame_axis(source, wrong).blame_axis(reduced, own), reduction.clone()))
@@ -113,7 +113,7 @@ pub fn axis_mismatch(operation: &Operation) -> Option<Error> {
                 let (name, axis, x) =
                     place(a, q).map(|axis| (q, axis, a)).or_else(|| place(b, p).map(|axis| (p, axis, b)))?;
                 error!(
-                    "lint::axis_mismatch",
+                    Code::LintAxisMismatch,
                     "{ours} meets {theirs}, which only happens to have its size; `{}` is axis {axis} of {x}",
                     name.symbol
                 )
@@ -121,7 +121,7 @@ pub fn axis_mismatch(operation: &Operation) -> Option<Error> {
             _ if are_opposed(ours, theirs) => {
                 let order = |axis: &Axis| joined(axis.factors());
                 error!(
-                    "lint::axis_mismatch",
+                    Code::LintAxisMismatch,
                     "these axes were merged in different orders: one from [{}], the other from [{}]",
                     order(ours),
                     order(theirs)

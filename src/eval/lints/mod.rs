@@ -63,7 +63,7 @@ pub fn check(interp: &Interp, operation: &Operation) {
 
 impl Interp {
     fn raise_lint(&self, warning: Error, site: Node, args: &[Arg], unless_restored: Option<(Rc<Reduction>, u32)>) {
-        if is_allowed(warning.code.trim_start_matches("lint::"), site.span) {
+        if is_allowed(warning.code.name(), site.span) {
             self.linted.borrow_mut().insert(std::ptr::from_ref(site).addr());
         } else if self
             .pending

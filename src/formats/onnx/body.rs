@@ -54,7 +54,7 @@ impl Body {
 
 fn within_limit(characters: usize) -> Result<()> {
     if characters > MAX_SOURCE_BYTES {
-        fail!("limit::source", "its script would be larger than the limit of {} MiB", MAX_SOURCE_BYTES >> 20);
+        fail!(Code::LimitSource, "its script would be larger than the limit of {} MiB", MAX_SOURCE_BYTES >> 20);
     }
     Ok(())
 }

@@ -74,7 +74,7 @@ impl<'a> Writer<'a, '_> {
         let parameters = parameters.collect::<Result<Vec<_>>>()?;
         let outcome = graph.ordered()?.into_iter().try_for_each(|(number, node)| self.node(number, node));
         if !self.lacking.is_empty() {
-            return Err(error!("file::unsupported", "tsr does not have {}", joined(&self.lacking))
+            return Err(error!(Code::FileUnsupported, "tsr does not have {}", joined(&self.lacking))
                 .help("docs/onnx.md lists the operators that it has; `load` and `tsr info` still give the weights"));
         }
         outcome?;

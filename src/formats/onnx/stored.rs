@@ -52,7 +52,7 @@ impl Stored {
 
     pub fn dtype(&self) -> Result<DType> {
         dtype(self.element).ok_or_else(|| {
-            error!("file::dtype", "{} has ONNX's dtype {}, which tsr does not have", quoted(&self.name), self.element)
+            error!(Code::FileDtype, "{} has ONNX's dtype {}, which tsr does not have", quoted(&self.name), self.element)
         })
     }
 
@@ -91,7 +91,12 @@ impl Stored {
         let end = start.saturating_add(number("length", self.count()? * self.dtype()?.size() as u64)?);
         Input::with(&self.external_path(input.path)?, input.depth, |file| {
             if end > file.length {
-                fail!("file::damaged", "it is cut short: {} ends at byte {end} of {}", quoted(&self.name), file.length);
+                fail!(
+                    Code::FileDamaged,
+                    "it is cut short: {} ends at byte {end} of {}",
+                    quoted(&self.name),
+                    file.length
+                );
             }
             self.read_pieces(file, std::slice::from_ref(&(start..end)), false, out)
         })
@@ -107,10 +112,15 @@ impl Stored {
         let descends = Path::new(location).components().all(|part| matches!(part, Normal(_) | CurDir));
         if !descends || !path.canonicalize().map_or(true, is_inside) {
             let (name, location) = (quoted(&self.name), quoted(location));
-            fail!("file::read", "{name} has its data in {location}, which is outside the model's folder");
+            fail!(Code::FileRead, "{name} has its data in {location}, which is outside the model's folder");
         }
         if !path.exists() {
-            fail!("file::read", "{} has its data in {}, which is not beside it", quoted(&self.name), quoted(location));
+            fail!(
+                Code::FileRead,
+                "{} has its data in {}, which is not beside it",
+                quoted(&self.name),
+                quoted(location)
+            );
         }
         Ok(path)
     }

@@ -96,6 +96,6 @@ pub fn decimal_mark(layout: &Layout) -> Result<char> {
         }
     }
     let Some((at, cell, point, comma)) = doubt else { return Ok('.') };
-    Err(error!("file::ambiguous", "{} on line {} may be {point} or {comma}", quoted(cell), line_at(records.text, at))
+    Err(error!(Code::FileAmbiguous, "{} on line {} may be {point} or {comma}", quoted(cell), line_at(records.text, at))
         .help(format!("say which: `decimal=\".\"` reads {point}, and `decimal=\",\"` reads {comma}")))
 }

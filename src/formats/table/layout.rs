@@ -96,7 +96,7 @@ pub fn find<'a>(records: Records<'a>, is_separator_stated: bool, options: &Optio
     let no_data = || {
         let has_amounts = rows.iter().flat_map(|row| &row.cells).any(|cell| is_amount(cell.text));
         let help = if has_amounts { WITHOUT_SIGNS } else { "`sep=` and `skip=` say where to look" };
-        error!("file::empty", "it has no rows of numbers").help(help)
+        error!(Code::FileEmpty, "it has no rows of numbers").help(help)
     };
     let (cells, filled) = usual_width(&rows, text).ok_or_else(no_data)?;
     let mut first =
@@ -117,12 +117,12 @@ pub fn find<'a>(records: Records<'a>, is_separator_stated: bool, options: &Optio
     }
     let line = |at: usize| line_at(text, rows[at].start);
     if first == 0 && options.header.is_none() && is_numbered_header(&rows[0]) {
-        return Err(error!("file::ambiguous", "line {} may be data, or the numbers of the columns", line(0))
+        return Err(error!(Code::FileAmbiguous, "line {} may be data, or the numbers of the columns", line(0))
             .help("say which, with `header=True` or `header=False`"));
     }
 
     if records.separator == Separator::Spaces && !is_separator_stated && may_be_thousands(&rows, first) {
-        return Err(error!("file::ambiguous", "a space on line {} may separate columns or thousands", line(first))
+        return Err(error!(Code::FileAmbiguous, "a space on line {} may separate columns or thousands", line(first))
             .help("`sep=\" \"` reads several columns, and `sep=\";\"` reads one"));
     }
 
@@ -138,11 +138,11 @@ pub fn find<'a>(records: Records<'a>, is_separator_stated: bool, options: &Optio
         let sizes =
             || format!("line {} has {}, and the rows below have {cells}", line(first - 1), count(titles, "cell"));
         if is_short && header.is_none_or(|header| header == first - 1) {
-            return Err(error!("file::ambiguous", "{}, so a comma may separate or be part of a number", sizes())
+            return Err(error!(Code::FileAmbiguous, "{}, so a comma may separate or be part of a number", sizes())
                 .help("`sep=\",\"` makes that line a title; `decimal=\",\"` makes the commas decimal"));
         }
         if above.filled() > cells && matches!(records.separator, Separator::Byte(_)) {
-            return Err(error!("file::ragged", "{}", sizes()).help("if it is a title, pass over it with `skip=`"));
+            return Err(error!(Code::FileRagged, "{}", sizes()).help("if it is a title, pass over it with `skip=`"));
         }
     }
 
@@ -151,7 +151,7 @@ pub fn find<'a>(records: Records<'a>, is_separator_stated: bool, options: &Optio
     let width = used_width(data.clone(), filled.max(names.len()).min(cells), cells)?;
     if names.len() > cells || (names.len() < filled && named.is_some()) {
         if wanted_name.is_some() {
-            return Err(error!("file::column", "its header has {}, for {width} columns", count(names.len(), "name"))
+            return Err(error!(Code::FileColumn, "its header has {}, for {width} columns", count(names.len(), "name"))
                 .help("pick the columns by index"));
         }
         names.clear();
@@ -201,17 +201,17 @@ fn resolve(column: &Column, names: &[String], width: usize) -> Result<usize> {
             Ok(index.rem_euclid(width as i64) as usize)
         }
         Column::Index(index) => {
-            fail!("file::column", "it has {}, so there is no column {index}", count(width, "column"))
+            fail!(Code::FileColumn, "it has {}, so there is no column {index}", count(width, "column"))
         }
         Column::Name(name) => match positions(names, name)[..] {
             [only] => Ok(only),
             [] => {
                 let known = abridged(&joined(names.iter().map(|name| quoted(name))), 300);
                 let known = if names.is_empty() { "it has no header".into() } else { format!("it has {known}") };
-                Err(error!("file::column", "there is no column {}: {known}", quoted(name))
+                Err(error!(Code::FileColumn, "there is no column {}: {known}", quoted(name))
                     .suggest(name, names.iter().map(String::as_str)))
             }
-            _ => Err(error!("file::column", "several columns are called {}", quoted(name)).help("pick one by index")),
+            _ => Err(error!(Code::FileColumn, "several columns are called {}", quoted(name)).help("pick one by index")),
         },
     }
 }

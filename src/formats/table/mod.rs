@@ -11,6 +11,7 @@ pub(super) use write::save;
 
 use super::text::{SHORT, line_at, make_room, with_text};
 use super::{Contents, Depth, Input, Loaded, quoted};
+use crate::code::Code;
 use crate::error::{Error, Result, count, error};
 use crate::kernels::DType;
 use crate::limits::check_interrupt;
@@ -52,7 +53,7 @@ impl Column {
 struct Outline {
     shape: [usize; 2],
     /// Codes and messages.
-    warnings: Vec<(&'static str, String)>,
+    warnings: Vec<(Code, String)>,
 }
 
 /// Of long tables. Trying a fix runs the program again, on another thread, and must not read them each time.
@@ -78,7 +79,7 @@ pub(super) fn read(input: &mut Input, options: &Options) -> Result<Loaded> {
         Depth::Data => Tensor::from_slice(axes, &numbers)?,
         _ => Tensor::without_data(DType::F64, axes)?,
     };
-    let warnings = outline.warnings.iter().map(|(code, message)| error!(code, "{}: {message}", input.path.display()));
+    let warnings = outline.warnings.iter().map(|(code, message)| error!(*code, "{}: {message}", input.path.display()));
     Ok(Loaded { warnings: warnings.collect(), ..Contents::One(tensor).into() })
 }
 
@@ -94,7 +95,7 @@ fn read_rows(input: &mut Input, layout: &Layout, decimal: char) -> Result<(Outli
         }
         if row.cells.len() < layout.width || row.filled() > layout.width {
             let (line, found) = (line_at(text, row.start), count(row.cells.len(), "cell"));
-            return Err(error!("file::ragged", "line {line} has {found}, but the table has {}", layout.width)
+            return Err(error!(Code::FileRagged, "line {line} has {found}, but the table has {}", layout.width)
                 .help("give every row all its cells; `skip=` passes over first lines, and `sep=` and `decimal=` name the marks"));
         }
         for (nth, &column) in layout.columns.iter().enumerate() {
@@ -119,7 +120,7 @@ fn read_rows(input: &mut Input, layout: &Layout, decimal: char) -> Result<(Outli
                 (None, found) => spreads.push(found),
                 (Some(&usual), found) if usual != found => {
                     let (place, found) = (place(layout, &row, column), count(found, "number"));
-                    return Err(error!("file::ragged", "{place} holds {found}, and the cells above hold {usual}"));
+                    return Err(error!(Code::FileRagged, "{place} holds {found}, and the cells above hold {usual}"));
                 }
                 _ => {}
             }
@@ -135,21 +136,21 @@ fn read_rows(input: &mut Input, layout: &Layout, decimal: char) -> Result<(Outli
         }
     }
     let empty = first_missing.map(|place| match missing {
-        1 => ("file::missing", format!("{place} is empty, and is read as NaN")),
-        _ => ("file::missing", format!("{missing} empty cells are read as NaN, the first on {place}")),
+        1 => (Code::FileMissing, format!("{place} is empty, and is read as NaN")),
+        _ => (Code::FileMissing, format!("{missing} empty cells are read as NaN, the first on {place}")),
     });
     let width = if rows == 0 { layout.columns.len() } else { spreads.iter().sum() };
     Ok((Outline { shape: [rows, width], warnings: empty.into_iter().chain(totals(&last, text)).collect() }, numbers))
 }
 
 /// The label of a row of totals causes no error when its column is not wanted.
-fn totals(last: &Row, text: &str) -> Option<(&'static str, String)> {
+fn totals(last: &Row, text: &str) -> Option<(Code, String)> {
     let is_label = |label: &&str| {
         ["total", "totals", "grand total", "sum"].iter().any(|word| word.eq_ignore_ascii_case(label.trim_matches(':')))
     };
     let label = last.cells.iter().map(|cell| cell.text).find(is_label)?;
     let line = line_at(text, last.start);
-    Some(("file::totals", format!("line {line} says {}, and is read as data; `[:-1]` drops it", quoted(label))))
+    Some((Code::FileTotals, format!("line {line} says {}, and is read as data; `[:-1]` drops it", quoted(label))))
 }
 
 fn place(layout: &Layout, row: &Row, column: usize) -> String {
@@ -160,7 +161,7 @@ fn place(layout: &Layout, row: &Row, column: usize) -> String {
 
 fn not_a_number(layout: &Layout, row: &Row, column: usize, decimal: char) -> Error {
     let cell = row.cells[column].text;
-    let error = error!("file::cell", "{}: {} is not a number", place(layout, row, column), quoted(cell));
+    let error = error!(Code::FileCell, "{}: {} is not a number", place(layout, row, column), quoted(cell));
     error.help(if number(cell, '.').or(number(cell, ',')).is_some() {
         format!("the decimal mark is taken to be `{decimal}` throughout; `decimal=` sets it")
     } else if is_amount(cell) {

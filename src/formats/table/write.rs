@@ -14,16 +14,16 @@ pub fn save(output: &Output, contents: &Contents) -> Result<()> {
         Contents::One(tensor) => (Vec::new(), vec![tensor]),
         Contents::Many(named) => named.iter().map(|(name, tensor)| (as_text(name), tensor)).unzip(),
     };
-    let Some(first) = tensors.first() else { fail!("file::write", "a table needs a column, and this dict is empty") };
+    let Some(first) = tensors.first() else { fail!(Code::FileWrite, "a table needs a column, and this dict is empty") };
     for tensor in &tensors {
         if tensor.rank() > 2 || (tensor.rank() != 1 && !names.is_empty()) {
             let error =
-                error!("shape::rank", "a .csv file holds a matrix, a vector or a dict of vectors, not {tensor}");
+                error!(Code::ShapeRank, "a .csv file holds a matrix, a vector or a dict of vectors, not {tensor}");
             return Err(error.help("reshape it, or save it as .npy or .npz").blame(tensor));
         }
         if !names.is_empty() {
             crate::shape::require(first.size(0).equals(tensor.size(0))).map_err(|why| {
-                let error = error!("shape::join", "columns must be equally long, but these are {first} and {tensor}");
+                let error = error!(Code::ShapeJoin, "columns must be equally long, but these are {first} and {tensor}");
                 error.blame_axis(first, 0).blame_axis(tensor, 0).because(why)
             })?;
         }

@@ -103,7 +103,7 @@ fn per_side<T: Clone>(c: &Call, name: &str, sides: usize, convert: fn(&Value) ->
         each if each.len() == sides => each.iter().map(convert).collect(),
         each => {
             let (given, sides) = (count(each.len(), "value"), count(sides, "axis"));
-            fail!("shape::rank", "`{name}` has {given}, but the input has {sides} after its batch and channels")
+            fail!(Code::ShapeRank, "`{name}` has {given}, but the input has {sides} after its batch and channels")
         }
     })
 }
@@ -157,15 +157,15 @@ fn interpolate(c: &Call) -> Result<Tensor> {
     let (x, mode, (filter, least, most)) = (c.tensor("input")?, c.str("mode")?, one_of(c, "mode", &modes)?);
     if !(least..=most).contains(&x.rank()) {
         let ranks = if least == most { least.to_string() } else { format!("{least} to {most}") };
-        let error = error!("shape::rank", "mode '{mode}' needs {ranks} axes, but {x} has {}", x.rank());
+        let error = error!(Code::ShapeRank, "mode '{mode}' needs {ranks} axes, but {x} has {}", x.rank());
         return Err(error.help("the first two axes are the batch and the channels").blame(&x));
     } else if c.has("align_corners") && !matches!(filter, Filter::Linear | Filter::Cubic) {
-        fail!("value::argument", "`align_corners` has no meaning in mode '{mode}'");
+        fail!(Code::ValueArgument, "`align_corners` has no meaning in mode '{mode}'");
     }
     let mut targets = match (c.has("size"), c.has("scale_factor")) {
         (true, false) => per_side(c, "size", x.rank() - 2, |size| size.to_axis().map(Target::Size))?,
         (false, true) => per_side(c, "scale_factor", x.rank() - 2, |scale| scale.to_float().map(Target::Scale))?,
-        _ => fail!("type::arguments", "`interpolate` needs exactly one of `size` and `scale_factor`"),
+        _ => fail!(Code::TypeArguments, "`interpolate` needs exactly one of `size` and `scale_factor`"),
     };
     if c.flag("recompute_scale_factor")? {
         for (target, old) in targets.iter_mut().zip(&x.axes[2..]) {

@@ -8,7 +8,7 @@ pub fn register(r: &mut Registry) {
         "arange(6).reshape(2, -1)",
         |c| {
             if c.rest("shape").is_empty() {
-                fail!("type::arguments", "`reshape` needs the new shape");
+                fail!(Code::TypeArguments, "`reshape` needs the new shape");
             }
             in_order(c, |x, is_reversed| {
                 let mut axes = sizes(c, "shape")?;
@@ -107,6 +107,6 @@ pub fn in_order(c: &Call, change: impl Fn(&Tensor, bool) -> Result<Tensor>) -> R
     match &*c.str("order")? {
         "C" | "A" | "K" => change(&c.tensor("a")?, false),
         "F" => view::reversed_axes(&change(&view::reversed_axes(&c.tensor("a")?)?, true)?),
-        other => fail!("value::argument", "the order is 'C' or 'F', not '{other}'"),
+        other => fail!(Code::ValueArgument, "the order is 'C' or 'F', not '{other}'"),
     }
 }

@@ -86,10 +86,10 @@ fn assert_all(c: &Call, relation: &str, test: impl Fn(&Tensor, &Tensor) -> Resul
     if a.rank() > 0 && b.rank() > 0 {
         let message = || format!("the shapes are not equal: {a} and {b}");
         if a.rank() != b.rank() {
-            return Err(Error::new("shape::rank", message()).blame(&a).blame(&b));
+            return Err(Error::new(Code::ShapeRank, message()).blame(&a).blame(&b));
         }
         for axis in 0..a.rank() {
-            crate::ops::axes::require_same((&a, axis), (&b, axis), "shape::size", |_, _| message())?;
+            crate::ops::axes::require_same((&a, axis), (&b, axis), Code::ShapeSize, |_, _| message())?;
         }
     }
     let failures = test(&a, &b)?.apply(&ufunc::LOGICAL_NOT)?;
@@ -102,7 +102,7 @@ fn assert_all(c: &Call, relation: &str, test: impl Fn(&Tensor, &Tensor) -> Resul
         .filter(|note| !note.is_empty())
         .map_or(String::new(), |note| format!("{note}: "));
     let total = count(failures.count(), "element");
-    Err(error!("value::assert", "{note}not {relation} in {failed} of {total}; the greatest difference is {gap}")
+    Err(error!(Code::ValueAssert, "{note}not {relation} in {failed} of {total}; the greatest difference is {gap}")
         .blame(&a)
         .blame(&b))
 }

@@ -18,11 +18,13 @@ pub fn register(r: &mut Registry) {
             match x.rank() {
                 1 => from_diagonal(&x, &k),
                 2 => Ok(diagonal(&x, &k, 0, 1)?.with_form(Form::ReadOnly)),
-                rank => {
-                    Err(error!("shape::rank", "`diag` takes a vector or a matrix, but {x} has {}", count(rank, "axis"))
-                        .help("`diagonal` takes a stack of matrices")
-                        .blame(&x))
-                }
+                rank => Err(error!(
+                    Code::ShapeRank,
+                    "`diag` takes a vector or a matrix, but {x} has {}",
+                    count(rank, "axis")
+                )
+                .help("`diagonal` takes a stack of matrices")
+                .blame(&x)),
             }
         },
     );

@@ -100,7 +100,7 @@ fn described(c: &Call, kind: &str, fits: fn(DType) -> bool) -> Result<DType> {
     let dtype =
         c.read("dtype", |value| value.to_number().map_or_else(|_| value.to_dtype(), |_| Ok(value.to_tensor()?.dtype)))?;
     if !fits(dtype) {
-        fail!("type::dtype", "`{}` describes {kind} dtype, not {dtype}", c.builtin.name);
+        fail!(Code::TypeDtype, "`{}` describes {kind} dtype, not {dtype}", c.builtin.name);
     }
     Ok(dtype)
 }

@@ -11,7 +11,7 @@ pub fn register(r: &mut Registry) {
             match (c.get("x").is_bound(), c.get("y").is_bound()) {
                 (true, true) => elementwise::choose(&condition, &c.tensor("x")?, &c.tensor("y")?).map(Value::from),
                 (false, false) => index::nonzero(&crate::ops::view::padded_left(&condition, 1)?).map(Value::tuple),
-                _ => fail!("type::arguments", "`where` takes both `x` and `y`, or neither"),
+                _ => fail!(Code::TypeArguments, "`where` takes both `x` and `y`, or neither"),
             }
         },
     );

@@ -97,12 +97,14 @@ pub fn register(r: &mut Registry) {
             if conditions.len() != choices.len() || choices.is_empty() {
                 let (conditions, choices) = (count(conditions.len(), "condition"), count(choices.len(), "choice"));
                 fail!(
-                    "value::length",
+                    Code::ValueLength,
                     "`select` needs one or more conditions with a choice each, but got {conditions} and {choices}"
                 );
             }
             if let Some(other) = conditions.iter().find(|condition| condition.dtype != DType::Bool) {
-                return Err(error!("type::dtype", "a condition must hold bools, but this one is {other}").blame(other));
+                return Err(
+                    error!(Code::TypeDtype, "a condition must hold bools, but this one is {other}").blame(other)
+                );
             }
             let options: Vec<_> = choices.iter().chain([&default]).collect();
             broadcast(&Vec::from_iter(conditions.iter().chain(options.iter().copied())), "select")?;

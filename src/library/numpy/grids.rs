@@ -117,7 +117,7 @@ fn parts(c: &Call) -> Result<Vec<Tensor>> {
     let part = |item: &Value| match item {
         Value::Slice(slice) => range(&slice.items),
         Value::Str(_) => {
-            fail!("syntax::unsupported", "tsr does not support a string of options in `{}`", c.builtin.name)
+            fail!(Code::SyntaxUnsupported, "tsr does not support a string of options in `{}`", c.builtin.name)
         }
         _ => item.to_tensor(),
     };

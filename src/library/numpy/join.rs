@@ -120,7 +120,7 @@ fn split(
 fn block(value: &Value, level: usize) -> Result<(Tensor, usize)> {
     let items = match value {
         Value::List(_) if level == MAX_RANK => {
-            fail!("limit::rank", "these lists are nested more deeply than the limit of {MAX_RANK} axes")
+            fail!(Code::LimitRank, "these lists are nested more deeply than the limit of {MAX_RANK} axes")
         }
         Value::List(_) => value.to_several()?,
         Value::Tuple(_) => return Err(value.refuse("nested lists")),
@@ -129,7 +129,7 @@ fn block(value: &Value, level: usize) -> Result<(Tensor, usize)> {
     crate::limits::check_interrupt()?;
     let (parts, depths): (Vec<_>, Vec<_>) = items.iter().map(|item| block(item, level + 1)).collect::<Result<_>>()?;
     if depths.iter().any(|depth| *depth != depths[0]) {
-        fail!("shape::ragged", "the blocks are not all nested equally deeply");
+        fail!(Code::ShapeRagged, "the blocks are not all nested equally deeply");
     }
     let depth = depths.first().map_or(1, |depth| depth + 1);
     let rank = parts.iter().map(Tensor::rank).fold(depth, usize::max);
@@ -145,7 +145,7 @@ pub fn concat_as(inputs: &[Tensor], axis: i64, prepare: impl Fn(&Tensor) -> Resu
 /// scaled by that length.
 pub fn joining(c: &Call, join: impl Fn(&[Tensor]) -> Result<Tensor>) -> Result<Tensor> {
     if let (Value::Tensor(_), Value::Tensor(_)) = (c.get("arrays"), c.get("axis")) {
-        let error = error!("type::argument", "`{}` takes its tensors in one list", c.builtin.name);
+        let error = error!(Code::TypeArgument, "`{}` takes its tensors in one list", c.builtin.name);
         return Err(error.help(format!("write `{}([a, b])`", c.builtin.name)));
     }
     let list = c.read("arrays", |arrays| c.interp.collect(arrays))?;

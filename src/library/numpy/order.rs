@@ -47,7 +47,7 @@ pub fn register(r: &mut Registry) {
             require_vector(&edges, "`bins`")?;
             match edges.to_vec::<f64>() {
                 Ok(known) if !known.is_sorted() && !known.iter().rev().is_sorted() => {
-                    Err(error!("value::argument", "the edges of the bins must increase or decrease").blame(&edges))
+                    Err(error!(Code::ValueArgument, "the edges of the bins must increase or decrease").blame(&edges))
                 }
                 Ok(known) if !known.is_sorted() => {
                     Tensor::from(edges.size(0)).sub(order::search(&flip(&edges, &[0])?, &x, after)?)

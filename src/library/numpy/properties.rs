@@ -76,7 +76,7 @@ pub fn register(r: &mut Registry) {
             let (x, names) = (c.tensor("a")?, c.spread("names")?);
             if names.len() != x.rank() {
                 return Err(error!(
-                    "shape::rank",
+                    Code::ShapeRank,
                     "{x} has {}, but there are names for {}",
                     count(x.rank(), "axis"),
                     names.len()
@@ -108,7 +108,7 @@ pub fn register(r: &mut Registry) {
 fn axis_name(name: &Value) -> Result<&'static Name> {
     let name = name.to_str()?;
     if name.contains('\n') {
-        fail!("value::argument", "the name of an axis cannot have a line break");
+        fail!(Code::ValueArgument, "the name of an axis cannot have a line break");
     }
     Ok(Name::declared(Symbol::new(&name)))
 }

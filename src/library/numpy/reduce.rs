@@ -94,7 +94,7 @@ pub fn refuse_dim(c: &Call) -> Result<()> {
             _ => "PyTorch's also gives the positions, which here come from `argmax`, `argmin` or `argsort`",
         },
     );
-    Err(error!("name::keyword", "`{name}` has no keyword `dim`, because PyTorch's `{name}` means something else")
+    Err(error!(Code::NameKeyword, "`{name}` has no keyword `dim`, because PyTorch's `{name}` means something else")
         .help(format!("write `axis=`; {difference}")))
 }
 
@@ -115,10 +115,10 @@ pub fn fold(c: &Call, ufunc: &Ufunc) -> Result<Tensor> {
     let (mask, is_ordered) =
         (c.optional("where", Value::to_tensor)?, ufunc.loops.iter().any(|loops| loops[0].fold.is_none()));
     if is_ordered && (initial.is_some() || mask.is_some()) {
-        fail!("syntax::unsupported", "tsr does not support `initial` or `where` in `{}.reduce`", ufunc.name);
+        fail!(Code::SyntaxUnsupported, "tsr does not support `initial` or `where` in `{}.reduce`", ufunc.name);
     }
     if is_ordered && over.axes.len() > 1 {
-        fail!("shape::axis", "`{}` depends on the order of its inputs, so it reduces only one axis", ufunc.name);
+        fail!(Code::ShapeAxis, "`{}` depends on the order of its inputs, so it reduces only one axis", ufunc.name);
     }
     initial.iter().try_for_each(|initial| crate::ops::axes::require_single(initial, "can be `initial`"))?;
     let x = match mask {
@@ -147,7 +147,7 @@ fn neutral(ufunc: &Ufunc, dtype: DType, initial: Option<&Tensor>) -> Result<Tens
         (Ok(identity), _) => identity.cast(dtype),
         (_, Some(initial)) => initial.cast(dtype),
         _ => fail!(
-            "value::argument",
+            Code::ValueArgument,
             "`where` may leave no elements to take the {} of, so it needs `initial`",
             ufunc.name
         ),

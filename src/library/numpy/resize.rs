@@ -57,7 +57,7 @@ fn pairs(c: &Call, name: &str, x: &Tensor) -> Result<Tensor> {
     broadcast_to(&given, [Axis::new(x.rank()), Axis::new(2)].into_iter().collect()).map_err(|_| {
         let (axes, shape) = (count(x.rank(), "axis"), crate::error::joined(&given.axes));
         let error = error!(
-            "shape::pad",
+            Code::ShapePad,
             "`{name}` needs a pair (before, after) for each of the {axes} of {x}, but has shape [{shape}]"
         );
         error.help("one number, or one pair, counts for every axis").blame(x).blame(&given)
@@ -67,7 +67,7 @@ fn pairs(c: &Call, name: &str, x: &Tensor) -> Result<Tensor> {
 fn pad(c: &Call) -> Result<Tensor> {
     let (x, mode) = (array(c, "a")?, c.str("mode")?);
     if matches!(&*mode, "linear_ramp" | "maximum" | "mean" | "median" | "minimum" | "empty") {
-        fail!("syntax::unsupported", "tsr does not support padding with the mode '{mode}'");
+        fail!(Code::SyntaxUnsupported, "tsr does not support padding with the mode '{mode}'");
     }
     let modes: [(_, Option<resize::Source>); 5] = [
         ("constant", None),

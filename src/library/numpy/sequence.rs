@@ -25,7 +25,7 @@ pub fn register(r: &mut Registry) {
             let (x, times) = (array(c, "a")?, c.int("n")?);
             match times {
                 0 => return Ok(x),
-                ..0 => fail!("value::argument", "the order of a difference cannot be negative, but it is {times}"),
+                ..0 => fail!(Code::ValueArgument, "the order of a difference cannot be negative, but it is {times}"),
                 _ => axes::require_rank(&x, 1, "diff")?,
             }
             let axis = c.axis("axis", &x)?;

@@ -24,7 +24,7 @@ pub fn register(r: &mut Registry) {
             }
             let axes = repeatable_axes(c, &x)?;
             if shifts.len() != axes.len() && shifts.len() != 1 && axes.len() != 1 {
-                fail!("shape::axis", "there are {} for {}", count(shifts.len(), "shift"), count(axes.len(), "axis"));
+                fail!(Code::ShapeAxis, "there are {} for {}", count(shifts.len(), "shift"), count(axes.len(), "axis"));
             }
             let mut moves = shifts.iter().cycle().zip(axes.iter().cycle()).take(shifts.len().max(axes.len()));
             moves.try_fold(x, |x, (by, &axis)| shift::roll(&x, by, axis))
@@ -39,7 +39,7 @@ pub fn register(r: &mut Registry) {
             require_rank(&x, 2, "rot90")?;
             match if c.has("axes") { c.axes("axes", &x)? } else { vec![0, 1] }[..] {
                 [from, to] => shift::rotate(&x, c.int("k")?, from, to),
-                ref axes => fail!("shape::axis", "`rot90` turns in a plane of 2 axes, not {}", axes.len()),
+                ref axes => fail!(Code::ShapeAxis, "`rot90` turns in a plane of 2 axes, not {}", axes.len()),
             }
         },
     );

@@ -105,13 +105,13 @@ pub fn quantile(c: &Call, whole: f64) -> Result<Tensor> {
     let ((x, over), q, method) = (over(c)?, c.tensor("q")?, c.str("method")?);
     if let Some(outside) = q.to_vec::<f64>().into_iter().flatten().find(|q| !(0.0..=whole).contains(q)) {
         return Err(error!(
-            "value::argument",
+            Code::ValueArgument,
             "a {} lies between 0 and {whole}, so it cannot be {outside}", c.builtin.name
         )
         .blame(&q));
     }
     if method.contains('_') || matches!(&*method, "hazen" | "weibull") {
-        fail!("syntax::unsupported", "tsr does not support the method '{method}'");
+        fail!(Code::SyntaxUnsupported, "tsr does not support the method '{method}'");
     }
     let methods =
         [("linear", Linear), ("midpoint", Midpoint), ("lower", Lower), ("higher", Higher), ("nearest", Nearest)];
@@ -129,7 +129,7 @@ fn covariance(c: &Call, ddof: f64) -> Result<Tensor> {
 
 fn histogram(c: &Call) -> Result<Value> {
     if let Value::Str(rule) = c.get("bins") {
-        fail!("syntax::unsupported", "tsr does not support choosing bins by the rule '{rule}'");
+        fail!(Code::SyntaxUnsupported, "tsr does not support choosing bins by the rule '{rule}'");
     }
     let range = c.optional("range", |range| match &range.to_several()?[..] {
         [low, high] if low.to_number().is_ok() && high.to_number().is_ok() => Ok([low.to_tensor()?, high.to_tensor()?]),

@@ -146,7 +146,7 @@ fn binary(c: &Call) -> Result<&'static Ufunc> {
     let name = c.get("self").downcast::<Builtin>().map_or("", |builtin| builtin.name);
     let found = ufunc::ALL.iter().copied().find(|ufunc| ufunc.name == name && ufunc.arity == 2);
     found.ok_or_else(|| {
-        error!("type::arguments", "`.{}` needs a function of two inputs, but `{name}` has one", c.builtin.name)
+        error!(Code::TypeArguments, "`.{}` needs a function of two inputs, but `{name}` has one", c.builtin.name)
     })
 }
 

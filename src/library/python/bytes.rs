@@ -40,7 +40,7 @@ pub fn register(r: &mut Registry) {
             .map(byte)
             .collect::<Option<_>>()
             .map(Value::Bytes)
-            .ok_or_else(|| error!("value::number", "these are not pairs of hexadecimal digits"))
+            .ok_or_else(|| error!(Code::ValueNumber, "these are not pairs of hexadecimal digits"))
     });
 
     r.members_of(Native::Str);
@@ -55,7 +55,7 @@ pub fn register(r: &mut Registry) {
 
 fn from_integers(c: &Call, items: &Value) -> Result<Vec<u8>> {
     let byte = |item: &Value| {
-        u8::try_from(item.to_int()?).map_err(|_| error!("value::number", "a byte lies between 0 and 255"))
+        u8::try_from(item.to_int()?).map_err(|_| error!(Code::ValueNumber, "a byte lies between 0 and 255"))
     };
     items.to_bytes().map(|bytes| bytes.to_vec()).or_else(|_| c.interp.items(items)?.iter().map(byte).collect())
 }
@@ -67,7 +67,7 @@ fn new(c: &Call) -> Result<Value> {
         object if let Some(bytes) = c.interp.custom(object, symbol!("__bytes__"), &[]) => bytes,
         length if length.is(Native::Int) => {
             let length = usize::try_from(length.to_int()?)
-                .map_err(|_| error!("value::number", "a length cannot be negative"))?;
+                .map_err(|_| error!(Code::ValueNumber, "a length cannot be negative"))?;
             reserve(2 * length as u128, || "these bytes".into()).map(|()| vec![0; length].as_slice().into())
         }
         Value::Tensor(_) => Err(crate::eval::unsupported("the bytes of a tensor")),
@@ -159,7 +159,7 @@ pub fn decode(bytes: &[u8], encoding: &str, errors: Errors) -> Result<String> {
     };
     match errors {
         Errors::Strict if is_malformed => {
-            Err(error!("value::encoding", "these bytes are not {encoding} text").raising(Native::UnicodeDecodeError))
+            Err(error!(Code::ValueEncoding, "these bytes are not {encoding} text").raising(Native::UnicodeDecodeError))
         }
         Errors::Ignore if is_malformed => Ok(text.replace(char::REPLACEMENT_CHARACTER, "")),
         _ => Ok(text.into_owned()),
@@ -182,7 +182,7 @@ fn encode(text: &str, encoding: &str, errors: Errors) -> Result<Value> {
             Errors::Replace => bytes.push(b'?'),
             Errors::Strict => {
                 return Err(
-                    error!("value::encoding", "{encoding} has no {character:?}").raising(Native::UnicodeEncodeError)
+                    error!(Code::ValueEncoding, "{encoding} has no {character:?}").raising(Native::UnicodeEncodeError)
                 );
             }
         }
@@ -201,7 +201,7 @@ fn to_bytes(c: &Call) -> Result<Value> {
         + u32::from(is_signed && number != 0);
     if (number < 0 && !is_signed) || bits as usize > length.saturating_mul(8) {
         fail!(
-            "value::overflow",
+            Code::ValueOverflow,
             "{number} does not fit in {}",
             count(length, if is_signed { "signed byte" } else { "unsigned byte" })
         );
@@ -222,5 +222,5 @@ fn from_bytes(c: &Call) -> Result<i128> {
     }
     let start = -i128::from(c.flag("signed")? && bytes.first().is_some_and(|first| *first >= 0x80));
     let number = bytes.iter().try_fold(start, |number, byte| number.checked_mul(256)?.checked_add((*byte).into()));
-    number.ok_or_else(|| error!("value::overflow", "this number is too large: integers have 128 bits"))
+    number.ok_or_else(|| error!(Code::ValueOverflow, "this number is too large: integers have 128 bits"))
 }

@@ -48,7 +48,7 @@ fn new_super(c: &Call) -> Result<Value> {
     };
     if !own.derives_from(&after) {
         fail!(
-            "type::argument",
+            Code::TypeArgument,
             "`super` needs an instance or a subclass of `{}`, but got {}",
             after.name(),
             receiver.described()
@@ -60,7 +60,7 @@ fn new_super(c: &Call) -> Result<Value> {
 
 fn new_class(c: &Call, meta: &Rc<Type>, args: &[Arg]) -> Result<Value> {
     let [name, bases, members, keywords @ ..] = args else {
-        fail!("type::arguments", "a new class needs a name, bases and a dict")
+        fail!(Code::TypeArguments, "a new class needs a name, bases and a dict")
     };
     let members = members.value.as_dict().ok_or_else(|| members.value.refuse("a dict"))?.read().clone();
     c.interp.make_class(meta, Symbol::new(&name.value.to_str()?), &bases.value.to_several()?, members, keywords)
@@ -111,7 +111,7 @@ fn names(r: &mut Registry) {
             Type { names: Some(names), native: None, .. } => {
                 c.str("value").map(|new| names.write().set_variable(Symbol::new(name), new.into()))
             }
-            class => fail!("type::class", "`{}` is built in, so it cannot be changed", class.name()),
+            class => fail!(Code::TypeClass, "`{}` is built in, so it cannot be changed", class.name()),
         });
     }
     r.method("__module__", |c| {

@@ -62,7 +62,7 @@ pub fn register(r: &mut Registry) {
         dict.read().known().map(drop)?;
         let last = dict.write().pop_last();
         last.map(|(key, value)| Value::tuple([key, value]))
-            .ok_or_else(|| error!("value::empty", "this dict is empty").raising(Native::KeyError))
+            .ok_or_else(|| error!(Code::ValueEmpty, "this dict is empty").raising(Native::KeyError))
     });
     r.method("copy(self)", |c| Ok(dict(c)?.read().clone()));
     r.method("clear(self)", |c| dict(c).map(|dict| *dict.write() = Dict::default()));
@@ -82,7 +82,7 @@ fn update(c: &Call, dict: &Namespace) -> Result<()> {
     match &c.rest("entries")[..] {
         [] => {}
         [entries] => c.interp.update(dict, entries)?,
-        _ => fail!("type::arguments", "a dict takes one mapping or sequence by position"),
+        _ => fail!(Code::TypeArguments, "a dict takes one mapping or sequence by position"),
     }
     c.keywords().try_for_each(|(key, value)| c.interp.insert(dict, &key.into(), value.clone()))
 }

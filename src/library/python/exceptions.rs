@@ -68,7 +68,7 @@ fn with_fields(r: &mut Registry, class: Native, names: &'static str, least: usiz
         let given = names[..positional].iter().copied().zip(&args).filter(|_| args.len() >= least);
         for (name, value) in given.chain(c.keywords()) {
             if !names.contains(&name) {
-                fail!("name::keyword", "`{}` has no keyword `{name}`", class.name());
+                fail!(Code::NameKeyword, "`{}` has no keyword `{name}`", class.name());
             }
             set_slot(c, Symbol::new(name), value.clone())?;
         }

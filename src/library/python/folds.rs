@@ -64,7 +64,7 @@ fn all_are(c: &Call, wanted: bool) -> Result<Truth> {
 
 fn extreme(c: &Call, beats: CompareOp) -> Result<Value> {
     let items = match &c.rest("items")[..] {
-        [] => fail!("type::arguments", "`{}` needs at least one argument", c.builtin.name),
+        [] => fail!(Code::TypeArguments, "`{}` needs at least one argument", c.builtin.name),
         [only] => only.clone(),
         several => Value::tuple(several.to_vec()),
     };
@@ -88,5 +88,5 @@ fn extreme(c: &Call, beats: CompareOp) -> Result<Value> {
         Ok(true)
     })?;
     let found = best.map(|best| best.0).or(Some(c.get("default").clone()).filter(Value::is_bound));
-    found.ok_or_else(|| error!("value::empty", "there is no {} of an empty sequence", c.builtin.name))
+    found.ok_or_else(|| error!(Code::ValueEmpty, "there is no {} of an empty sequence", c.builtin.name))
 }

@@ -212,7 +212,7 @@ fn generators(r: &mut Registry) {
         let exit = c.interp.raised(c.interp.exception_from(c.interp.class(Native::GeneratorExit).clone().into())?)?;
         match c.interp.catching(|| generator(c)?.resume(c.interp, c.get("self"), Err(exit))) {
             Ok(GeneratorStep::Item(_)) => {
-                Err(error!("value::generator", "this generator gave an item while it was being closed")
+                Err(error!(Code::ValueGenerator, "this generator gave an item while it was being closed")
                     .raising(Native::RuntimeError))
             }
             Err(error) if !is_exception(&error, Native::GeneratorExit) => Err(error),

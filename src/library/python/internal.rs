@@ -21,7 +21,7 @@ pub fn register(r: &mut Registry) {
     r.method("_unknown_text()", |_| Ok(Unknown::Str));
     r.method("_no_keyword(owner, name, known)", |c| -> Result<()> {
         let known = c.interp.items(c.get("known"))?.iter().map(Value::to_str).collect::<Result<Vec<_>>>()?;
-        let error = error!("name::keyword", "`{}` has no keyword `{}`", c.str("owner")?, name(c)?);
+        let error = error!(Code::NameKeyword, "`{}` has no keyword `{}`", c.str("owner")?, name(c)?);
         Err(error.suggest(&c.str("name")?, known.iter().map(|name| &**name)))
     });
     r.method("_weak(value)", |c| weak(c.get("value")));
@@ -66,6 +66,6 @@ fn weak(value: &Value) -> Result<Value> {
             let value = value.clone();
             reader(move || value.clone())
         }
-        _ => fail!("type::argument", "{} cannot be weakly referenced", value.described()),
+        _ => fail!(Code::TypeArgument, "{} cannot be weakly referenced", value.described()),
     })
 }

@@ -121,7 +121,7 @@ pub fn register(r: &mut Registry) {
 }
 
 pub fn exhausted() -> Error {
-    error!("value::exhausted", "this iterator has no more items")
+    error!(Code::ValueExhausted, "this iterator has no more items")
 }
 
 fn slice(bounds: [Value; 3]) -> Value {

@@ -78,7 +78,7 @@ pub fn register(r: &mut Registry) {
         };
         let step = if slice.items[2].is_none() { 1 } else { slice.items[2].to_i64()? };
         if step == 0 {
-            fail!("value::step", "the step of a slice cannot be 0");
+            fail!(Code::ValueStep, "the step of a slice cannot be 0");
         }
         let (first, last) = if step > 0 { (0, length.max(0)) } else { (-1, length.max(0) - 1) };
         let bound = |bound: &Value, usual| match bound {
@@ -108,7 +108,7 @@ fn find(c: &Call) -> Result<usize> {
             return Ok(at);
         }
     }
-    fail!("value::missing", "{} is not in this {}", c.interp.outline(c.get("value"))?, c.receiver().noun())
+    fail!(Code::ValueMissing, "{} is not in this {}", c.interp.outline(c.get("value"))?, c.receiver().noun())
 }
 
 fn remove(c: &Call, index: Result<Value>) -> Result<()> {
@@ -136,7 +136,7 @@ pub fn sort(c: &Call, target: &Value) -> Result<()> {
     let is_changed = list(target)?.read().items.len() != keys.len();
     *list(target)?.write() = own;
     if is_changed {
-        fail!("value::changed", "this list changed while it was being sorted");
+        fail!(Code::ValueChanged, "this list changed while it was being sorted");
     }
     Ok(())
 }

@@ -102,7 +102,7 @@ fn real(c: &Call, arguments: &[Value], function: impl Fn(&[f64]) -> f64) -> Resu
     let is_outside = result.is_nan() && !inputs.iter().any(|input| input.is_nan());
     if is_outside || (result.is_infinite() && inputs.iter().all(|input| input.is_finite())) {
         let error = error!(
-            "value::number",
+            Code::ValueNumber,
             "`math.{name}` has no finite result for {}: that is outside its domain",
             crate::error::joined(inputs)
         );
@@ -122,7 +122,7 @@ fn compensated_sum(terms: &[f64]) -> f64 {
 fn natural(c: &Call, name: &str) -> Result<i128> {
     let value = c.read(name, Value::to_int)?;
     if value < 0 {
-        Err(error!("value::number", "`{}` is not defined for negative numbers", c.builtin.name))
+        Err(error!(Code::ValueNumber, "`{}` is not defined for negative numbers", c.builtin.name))
     } else {
         Ok(value)
     }

@@ -60,7 +60,7 @@ fn making(r: &mut Registry) {
         let is_refused =
             !c.interp.inherits(&class, symbol!("__new__")) || c.interp.inherits(&class, symbol!("__init__"));
         if c.args.len() > 1 && class.form == Native::Object && is_refused && !class.is_open {
-            fail!("type::arguments", "`object.__new__` takes the class and nothing else");
+            fail!(Code::TypeArguments, "`object.__new__` takes the class and nothing else");
         }
         c.interp.allocate(&class)
     });
@@ -69,15 +69,15 @@ fn making(r: &mut Registry) {
         match c.interp.inherits(&class, symbol!("__init__")) {
             _ if c.args.len() == 1 || class.is_open => Ok(()),
             true if !c.interp.inherits(&class, symbol!("__new__")) => Ok(()),
-            true => fail!("type::arguments", "`{}` takes no arguments, as it has no `__init__`", class.name()),
+            true => fail!(Code::TypeArguments, "`{}` takes no arguments, as it has no `__init__`", class.name()),
             false => {
-                fail!("type::arguments", "no base of `{}` has an `__init__` that takes these arguments", class.name())
+                fail!(Code::TypeArguments, "no base of `{}` has an `__init__` that takes these arguments", class.name())
             }
         }
     });
     r.method("__init_subclass__(cls, **keywords)", |c| match c.keywords().next() {
         Some((keyword, _)) if !class(c, "cls")?.is_open => {
-            fail!("name::keyword", "no base of this class takes the keyword `{keyword}`")
+            fail!(Code::NameKeyword, "no base of this class takes the keyword `{keyword}`")
         }
         _ => Ok(()),
     });
@@ -91,7 +91,7 @@ fn attributes(r: &mut Registry) {
         let is_fixed = |class: &crate::value::Type| class.native.is_some_and(|native| native != Native::Module);
         match c.interp.body_of(c.get("self"))? {
             Some(body) if new.form == old.form && !is_fixed(&new) && !is_fixed(&old) => body.write().class = new,
-            _ => fail!("type::class", "{} cannot become an instance of `{}`", c.get("self").described(), new.name()),
+            _ => fail!(Code::TypeClass, "{} cannot become an instance of `{}`", c.get("self").described(), new.name()),
         }
         // It may be a descriptor, and have become another kind.
         revise();
@@ -107,14 +107,14 @@ fn attributes(r: &mut Registry) {
         let dict = c.get("value").as_dict().ok_or_else(|| c.get("value").refuse("a dict"))?;
         match c.interp.body_of(c.get("self"))? {
             Some(body) if body.read().dict.is_some() => body.write().dict = Some(dict),
-            _ => fail!("type::attribute", "{} has no `__dict__`", c.get("self").described()),
+            _ => fail!(Code::TypeAttribute, "{} has no `__dict__`", c.get("self").described()),
         }
         Ok(())
     });
     r.method("__getattribute__(self, name)", |c| {
         let (owner, name, class) = (&c.args[0], name(c)?, c.interp.type_of(c.get("self"))?);
         let found = c.interp.plain_attribute(owner, &class, name, c.interp.member(&class, name))?;
-        found.ok_or_else(|| error!("name::attribute", "{} has no attribute `{name}`", owner.value.described()))
+        found.ok_or_else(|| error!(Code::NameAttribute, "{} has no attribute `{name}`", owner.value.described()))
     });
     let set = |c: &Call, value: Value| {
         let (owner, name) = (c.get("self"), name(c)?);

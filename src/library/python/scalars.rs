@@ -25,7 +25,7 @@ pub fn register(r: &mut Registry) {
                 .replace('_', "")
                 .parse::<f64>()
                 .map(Value::from)
-                .map_err(|_| error!("value::number", "'{text}' is not a number")),
+                .map_err(|_| error!(Code::ValueNumber, "'{text}' is not a number")),
             Value::Unknown(Unknown::Str) => Ok(Unknown::Float.into()),
             _ => c.interp.binary(BinaryOp::Div, &plain(c, "x")?, &1_i64.into()),
         }
@@ -56,7 +56,7 @@ pub fn register(r: &mut Registry) {
         }
         match c.str("x")?.chars().collect::<Vec<_>>()[..] {
             [only] => Ok(only as usize),
-            _ => fail!("type::argument", "`ord` takes one character"),
+            _ => fail!(Code::TypeArgument, "`ord` takes one character"),
         }
     });
     r.def("chr(x)", "The character at a code point.", "chr(97)", |c| {
@@ -65,7 +65,7 @@ pub fn register(r: &mut Registry) {
             .ok()
             .and_then(char::from_u32)
             .map(String::from)
-            .ok_or_else(|| error!("value::number", "{code} is no character"))
+            .ok_or_else(|| error!(Code::ValueNumber, "{code} is no character"))
     });
     r.def("abs(x)", "The absolute value of a number, or of each element.", "abs(-3)", |c| match c.get("x").number() {
         _ if let Some(result) = c.interp.overriding(c.get("x"), symbol!("__abs__"), &[]) => result,
@@ -185,11 +185,11 @@ pub fn whole(number: &Value, round: fn(f64) -> f64) -> Result<Value> {
         (_, Number::Int(value)) => value.into(),
         (_, Number::Float(value)) if value.abs() < i128::MAX as f64 => (round(value) as i128).into(),
         (_, Number::Float(value)) if value.is_finite() => {
-            fail!("value::overflow", "{value:e} is too large: integers have 128 bits")
+            fail!(Code::ValueOverflow, "{value:e} is too large: integers have 128 bits")
         }
         (_, Number::Float(value)) => {
             let error =
-                error!("value::number", "{} cannot be made an integer", crate::value::float_text(value, DType::F64));
+                error!(Code::ValueNumber, "{} cannot be made an integer", crate::value::float_text(value, DType::F64));
             return Err(if value.is_nan() { error } else { error.raising(Native::OverflowError) });
         }
         _ => Dim::unknown().into(),
@@ -204,12 +204,12 @@ fn parse_integer(text: &str, base: i64) -> Result<i128> {
     prefixed.into_iter().for_each(|(prefix, _)| digits = digits.replacen(prefix, "", 1));
     let base = prefixed.map_or(if base == 0 { 10 } else { base }, |prefixed| prefixed.1);
     let parsed = (2..=36).contains(&base).then(|| i128::from_str_radix(&digits, base as u32).ok()).flatten();
-    parsed.ok_or_else(|| error!("value::number", "'{text}' is not an integer of 128 bits in base {base}"))
+    parsed.ok_or_else(|| error!(Code::ValueNumber, "'{text}' is not an integer of 128 bits in base {base}"))
 }
 
 fn modular_power(base: i128, exponent: i128, modulus: i128) -> Result<Value> {
     if modulus == 0 || exponent < 0 {
-        fail!("value::number", "`pow` with three arguments needs a modulus other than 0 and an exponent from 0 up");
+        fail!(Code::ValueNumber, "`pow` with three arguments needs a modulus other than 0 and an exponent from 0 up");
     }
     // Doubling and adding stays within 128 bits where multiplying would not.
     let size = modulus.unsigned_abs();

@@ -77,7 +77,7 @@ pub fn register(r: &mut Registry) {
         let last = set.read().known()?.next_back().map(|(item, _)| item.clone());
         let item =
             if set.read().len() <= FEW { c.interp.next(&mut c.interp.builtin_cursor(&c.receiver())?)? } else { last };
-        let item = item.ok_or_else(|| error!("value::empty", "this set is empty").raising(Native::KeyError))?;
+        let item = item.ok_or_else(|| error!(Code::ValueEmpty, "this set is empty").raising(Native::KeyError))?;
         c.interp.remove(&set, &item).map(|_| item)
     });
 }

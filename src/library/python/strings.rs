@@ -220,7 +220,7 @@ fn split<'a>(c: &Call, text: &'a str, backwards: bool) -> Result<Vec<&'a str>> {
     let most = (c.int("maxsplit")? as usize).saturating_add(1);
     make_room(16 * text.len() as u128)?;
     let mut parts: Vec<&str> = match c.optional("sep", Value::to_str)?.as_deref() {
-        Some("") => fail!("value::argument", "the separator cannot be empty"),
+        Some("") => fail!(Code::ValueArgument, "the separator cannot be empty"),
         Some(sep) if backwards => text.rsplitn(most, sep).collect(),
         Some(sep) => text.splitn(most, sep).collect(),
         None => {
@@ -264,7 +264,7 @@ fn search(c: &Call, text: &str, name: &str) -> Result<Value> {
         _ if name == "count" => part.matches(sub).count().into(),
         Some(at) => text[..start + at].chars().count().into(),
         None if name.ends_with("find") => (-1_i64).into(),
-        None => fail!("value::missing", "'{sub}' is not in this string"),
+        None => fail!(Code::ValueMissing, "'{sub}' is not in this string"),
     })
 }
 
@@ -285,7 +285,7 @@ fn fill_in(c: &Call, template: &str, next: &mut usize, nests: bool) -> Result<St
             depth <= 0
         });
         let Some(end) = end.filter(|end| *end > 0) else {
-            fail!("value::format", "this format has a `{}` without its partner", &rest[..1])
+            fail!(Code::ValueFormat, "this format has a `{}` without its partner", &rest[..1])
         };
         let (head, spec) = rest[1..end].split_once(':').unwrap_or((&rest[1..end], ""));
         let (path, conversion) = head.split_once('!').unwrap_or((head, ""));
@@ -308,10 +308,10 @@ fn field(c: &Call, path: &str, next: &mut usize) -> Result<Value> {
             .rest("values")
             .get(at)
             .cloned()
-            .ok_or_else(|| error!("value::index", "this format needs more than {}", count(at, "argument"))),
+            .ok_or_else(|| error!(Code::ValueIndex, "this format needs more than {}", count(at, "argument"))),
         None if c.has("mapping") => c.interp.get_item(c.get("mapping"), &name.into()),
         None => c.keywords().find(|each| each.0 == name).map(|each| each.1.clone()).ok_or_else(|| {
-            error!("value::key", "this format needs `{name}=`").with_argument(Value::from(name.to_string()))
+            error!(Code::ValueKey, "this format needs `{name}=`").with_argument(Value::from(name.to_string()))
         }),
     };
     steps.try_fold(value?, |value, step| match step.strip_suffix(']') {

@@ -143,15 +143,15 @@ fn write_into(path: &Path, data: &[u8], start: Option<u64>) -> io::Result<()> {
 }
 
 fn cannot_read(c: &Call, path: &Path) -> impl Fn(io::Error) -> Error {
-    move |why| os_error(c, "file::read", path, &why)
+    move |why| os_error(c, Code::FileRead, path, &why)
 }
 
 fn cannot_write(c: &Call, path: &Path) -> impl Fn(io::Error) -> Error {
-    move |why| os_error(c, "file::write", path, &why)
+    move |why| os_error(c, Code::FileWrite, path, &why)
 }
 
 /// With the exception that Python raises, for a handler to get.
-fn os_error(c: &Call, code: &'static str, path: &Path, why: &io::Error) -> Error {
+fn os_error(c: &Call, code: Code, path: &Path, why: &io::Error) -> Error {
     let (reason, name) = (why.to_string(), path.to_string_lossy());
     let reason = reason.split(" (os error").next().unwrap_or_default();
     let class = match why.kind() {
@@ -162,7 +162,7 @@ fn os_error(c: &Call, code: &'static str, path: &Path, why: &io::Error) -> Error
         ErrorKind::PermissionDenied => Native::PermissionError,
         _ => Native::OsError,
     };
-    let verb = code.trim_start_matches("file::");
+    let verb = code.name();
     let mut error = error!(code, "cannot {verb} {name}: {}", reason.to_lowercase()).raising(class);
     if let Some(number) = why.raw_os_error() {
         let details = [i64::from(number).into(), reason.into(), name.as_ref().into()];

@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
             Some(hook) => self.c.interp.invoke(hook, [text.into()]),
             None if is_float => Ok(text.parse().unwrap_or(f64::NAN).into()),
             None => (text.parse::<i128>().map(Value::from))
-                .map_err(|_| error!("value::overflow", "an integer in this JSON text does not fit in 128 bits")),
+                .map_err(|_| error!(Code::ValueOverflow, "an integer in this JSON text does not fit in 128 bits")),
         }
     }
 
@@ -177,7 +177,7 @@ impl<'a> Reader<'a> {
         let is_paired = (0xd800..0xdc00).contains(&first) && self.rest().starts_with("\\u");
         let second = is_paired.then(|| self.code_unit()).transpose()?;
         (char::decode_utf16([first].into_iter().chain(second)).next().and_then(|decoded| decoded.ok()))
-            .ok_or_else(|| error!("syntax::unsupported", "tsr does not support a lone surrogate, \\u{first:04x}"))
+            .ok_or_else(|| error!(Code::SyntaxUnsupported, "tsr does not support a lone surrogate, \\u{first:04x}"))
     }
 
     fn code_unit(&mut self) -> Result<u16> {

@@ -20,7 +20,7 @@ pub fn register(r: &mut Registry) {
         let translation = match translate(&pattern.source, pattern.flags, true) {
             Ok(translation) => translation,
             Err(Fault::Invalid(message, at)) => return complain(&message, at.into()),
-            Err(Fault::Lacking(what)) => fail!("syntax::unsupported", "tsr does not support {what}"),
+            Err(Fault::Lacking(what)) => fail!(Code::SyntaxUnsupported, "tsr does not support {what}"),
             Err(Fault::TooDeep) => return Err(pattern.beyond_limit("is nested too deeply")),
         };
         if translation.looks_behind
@@ -62,7 +62,7 @@ impl Opaque for Pattern {
 
 impl Pattern {
     fn beyond_limit(&self, what: &str) -> Error {
-        error!("limit::pattern", "the pattern `{}` {what}", abridged(&self.source, 60))
+        error!(Code::LimitPattern, "the pattern `{}` {what}", abridged(&self.source, 60))
     }
 
     fn build(&self, for_ascii: bool, demand: Demand) -> Result<Option<Regex>> {
@@ -85,7 +85,7 @@ impl Pattern {
     }
 
     fn unsupported(&self, why: impl std::fmt::Display) -> Error {
-        error!("syntax::unsupported", "tsr does not support the pattern `{}`", abridged(&self.source, 60))
+        error!(Code::SyntaxUnsupported, "tsr does not support the pattern `{}`", abridged(&self.source, 60))
             .help(why.to_string())
     }
 

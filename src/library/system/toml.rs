@@ -13,7 +13,9 @@ pub fn register(r: &mut Registry) {
         reserve(32 * text.len() as u128, || "reading this TOML text".into())?;
         match DeTable::parse(&text) {
             Ok(table) => converted(c, &DeValue::Table(table.into_inner()), 0),
-            Err(fault) if fault.message().contains("recurs") => fail!("limit::depth", "this TOML is nested too deeply"),
+            Err(fault) if fault.message().contains("recurs") => {
+                fail!(Code::LimitDepth, "this TOML is nested too deeply")
+            }
             Err(fault) => {
                 let before = fault.span().and_then(|span| text.get(..span.start)).unwrap_or(&text);
                 c.interp.invoke(c.get("complain"), [fault.message().into(), before.into()])
@@ -28,7 +30,7 @@ fn converted(c: &Call, value: &DeValue, depth: usize) -> Result<Value> {
         DeValue::String(text) => Ok(Value::from(&**text)),
         DeValue::Boolean(flag) => Ok(Value::from(*flag)),
         DeValue::Integer(number) => (i128::from_str_radix(number.as_str(), number.radix()).map(Value::from))
-            .map_err(|_| error!("value::overflow", "an integer in this TOML text does not fit in 128 bits")),
+            .map_err(|_| error!(Code::ValueOverflow, "an integer in this TOML text does not fit in 128 bits")),
         DeValue::Float(number) => c.interp.invoke(c.get("parse_float"), [number.as_str().into()]),
         DeValue::Datetime(moment) => c.interp.invoke(c.get("parse_date"), [moment.to_string().into()]),
         DeValue::Array(items) => {

@@ -110,9 +110,9 @@ impl Sizes {
             _ => {}
         }
         if self.open.len() > MAX_NESTING {
-            fail!("limit::depth", "this YAML is nested more than {MAX_NESTING} levels deep");
+            fail!(Code::LimitDepth, "this YAML is nested more than {MAX_NESTING} levels deep");
         } else if self.repeated > MAX_REPEATED {
-            fail!("limit::aliases", "the aliases in this YAML stand for more than {MAX_REPEATED} values");
+            fail!(Code::LimitAliases, "the aliases in this YAML stand for more than {MAX_REPEATED} values");
         }
         Ok(())
     }
@@ -129,7 +129,9 @@ fn emit(c: &Call) -> Result<String> {
     emitter.set_unicode(c.flag("allow_unicode")?);
     let mut put = |event| {
         reserve(0, || "this YAML text".into())?;
-        emitter.emit(event).map_err(|fault| error!("value::argument", "cannot write this as YAML: {}", fault.problem()))
+        emitter
+            .emit(event)
+            .map_err(|fault| error!(Code::ValueArgument, "cannot write this as YAML: {}", fault.problem()))
     };
     put(Event::stream_start(Encoding::Utf8))?;
     let mut endings = Vec::new();

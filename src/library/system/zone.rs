@@ -13,7 +13,7 @@ pub fn register(r: &mut Registry) {
     // Gives the seconds east of UTC, the zone's short name, and whether it is summer time.
     r.method("_local_zone(seconds)", |c| {
         let zone = LOCAL.find_local_time_type(c.int("seconds")?);
-        let zone = zone.map_err(|_| error!("value::overflow", "this time is too far from the present"))?;
+        let zone = zone.map_err(|_| error!(Code::ValueOverflow, "this time is too far from the present"))?;
         let offset = i64::from(zone.ut_offset());
         Ok(Value::tuple([Value::from(offset), zone.time_zone_designation().into(), zone.is_dst().into()]))
     });

@@ -23,7 +23,7 @@ fn shared_out(query: &Tensor, x: &Tensor, role: &str) -> Result<Tensor> {
     require(x.size(own).at_least(1)).and_then(|()| require(query.size(wanted).divisible_by(x.size(own)))).map_err(
         |why| {
             error!(
-                "shape::attention",
+                Code::ShapeAttention,
                 "{} query heads cannot share {} {role} heads evenly", query.axes[wanted], x.axes[own]
             )
             .because(why)
@@ -43,7 +43,7 @@ fn require_batches((a, a_role): (&Tensor, &str), (b, b_role): (&Tensor, &str)) -
         let (one, other) = (a.rank() - from_end, b.rank() - from_end);
         let are_heads = from_end == 3 && a.rank() > 3;
         if !a.axes[one].is_unit() && !b.axes[other].is_unit() {
-            let met = require_same((a, one), (b, other), "shape::attention", |first, second| match are_heads {
+            let met = require_same((a, one), (b, other), Code::ShapeAttention, |first, second| match are_heads {
                 true => format!("the {a_role} has {first} heads, but the {b_role} has {second}"),
                 false => format!("the {a_role} has a batch of {first}, but the {b_role} has one of {second}"),
             });
@@ -58,10 +58,10 @@ fn require_batches((a, a_role): (&Tensor, &str), (b, b_role): (&Tensor, &str)) -
 
 fn require_mask(mask: &Tensor, scores: &Tensor) -> Result<()> {
     if mask.dtype.is_integer() {
-        return Err(error!("type::dtype", "the mask must hold bools or floats, but it is {mask}").blame(mask));
+        return Err(error!(Code::TypeDtype, "the mask must hold bools or floats, but it is {mask}").blame(mask));
     }
     let refuse =
-        |detail: &str| error!("shape::attention", "the mask {mask} does not fit the scores {scores}: {detail}");
+        |detail: &str| error!(Code::ShapeAttention, "the mask {mask} does not fit the scores {scores}: {detail}");
     let first = scores.rank().checked_sub(mask.rank()).ok_or_else(|| refuse("it has more axes").blame(mask))?;
     (0..mask.rank()).rev().filter(|&axis| !mask.axes[axis].is_unit()).try_for_each(|axis| {
         let (own, wanted) = (&mask.axes[axis], &scores.axes[first + axis]);
@@ -79,10 +79,10 @@ impl Attention {
             require_layout(x, role, 2..=usize::MAX, "[…, length, features]")?;
         }
         let features =
-            require_same((query, query.rank() - 1), (key, key.rank() - 1), "shape::attention", |query, key| {
+            require_same((query, query.rank() - 1), (key, key.rank() - 1), Code::ShapeAttention, |query, key| {
                 format!("the query has {} in each head, but the key has {key}", count(query, "feature"))
             })?;
-        require_same((key, key.rank() - 2), (value, value.rank() - 2), "shape::attention", |key, value| {
+        require_same((key, key.rank() - 2), (value, value.rank() - 2), Code::ShapeAttention, |key, value| {
             format!("the key has length {key}, but the value has length {value}")
         })?;
         let shared = |x: &Tensor, role| if self.shares_heads { shared_out(query, x, role) } else { Ok(x.clone()) };

@@ -29,14 +29,14 @@ impl Convolution {
         require_setting("groups", &self.groups, 1)?;
         require(weight.size(0).divisible_by(&self.groups)).map_err(|why| {
             error!(
-                "shape::groups",
+                Code::ShapeGroups,
                 "the weight's {} {} do not divide into {} groups", weight.axes[0], channels[0], self.groups
             )
             .because(why)
             .blame_axis(weight, 0)
         })?;
         if self.padding.is_none() && !self.stride.iter().all(|stride| stride.is(1)) {
-            fail!("value::argument", "padding='same' needs a stride of 1, not {}", joined(&self.stride));
+            fail!(Code::ValueArgument, "padding='same' needs a stride of 1, not {}", joined(&self.stride));
         }
         let window = |at: usize| {
             let (kernel, dilation) = (weight.size(at + 2).clone(), self.dilation[at].clone());
@@ -63,7 +63,7 @@ impl Convolution {
         require(x.size(channel).equals(&taken)).map_err(|why| {
             let shares = format!(": {} in each of {} groups", weight.axes[1], self.groups);
             let (given, shares) = (count(x.size(channel), "channel"), if self.groups.is(1) { "" } else { &shares });
-            let error = error!("shape::channels", "the input has {given}, but the kernel takes {taken}{shares}");
+            let error = error!(Code::ShapeChannels, "the input has {given}, but the kernel takes {taken}{shares}");
             let error = error.because(why).blame_axis(x, channel).blame_axis(weight, 1);
             match x.size(rank - 1).equals(&taken).is_certain() {
                 true => error.help(format!("channels come before the other axes: `moveaxis(…, -1, {channel})`")),
@@ -101,7 +101,7 @@ impl Convolution {
     ) -> Result<Tensor> {
         let windows = self.windows(x, weight, ["input channels", "output channels per group"])?;
         let channel = x.rank() - windows.len() - 1;
-        require_same((x, channel), (weight, 0), "shape::channels", |given, taken| {
+        require_same((x, channel), (weight, 0), Code::ShapeChannels, |given, taken| {
             format!("the input has {}, but the transposed kernel takes {}", count(&given.size, "channel"), taken.size)
         })?;
         let (batch, places) = (&x.axes[..channel], &x.axes[channel + 1..]);
@@ -112,7 +112,7 @@ impl Convolution {
             require(extra.less_than(window.stride.greatest(&window.dilation))).map_err(|why| {
                 let (stride, dilation) = (&window.stride, &window.dilation);
                 error!(
-                    "value::argument",
+                    Code::ValueArgument,
                     "output_padding {extra} must be less than the stride {stride} or the dilation {dilation}"
                 )
                 .because(why)
@@ -121,9 +121,12 @@ impl Convolution {
             let size = &reach - &window.padding[0] * 2;
             require(size.at_least(1)).and_then(|()| require(places[at].size.at_least(1))).map_err(|why| {
                 let (side, padding) = (sides(windows.len())[at], &window.padding[0]);
-                error!("shape::window", "an input {side} of {} and a padding of {padding} leave no result", places[at])
-                    .because(why)
-                    .blame_axis(x, channel + 1 + at)
+                error!(
+                    Code::ShapeWindow,
+                    "an input {side} of {} and a padding of {padding} leave no result", places[at]
+                )
+                .because(why)
+                .blame_axis(x, channel + 1 + at)
             })?;
             whole.push(Axis::new(reach));
             inner.push(places[at].resized(size));

@@ -11,7 +11,7 @@ pub fn linear(x: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tens
     require_rank(x, 1, "linear")?;
     require_layout(weight, "weight", 1..=2, "[out_features, in_features]")?;
     let features = x.rank() - 1;
-    require_same((x, features), (weight, weight.rank() - 1), "shape::layer", |given, wanted| {
+    require_same((x, features), (weight, weight.rank() - 1), Code::ShapeLayer, |given, wanted| {
         format!("the input has {}, but the weight takes {}", count(&given.size, "feature"), wanted.size)
     })
     .map_err(|error| match x.size(features).equals(weight.size(0)).is_certain() {

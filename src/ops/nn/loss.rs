@@ -46,9 +46,9 @@ fn require_target(logits: &Tensor, shared: &[usize], target: &Tensor) -> Result<
     let message = format!("logits {logits} need a target of shape [{wanted}], but it is {target}");
     let fits = match target.rank() == shared.len() {
         true => shared.iter().enumerate().try_for_each(|(own, &axis)| {
-            require_same((logits, axis), (target, own), "shape::target", |_, _| message.clone()).map(drop)
+            require_same((logits, axis), (target, own), Code::ShapeTarget, |_, _| message.clone()).map(drop)
         }),
-        false => Err(Error::new("shape::target", message).blame(logits).blame(target)),
+        false => Err(Error::new(Code::ShapeTarget, message).blame(logits).blame(target)),
     };
     fits.map_err(|error| match logits.rank() > 2 && error.help.is_none() {
         true => error.help("the classes are on axis 1; if yours are last, use `moveaxis(logits, -1, 1)`"),
@@ -62,7 +62,7 @@ impl CrossEntropy {
         require_rank(logits, 1, "cross_entropy")?;
         let (class, smoothing) = (usize::from(logits.rank() > 1), self.label_smoothing);
         if !(0.0..=1.0).contains(&smoothing) {
-            fail!("value::argument", "label_smoothing lies between 0 and 1, unlike {smoothing}");
+            fail!(Code::ValueArgument, "label_smoothing lies between 0 and 1, unlike {smoothing}");
         }
         let mut surprise = log_softmax(logits, class)?.apply(&ufunc::NEGATIVE)?;
         if let Some(weight) = &self.weight {

@@ -28,7 +28,7 @@ fn require_layout(x: &Tensor, role: &str, ranks: std::ops::RangeInclusive<usize>
     if ranks.contains(&x.rank()) {
         return Ok(());
     }
-    Err(error!("shape::rank", "the {role} must be {layout}, but {x} has {}", count(x.rank(), "axis")).blame(x))
+    Err(error!(Code::ShapeRank, "the {role} must be {layout}, but {x} has {}", count(x.rank(), "axis")).blame(x))
 }
 
 /// Requires that the vector `role` has one element for each `unit` on an axis of `owner`.
@@ -37,13 +37,13 @@ fn require_one_each(vector: &Tensor, role: &str, owner: (&Tensor, usize), unit: 
     let message = |units: &Axis, own: &Axis| {
         format!("the {role} has {} for {}", count(&own.size, "element"), count(&units.size, unit))
     };
-    require_same(owner, (vector, 0), "shape::layer", message).map(drop)
+    require_same(owner, (vector, 0), Code::ShapeLayer, message).map(drop)
 }
 
 /// Requires integers from 0 up to `size`, or `ignored`. `among` completes "is out of range for …".
 fn require_indices(indices: &Tensor, role: &str, size: &Dim, among: &str, ignored: Option<i64>) -> Result<()> {
     if !indices.dtype.is_integer() {
-        let error = error!("type::dtype", "each {role} must be an integer, but these are {indices}");
+        let error = error!(Code::TypeDtype, "each {role} must be an integer, but these are {indices}");
         return Err(error.help(super::gather::how_to_make_integers(indices)).blame(indices));
     }
     let values = match indices.to_vec::<i64>() {
@@ -53,7 +53,7 @@ fn require_indices(indices: &Tensor, role: &str, size: &Dim, among: &str, ignore
     let counted = || values.iter().copied().filter(|&value| Some(value) != ignored);
     [counted().min(), counted().max()].into_iter().flatten().try_for_each(|value| {
         require(Dim::Int(value).at_least(0)).and_then(|()| require(Dim::Int(value).less_than(size))).map_err(|why| {
-            error!("shape::index", "{role} {value} is out of range for {among}").because(why).blame(indices)
+            error!(Code::ShapeIndex, "{role} {value} is out of range for {among}").because(why).blame(indices)
         })
     })
 }

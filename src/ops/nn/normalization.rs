@@ -59,7 +59,7 @@ impl Affine {
 fn require_ending(x: &Tensor, role: &str, shape: &[Axis], may_lead: bool) -> Result<()> {
     let refuse = || {
         let verb = if may_lead { "end in" } else { "have" };
-        error!("shape::layer", "the {role} must {verb} the normalized shape [{}], but it is {x}", joined(shape))
+        error!(Code::ShapeLayer, "the {role} must {verb} the normalized shape [{}], but it is {x}", joined(shape))
     };
     let first = x.rank().checked_sub(shape.len()).filter(|&first| may_lead || first == 0);
     (first.ok_or_else(|| refuse().blame(x))?..).zip(shape).try_for_each(|(axis, wanted)| {
@@ -70,7 +70,7 @@ fn require_ending(x: &Tensor, role: &str, shape: &[Axis], may_lead: bool) -> Res
 /// Layer normalisation, or if not `centred` RMS normalisation.
 pub fn layer_norm(x: &Tensor, shape: &[Axis], affine: &Affine, centred: bool) -> Result<Tensor> {
     if shape.is_empty() {
-        fail!("shape::layer", "the normalized shape needs at least one size");
+        fail!(Code::ShapeLayer, "the normalized shape needs at least one size");
     }
     require_ending(x, "input", shape, true)?;
     affine.parameters().try_for_each(|(role, parameter)| require_ending(parameter, role, shape, false))?;
@@ -81,7 +81,7 @@ pub fn group_norm(x: &Tensor, groups: &Dim, affine: &Affine) -> Result<Tensor> {
     affine.require_channels(x)?;
     super::window::require_setting("num_groups", groups, 1)?;
     require(x.size(1).divisible_by(groups)).map_err(|why| {
-        error!("shape::groups", "{} do not divide into {groups} groups", count(x.size(1), "channel"))
+        error!(Code::ShapeGroups, "{} do not divide into {groups} groups", count(x.size(1), "channel"))
             .because(why)
             .blame_axis(x, 1)
     })?;
@@ -100,7 +100,7 @@ pub fn batch_norm(x: &Tensor, running: Option<&Running>, affine: &Affine, moment
     let from_end = x.rank() - 1;
     let Some(momentum) = momentum else {
         let Some(running) = running else {
-            fail!("value::argument", "outside training, `batch_norm` needs a running mean and variance")
+            fail!(Code::ValueArgument, "outside training, `batch_norm` needs a running mean and variance")
         };
         let deviations = x.sub(padded_right(&running.mean, from_end)?)?;
         return affine.apply(affine.scaled(&deviations, &padded_right(&running.variance, from_end)?)?, from_end);
@@ -108,7 +108,7 @@ pub fn batch_norm(x: &Tensor, running: Option<&Running>, affine: &Affine, moment
     let over = Over { axes: (0..x.rank()).filter(|&axis| axis != 1).collect(), keepdims: false };
     if over.count(x).is(1) {
         return Err(error!(
-            "shape::layer",
+            Code::ShapeLayer,
             "training needs more than one value for each channel, but the input is {x}"
         )
         .blame(x));

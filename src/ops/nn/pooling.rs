@@ -21,7 +21,7 @@ fn patches(x: &Tensor, windows: &[Window], fill: Scalar) -> Result<(Tensor, Over
         window.validate()?;
         let (padding, kernel) = (&window.padding[0], &window.kernel);
         require((padding * 2).at_most(kernel)).map_err(|why| {
-            error!("value::argument", "the padding {padding} is more than half of the kernel size {kernel}")
+            error!(Code::ValueArgument, "the padding {padding} is more than half of the kernel size {kernel}")
                 .because(why)
         })?;
     }
@@ -62,7 +62,7 @@ pub fn avg_pool(x: &Tensor, windows: &[Window], divisor: Divisor) -> Result<Tens
         let (patches, over) = patches(wide, windows, Scalar::Int(0))?;
         let (totals, mut covered) = (sum(&patches, &over)?, Tensor::from(1));
         let counts_padding = match divisor {
-            Divisor::Fixed(0) => fail!("value::argument", "the divisor cannot be zero"),
+            Divisor::Fixed(0) => fail!(Code::ValueArgument, "the divisor cannot be zero"),
             Divisor::Fixed(number) => return totals.div(number),
             other => matches!(other, Divisor::ElementsAndPadding),
         };

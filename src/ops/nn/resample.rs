@@ -28,7 +28,7 @@ impl Target {
             Self::Size(ref axis) => return Ok(axis.clone()),
             Self::Scale(scale) if scale > 0.0 && scale < 1e9 => scale,
             Self::Scale(scale) => {
-                fail!("value::argument", "a scale factor lies between 0 and a billion, unlike {scale}")
+                fail!(Code::ValueArgument, "a scale factor lies between 0 and a billion, unlike {scale}")
             }
         };
         Ok(old.resized(match old.size.known() {
@@ -83,7 +83,7 @@ pub fn resample(x: &Tensor, targets: &[Target], filter: Filter, align_corners: b
         axes[axis] = target.axis(&x.axes[axis])?;
         let (old, new) = (&x.axes[axis], axes[axis].clone());
         require(old.size.at_least(1)).and_then(|()| require(new.size.at_least(1))).map_err(|why| {
-            error!("shape::size", "cannot resize axis {axis} from {old} to {new}: both must be at least 1")
+            error!(Code::ShapeSize, "cannot resize axis {axis} from {old} to {new}: both must be at least 1")
                 .because(why)
                 .blame_axis(x, axis)
         })?;

@@ -21,10 +21,10 @@ pub struct Window {
 
 pub fn require_setting(name: &str, value: &Dim, least: i64) -> Result<()> {
     if value.known().is_some_and(|value| value > MAX_SETTING) {
-        fail!("limit::size", "`{name}` is {value}, and the limit is {MAX_SETTING}");
+        fail!(Code::LimitSize, "`{name}` is {value}, and the limit is {MAX_SETTING}");
     }
     require(value.at_least(least))
-        .map_err(|why| error!("value::argument", "`{name}` must be at least {least}, not {value}").because(why))
+        .map_err(|why| error!(Code::ValueArgument, "`{name}` must be at least {least}, not {value}").because(why))
 }
 
 impl Window {
@@ -51,7 +51,7 @@ impl Window {
             let dilated = if span == self.kernel { String::new() } else { format!(" ({span} with dilation)") };
             let (own, kernel) = (&x.axes[axis], &self.kernel);
             error!(
-                "shape::window",
+                Code::ShapeWindow,
                 "the input's {side} is {own}{with_padding}, less than the kernel's {kernel}{dilated}"
             )
             .because(why)
