@@ -1,7 +1,9 @@
 //! The one error type. Operations say what is wrong and which tensors are at fault; the interpreter adds where.
 
 use crate::code::{Code, Family};
+use crate::dialect::Dialect;
 use crate::native::Native;
+use crate::op::Op;
 use crate::shape::{Axis, Refusal};
 use crate::syntax::{Span, SyntaxError, ast::Node};
 use std::ops::{Deref, DerefMut};
@@ -18,7 +20,9 @@ pub struct Diagnostic {
     pub help: Option<String>,
     pub labels: Vec<Label>,
     pub operands: Vec<Operand>,
-    /// The operation that failed, once the interpreter has placed the error.
+    /// The operation that failed, if that is a function of the library.
+    pub op: Option<&'static Op>,
+    /// Where that stands, once the interpreter has placed the error.
     pub site: Option<Node>,
     /// Set once the error names the layer in which it arose, with the place that built that.
     pub layer: Option<Option<Node>>,
@@ -97,7 +101,7 @@ pub struct Operand {
     pub axes: Vec<Axis>,
     /// The axis that does not fit.
     pub clash: Option<usize>,
-    pub is_torch: bool,
+    pub dialect: Dialect,
     /// What to call it when no expression in the source is this tensor.
     pub caption: Option<String>,
     pub node: Option<Node>,
@@ -131,6 +135,7 @@ impl Error {
             help: None,
             labels: Vec::new(),
             operands: Vec::new(),
+            op: None,
             site: None,
             layer: None,
             builders: Vec::new(),

@@ -2,17 +2,21 @@
 
 mod cli;
 mod code;
+mod dialect;
 mod error;
 mod eval;
 mod explain;
+mod fixes;
 mod formats;
 mod import;
 mod journal;
 mod kernels;
 mod library;
 mod limits;
+mod lints;
 mod native;
 mod object;
+mod op;
 mod ops;
 mod render;
 mod shape;

@@ -4,7 +4,7 @@
 mod common;
 
 use common::{files, tsr, tsr_in};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Splits a command at spaces outside single quotes.
 fn words(command: &str) -> Vec<&str> {

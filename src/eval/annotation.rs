@@ -4,6 +4,7 @@ use super::Interp;
 use super::frame::Frame;
 use super::uncertain::Path;
 use crate::code::Code;
+use crate::dialect::Dialect;
 use crate::error::{Result, Role, count, error, fail};
 use crate::kernels::{DType, Kind};
 use crate::object::Arg;
@@ -73,7 +74,17 @@ impl Interp {
                 _ => axes.push(self.declared_axis(item, site, frame).map_err(|error| self.place(error, item.span))?),
             }
         }
-        self.apply(site, &[], || Tensor::without_data(dtype, axes).map(Value::from))
+        self.of_type(site, dtype, axes)
+    }
+
+    /// A tensor that is written as a type is PyTorch's, once the program has imported that.
+    fn of_type(&self, site: Node, dtype: DType, axes: Axes) -> Result<Value> {
+        set_here(site);
+        let dialect = if self.main.imported.read().torch { Dialect::Torch } else { Dialect::NumPy };
+        let mut tensor =
+            Tensor::without_data(dtype, axes).map_err(|error| self.locate(error, site, &[]))?.with_dialect(dialect);
+        self.observe(&crate::ops::create::TYPE, site, &[], &Default::default(), &mut tensor)?;
+        Ok(tensor.into())
     }
 
     pub(super) fn tensor_of(&self, annotation: &Annotation, frame: &mut Frame) -> Result<Value> {
@@ -86,7 +97,7 @@ impl Interp {
             AxisPattern::Run => fail!(Code::ShapeAnnotation, "a new tensor needs all of its axes written out"),
         };
         let axes = annotation.axes.iter().map(&mut axis).collect::<Result<_>>()?;
-        self.apply(annotation.node, &[], || Tensor::without_data(allowed(annotation.dtype)[0], axes).map(Value::from))
+        self.of_type(annotation.node, allowed(annotation.dtype)[0], axes)
     }
 
     /// Checks a value, binds the names that are not bound yet, and gives it with the annotation's names on its axes.

@@ -1,8 +1,9 @@
 //! Assigning to targets, updating them and deleting them.
 
-use super::{Frame, Interp};
+use super::{Frame, Interp, observe::op_at};
 use crate::code::Code;
 use crate::error::{Error, Result, Role, count, error, fail};
+use crate::lints::Reading;
 use crate::object::{Arg, on_plain_numbers};
 use crate::shape::{require, set_here};
 use crate::syntax::ast::*;
@@ -145,7 +146,7 @@ impl Interp {
     }
 
     fn update_at(&self, site: Node, operator: BinaryOp, args: &[Arg; 2]) -> Result<Value> {
-        let observe = |result: &Value| self.observe(site, args, None, result);
+        let observe = |mut result: Value| self.observe_each(op_at(site), site, args, &Reading::default(), &mut result);
         self.apply(site, args, || self.in_place(operator, &args[0].value, &args[1].value, observe))
     }
 

@@ -1,15 +1,16 @@
 //! Library functions, and how their signatures are read.
 
-use super::{Call, Interp, observe::Class};
+use super::{Call, Interp, observe::admit};
 use crate::error::{Error, Result, joined};
-use crate::kernels::ufunc;
+use crate::kernels::ufunc::Ufunc;
 use crate::native::Native;
 use crate::object::{Arg, Bound};
+use crate::op::Op;
 use crate::ops::broadcast::store_result;
 use crate::syntax::ast::ParameterKind;
 use crate::tensor::Form;
 use crate::value::{Opaque, Value};
-use std::{cell::OnceCell, ops::Range};
+use std::{cell::Cell, cell::OnceCell, ops::Range};
 
 pub type Body = Box<dyn Fn(&Call) -> Result<Value>>;
 
@@ -23,10 +24,19 @@ pub struct Builtin {
     /// As written in the signature. A property has none.
     pub written: Option<&'static str>,
     parsed: OnceCell<Vec<Parameter>>,
-    class: OnceCell<Class>,
+    op: OnceCell<&'static Op>,
+    usage: Cell<Usage>,
     is_ufunc: OnceCell<bool>,
     in_order: OnceCell<Range<usize>>,
     body: Body,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Usage {
+    /// An operation may also be a method of its first argument.
+    Any,
+    Function,
+    Brackets,
 }
 
 pub(super) struct Parameter {
@@ -40,32 +50,6 @@ impl Parameter {
         self.default.is_none() && matches!(self.kind, ParameterKind::Either | ParameterKind::KeywordOnly)
     }
 }
-
-/// First parameters that are no tensor, so that their function is no method.
-const NOT_TENSORS: &[&str] = &[
-    "shape",
-    "start",
-    "N",
-    "n",
-    "arrays",
-    "tup",
-    "object",
-    "subscripts",
-    "dtype",
-    "function",
-    "func1d",
-    "f",
-    "pyfunc",
-    "dimensions",
-    "condlist",
-    "file",
-    "fname",
-    "path",
-    "records",
-    "precision",
-    "tensors",
-    "index",
-];
 
 fn literal(text: &'static str) -> Value {
     match text {
@@ -96,11 +80,34 @@ impl Builtin {
             example,
             written,
             parsed: OnceCell::new(),
-            class: OnceCell::new(),
+            op: OnceCell::new(),
+            usage: Cell::new(Usage::Any),
             is_ufunc: OnceCell::new(),
             in_order: OnceCell::new(),
             body,
         }
+    }
+
+    /// Says which operation it is, if that is one that others must know.
+    pub fn is(&self, op: &'static Op) -> &Self {
+        self.op.get_or_init(|| op);
+        self
+    }
+
+    /// Says that its first argument is no tensor, so that it is no method of tensors.
+    pub fn no_method(&self) -> &Self {
+        self.usage.set(Usage::Function);
+        self
+    }
+
+    /// Says that it is written with brackets, as `np.r_[…]` is.
+    pub fn indexed(&self) -> &Self {
+        self.usage.set(Usage::Brackets);
+        self
+    }
+
+    pub fn op(&self) -> &'static Op {
+        self.op.get_or_init(|| Op::plain(self.name))
     }
 
     pub fn is_property(&self) -> bool {
@@ -124,9 +131,8 @@ impl Builtin {
         self.space == super::SCOPED && (given == 0 || given + 1 < self.parameters().len())
     }
 
-    /// Whether it is written with brackets, as `np.r_[…]` is.
     pub fn is_indexed(&self) -> bool {
-        self.written == Some("index")
+        self.usage.get() == Usage::Brackets
     }
 
     /// As the manual shows it, with one spelling of each name.
@@ -170,13 +176,12 @@ impl Builtin {
         })
     }
 
-    pub(super) fn class(&self) -> Class {
-        let reduces = || self.parameters().iter().any(|parameter| parameter.names[0] == "keepdims");
-        *self.class.get_or_init(|| if reduces() { Class::Reduction } else { Class::of(self.name) })
+    pub fn ufunc(&self) -> Option<&'static Ufunc> {
+        if self.space == "numpy" { Ufunc::of(self.op.get()?) } else { None }
     }
 
     pub(super) fn is_ufunc(&self) -> bool {
-        *self.is_ufunc.get_or_init(|| self.space == "numpy" && ufunc::ALL.iter().any(|ufunc| ufunc.name == self.name))
+        *self.is_ufunc.get_or_init(|| self.ufunc().is_some())
     }
 
     pub fn is_operation(&self) -> bool {
@@ -185,7 +190,7 @@ impl Builtin {
 
     pub fn takes_tensor(&self) -> bool {
         let first = self.parameters().first();
-        first.is_some_and(|first| first.kind == ParameterKind::Either && !NOT_TENSORS.contains(&first.names[0]))
+        self.usage.get() == Usage::Any && first.is_some_and(|first| first.kind == ParameterKind::Either)
     }
 
     /// The numbers of positional arguments that simply go to the parameters in order.
@@ -243,22 +248,41 @@ impl Builtin {
             call.bind()?;
         }
         let target = call.target()?;
-        let (site, mut result) = (crate::shape::here(), (self.body)(&call));
-        // A Python number that an operation hands back has become NumPy's.
-        if let Ok(Value::Tensor(tensor)) = &mut result
-            && tensor.form == Form::Weak
-        {
-            *tensor = tensor.clone().with_form(Form::Scalar);
-        }
-        if let (Some(site), Ok(result @ (Value::Tensor(_) | Value::Tuple(_) | Value::List(_)))) = (site, &result) {
-            interp.observe(site, args, Some(&call), result)?;
-        }
+        let result = self.perform(&call);
         let Some(target) = target else { return result };
         let stored = result.and_then(|result| store_result(target, &result.to_tensor()?));
         if stored.as_ref().is_err_and(Error::is_unknowable) {
             target.forget_data();
         }
         stored.map(|()| target.clone().into())
+    }
+
+    #[inline]
+    fn perform(&self, call: &Call) -> Result<Value> {
+        let site = crate::shape::here();
+        let admitted = self.op.get().map_or(Ok(()), |op| admit(op, call.args));
+        let mut result = admitted.and_then(|()| (self.body)(call)).map_err(|mut error| {
+            error.op = error.op.or(self.op.get().copied());
+            error
+        })?;
+        let gives_tensors = match &mut result {
+            // A Python number that an operation hands back has become NumPy's.
+            Value::Tensor(tensor) if tensor.form == Form::Weak => {
+                *tensor = tensor.clone().with_form(Form::Scalar);
+                true
+            }
+            Value::Tensor(_) => true,
+            Value::Tuple(_) | Value::List(_) => self.is_operation() || self.space == "einops",
+            _ => false,
+        };
+        // A special method is observed as the operator that has called it.
+        if let Some(site) = site
+            && gives_tensors
+            && self.space != super::SPECIAL
+        {
+            call.interp.observe_each(self.op(), site, call.args, &call.reading, &mut result)?;
+        }
+        Ok(result)
     }
 }
 

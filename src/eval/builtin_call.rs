@@ -3,8 +3,10 @@
 use super::builtin::Parameter;
 use super::{Builtin, Interp};
 use crate::code::Code;
+use crate::dialect::Dialect;
 use crate::error::{Error, Result, Role, count, error};
 use crate::kernels::DType;
+use crate::lints::Reading;
 use crate::object::Arg;
 use crate::ops::{axes, create::require_sizes};
 use crate::shape::{Axes, Axis, Dim};
@@ -22,12 +24,13 @@ pub struct Call<'a> {
     /// For each parameter, the position of its argument. For `*rest`, that of the first. `None` if they are in order.
     given: Option<SmallVec<[Option<usize>; 8]>>,
     out: Option<usize>,
+    pub(super) reading: Reading,
 }
 
 impl<'a> Call<'a> {
     #[inline(always)]
     pub(super) fn new(interp: &'a Interp, builtin: &'a Builtin, args: &'a [Arg]) -> Self {
-        Self { interp, builtin, args, given: None, out: None }
+        Self { interp, builtin, args, given: None, out: None, reading: Reading::default() }
     }
 
     pub(super) fn bind(&mut self) -> Result<()> {
@@ -62,7 +65,10 @@ impl<'a> Call<'a> {
                 Some(index) if given[index].replace(at).is_some() => {
                     return Err(usage(error!(Code::TypeArguments, "`{name}` got `{keyword}` twice")));
                 }
-                None if keyword == "out" && self.builtin.is_operation() && !name.starts_with("savez") => {
+                None if keyword == "out"
+                    && self.builtin.is_operation()
+                    && of_kind(ParameterKind::Keywords).is_none() =>
+                {
                     self.out = Some(at)
                 }
                 None if of_kind(ParameterKind::Keywords).is_none() => {
@@ -214,7 +220,7 @@ impl<'a> Call<'a> {
     /// The argument as a tensor. A Python number stays weak.
     pub fn tensor(&self, name: &str) -> Result<Tensor> {
         self.read(name, |value| match value {
-            Value::Tuple(tuple) if matches!(tuple.items.first(), Some(Value::Tensor(x)) if x.is_torch() && x.rank() > 0) => {
+            Value::Tuple(tuple) if matches!(tuple.items.first(), Some(Value::Tensor(x)) if x.dialect == Dialect::Torch && x.rank() > 0) => {
                 Err(value.refuse("a tensor").help("unpack it first, as in `output, state = …`"))
             }
             _ => value.to_tensor(),
@@ -263,6 +269,16 @@ impl<'a> Call<'a> {
     /// Passes these arguments on to a function that is written in tsr's own language.
     pub fn delegate<const N: usize>(&self, function: &str, names: [&str; N]) -> Result<Value> {
         self.interp.invoke(&self.interp.prelude(function)?, names.map(|name| self.get(name).clone()))
+    }
+
+    /// Tells warnings along which axes of `x` the function works.
+    pub fn note_axes(&self, x: &Tensor, axes: &[usize]) {
+        self.reading.along.get_or_init(|| (x.clone(), axes.into()));
+    }
+
+    /// Tells warnings the sizes that the function was given.
+    pub fn note_sizes(&self, sizes: Vec<Value>) {
+        self.reading.sizes.get_or_init(|| sizes);
     }
 
     /// The position of one axis of `x`, given by number or name.

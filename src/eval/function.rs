@@ -59,12 +59,17 @@ impl Interp {
             globals: frame.globals.clone(),
             id,
             body: Default::default(),
+            op: Default::default(),
         })))
     }
 
     /// The source of the innermost function that is running.
     pub fn running_source(&self) -> Option<&'static Source> {
         self.calls.borrow().last().map(|call| call.def.span.source)
+    }
+
+    pub fn is_in_library(&self) -> bool {
+        self.running_source().is_some_and(|source| source.is_library)
     }
 
     /// A frame for a call, in the memory of an earlier one if there is any.
@@ -94,9 +99,13 @@ impl Interp {
     }
 
     pub fn call_function(&self, function: &Function, args: &[Arg]) -> Result<Value> {
-        if let Some(at) = super::torch::position_of_out(function, args) {
-            return self.call_into(function, args, at);
+        match function.op.get() {
+            Some(op) => self.call_composite(op, function, args),
+            None => self.enter_function(function, args),
         }
+    }
+
+    pub(super) fn enter_function(&self, function: &Function, args: &[Arg]) -> Result<Value> {
         let def = function.def.whole()?;
         let mut frame = self.frame_for(function, def);
         bind_arguments(function, args, &mut frame)?;
@@ -113,7 +122,7 @@ impl Interp {
             return Ok(Generator::value(def, frame));
         }
         let mut result = Value::Unbound;
-        if !def.span.source.is_library || self.running_source().is_some_and(|source| source.is_library) {
+        if !def.span.source.is_library || self.is_in_library() {
             return self.run_body(def, frame, &mut result).map(|()| result);
         }
         let is_written = |arg: &&Arg| arg.node.is_some_and(|node| !node.span.source.is_library);

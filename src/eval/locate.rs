@@ -1,8 +1,9 @@
 //! The one place through which every operation runs. It gives an error its place in the source.
 
-use super::Interp;
+use super::{Interp, observe::op_at};
 use crate::code::{Code, Family};
 use crate::error::{Error, Operand, Result, Role};
+use crate::lints::Reading;
 use crate::object::Arg;
 use crate::shape::set_here;
 use crate::syntax::{Span, ast::*};
@@ -16,8 +17,11 @@ impl Interp {
     pub(super) fn apply(&self, site: Node, args: &[Arg], operation: impl FnOnce() -> Result<Value>) -> Result<Value> {
         set_here(site);
         match operation() {
-            Ok(result @ Value::Tensor(_)) => {
-                self.observe(site, args, None, &result).map(|()| result).map_err(|error| self.locate(error, site, args))
+            Ok(Value::Tensor(mut result)) => {
+                match self.observe(op_at(site), site, args, &Reading::default(), &mut result) {
+                    Ok(()) => Ok(result.into()),
+                    Err(error) => Err(self.locate(error, site, args)),
+                }
             }
             Ok(result) => Ok(result),
             Err(error) => self.settle(error, site, args),

@@ -6,6 +6,7 @@ mod builtin;
 mod builtin_call;
 mod call;
 mod class;
+mod composite;
 mod context;
 mod effects;
 mod exception;
@@ -15,7 +16,6 @@ mod frame;
 mod function;
 mod generator;
 mod layers;
-mod lints;
 mod locate;
 mod loops;
 mod name;
@@ -29,9 +29,9 @@ mod scope;
 mod signature;
 mod statement;
 mod thread;
-mod torch;
 mod uncertain;
 mod unsupported;
+mod warnings;
 
 pub use builtin::{Body, Builtin};
 pub use builtin_call::Call;
@@ -159,7 +159,7 @@ pub struct Interp {
     pub fuel: Cell<u64>,
     /// How many axes had been made when the running statement began.
     statement_start: Cell<u32>,
-    pending: RefCell<Vec<lints::Pending>>,
+    pending: RefCell<Vec<crate::lints::Warning>>,
     /// The addresses of the operations that need no more warnings.
     linted: RefCell<FxHashSet<usize>>,
     /// Where `numpy.random` draws from. In `check` it gives no data.
@@ -173,6 +173,8 @@ pub struct Interp {
     calls: RefCell<Vec<function::Active>>,
     /// The arguments of the program's innermost call into the library.
     given_to_library: RefCell<Vec<Arg>>,
+    /// While one of PyTorch's functions runs, how many operations it has taken so far.
+    parts_of_composite: Cell<Option<usize>>,
     /// How many calls are being handed on, as from an instance to its `__call__`.
     forwards: Cell<usize>,
     /// The emptied frames of calls that have returned, for later ones to use.
@@ -233,6 +235,7 @@ impl Interp {
             handled: RefCell::default(),
             calls: RefCell::default(),
             given_to_library: RefCell::default(),
+            parts_of_composite: Cell::new(None),
             forwards: Cell::new(0),
             spare_frames: RefCell::default(),
             on_error: Cell::new(if mode == Mode::Check { OnError::Report } else { OnError::Stop }),

@@ -1,182 +1,153 @@
-//! What happens after every operation that gives tensors: provenance, warnings and the trace.
+//! What happens around every operation on tensors: its dialect, its step in their history, warnings and the trace.
 
-use super::{Call, Event, Interp, lints, torch};
+use super::{Event, Interp};
+use crate::dialect::Dialect;
 use crate::error::Result;
+use crate::journal::Shared;
 use crate::kernels::ufunc;
-use crate::object::{Arg, ufunc_of};
-use crate::shape::axes_made;
-use crate::syntax::ast::{BinaryOp, ExprKind, Node};
-use crate::tensor::{Lineage, Mark, Reduction, Tensor, take_work};
-use crate::value::Value;
-use std::rc::Rc;
+use crate::lints::{Operation, Reading};
+use crate::object::{Arg, op_of};
+use crate::op::{Class, Needs, Op};
+use crate::ops::{create, elementwise, index, strides};
+use crate::syntax::ast::{ExprKind, Node, UnaryOp};
+use crate::tensor::{Mark, Step, Tensor, take_work};
+use crate::value::{Instance, Tuple, Value};
+use smallvec::SmallVec;
 
-/// The kinds of operation that provenance and warnings tell apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Class {
-    Elementwise,
-    Product,
-    Join,
-    Reduction,
-    Reshape,
-    Index,
-    Other,
-}
-
-impl Class {
-    pub fn of(op: &str) -> Self {
-        match op {
-            "matmul" | "dot" => Self::Product,
-            "concatenate" | "stack" | "hstack" | "vstack" => Self::Join,
-            "reshape" | "view" | "ravel" | "flatten" | "squeeze" | "expand_dims" => Self::Reshape,
-            "where" | "clip" | "masked_fill" | "astype" | "copy" | "abs" | "round" | "pow" | "isclose" | "allclose"
-            | "relu" | "gelu" | "silu" | "sigmoid" => Self::Elementwise,
-            _ if ufunc::ALL.iter().any(|ufunc| ufunc.name == op) => Self::Elementwise,
-            _ => Self::Other,
-        }
-    }
-}
-
-/// An operation that has just succeeded.
-pub struct Operation<'a> {
-    pub op: &'static str,
-    pub class: Class,
-    pub site: Node,
-    pub args: &'a [Arg],
-    pub inputs: &'a [&'a Tensor],
-    pub call: Option<&'a Call<'a>>,
-    pub result: &'a Tensor,
-}
-
-impl Operation<'_> {
-    /// The axes of the first input that its `axis` selects.
-    pub fn selected_axes(&self) -> Option<(Tensor, Vec<usize>)> {
-        let call = self.call?;
-        let x = self.args.iter().find(|arg| !arg.value.is_function())?.value.to_tensor().ok()?;
-        let axes = if call.has("axis") { call.axes("axis", &x).ok()? } else { (0..x.rank()).collect() };
-        Some((x, axes))
-    }
-
-    fn lineage(&self) -> Lineage {
-        let (result, id) = (self.result, self.result.id);
-        let mut lineage =
-            Lineage { family: id, elements: id, is_range: matches!(self.op, "arange" | "linspace"), reduction: None };
-        let first = self.inputs.first().and_then(|first| Some((*first, first.lineage()?)));
-        match (self.class, first) {
-            // `torch.arange` converts NumPy's range before the program sees it.
-            (_, Some((source, own)))
-                if own.is_range
-                    && matches!(self.op, "astype" | "from_numpy")
-                    && source.step().is_some_and(|step| std::ptr::eq(step.site, self.site)) =>
-            {
-                lineage.is_range = true;
-            }
-            (Class::Elementwise, _) => {
-                let peers = || {
-                    self.inputs.iter().filter(|input| input.rank() == result.rank()).filter_map(|input| input.lineage())
-                };
-                lineage.family = peers().next().map_or(id, |peer| peer.family);
-                lineage.reduction = peers().find_map(|peer| peer.reduction.clone());
-            }
-            (Class::Reshape | Class::Index, Some((source, own)))
-                if self.inputs.len() == 1 && source.rank() != result.rank() && source.count() == result.count() =>
-            {
-                (lineage.elements, lineage.is_range) = (own.elements, own.is_range);
-                own.reduction.iter().for_each(|reduction| reduction.restored_at.set(axes_made()));
-            }
-            (Class::Reduction, Some((source, own))) if (1..source.rank()).contains(&result.rank()) => {
-                lineage.reduction = self.selected_axes().and_then(|(_, dropped)| {
-                    // Several quantiles add an axis of their own.
-                    let last = *dropped.iter().max().filter(|_| dropped.len() + result.rank() == source.rank())?;
-                    let moved = (0..last).filter(|axis| !dropped.contains(axis)).zip(0..).last()?;
-                    Some(Rc::new(Reduction {
-                        site: self.site,
-                        source_family: own.family,
-                        source_rank: source.rank(),
-                        moved,
-                        restored_at: 0.into(),
-                    }))
-                });
-            }
+/// The tensors among the arguments, and then those in their lists.
+pub(super) fn with_inputs<T>(args: &[Arg], read: impl FnOnce(&[&Tensor]) -> T) -> T {
+    let mut listed = Vec::new();
+    let mut inputs = SmallVec::<[&Tensor; 4]>::new();
+    for arg in args {
+        match &arg.value {
+            Value::Tensor(tensor) => inputs.push(tensor),
+            other if let Some(items) = other.listed_tensors() => listed.extend(items.into_iter().map(Value::current)),
             _ => {}
         }
-        lineage
+    }
+    for item in &listed {
+        if let Value::Tensor(tensor) = item {
+            inputs.push(tensor);
+        }
+    }
+    read(&inputs)
+}
+
+/// Has the dialect of the arguments refuse what it does not take, before the operation's rule runs.
+#[inline]
+pub(super) fn admit(op: &Op, args: &[Arg]) -> Result<()> {
+    if op.in_torch == Needs::Nothing {
+        Ok(())
+    } else {
+        with_inputs(args, |inputs| Dialect::of(inputs).admit(op, inputs))
     }
 }
 
-/// The name and class of an operation that is written as an operator.
-fn of_operator(site: Node) -> (&'static str, Class) {
+/// The operation that an operator or an index is. Whatever else makes a tensor is a conversion.
+pub(super) fn op_at(site: Node) -> &'static Op {
     match site.kind {
-        ExprKind::Binary(BinaryOp::MatMul, ..) => ("matmul", Class::Product),
-        ExprKind::Binary(operator, ..) => (ufunc_of(operator).map_or("", |ufunc| ufunc.name), Class::Elementwise),
-        ExprKind::Unary(operator, _) => (["negative", "positive", "invert"][operator as usize], Class::Elementwise),
-        ExprKind::Compare(..) => ("compare", Class::Elementwise),
-        ExprKind::Index(..) => ("index", Class::Index),
-        _ => ("array", Class::Other),
+        ExprKind::Binary(operator, ..) => op_of(operator),
+        ExprKind::Unary(UnaryOp::Minus, _) => &ufunc::NEGATIVE.op,
+        ExprKind::Unary(UnaryOp::Plus, _) => &ufunc::POSITIVE.op,
+        ExprKind::Unary(UnaryOp::Invert, _) => &ufunc::INVERT.op,
+        ExprKind::Compare(..) => &elementwise::COMPARE,
+        ExprKind::Index(..) => &index::INDEX,
+        _ => &create::ARRAY,
     }
+}
+
+/// Makes a result what its dialect would have given. The parts of a composed rule may have left it otherwise.
+fn conform(result: &mut Tensor, op: &Op, inputs: &[&Tensor]) -> Result<()> {
+    let dialect = Dialect::of(inputs);
+    if dialect == Dialect::NumPy || op.class == Class::Crossing {
+        return Ok(());
+    }
+    if result.dialect != dialect {
+        *result = result.clone().with_dialect(dialect);
+    }
+    if op.class != Class::Elementwise && op != &create::ARRAY && !result.is_view_of(inputs) {
+        *result = strides::as_torch_lays_it_out(result, op, inputs[0])?;
+    }
+    if let Some(class) = inputs.iter().find_map(|input| class_to_pass_on(input))
+        && result.body().is_none()
+    {
+        result.set_body(Shared::new(Instance::new(class)));
+    }
+    Ok(())
+}
+
+/// The result of an operation on a subclass of `Tensor` has that class. Parameters give plain tensors.
+fn class_to_pass_on(input: &Tensor) -> Option<std::rc::Rc<crate::value::Type>> {
+    let body = input.body()?.downcast::<Shared<Instance>>().ok()?;
+    let class = body.read().class.clone();
+    let is_subclass = class.ancestors.first().is_some_and(|base| base.native.is_none());
+    (is_subclass && !input.has(Mark::Parameter)).then_some(class)
 }
 
 impl Interp {
-    /// `call` is there unless the operation is an operator.
-    pub(super) fn observe(&self, site: Node, args: &[Arg], call: Option<&Call>, result: &Value) -> Result<()> {
-        let result = match result {
-            _ if self.is_hinting || call.is_some_and(|call| call.builtin.space == super::SPECIAL) => return Ok(()),
-            Value::Tensor(tensor) if tensor.step().is_none() => tensor,
-            Value::Tuple(_) | Value::List(_)
-                if call.is_some_and(|call| {
-                    (call.builtin.is_operation() || call.builtin.space == "einops") && call.builtin.name != "tolist"
-                }) =>
-            {
-                return result.listed().iter().flatten().try_for_each(|item| self.observe(site, args, call, item));
-            }
-            _ => return Ok(()),
-        };
-        let (op, class) = match call {
-            Some(call) => (call.builtin.name, call.builtin.class()),
-            None if args.is_empty() => ("type", Class::Other),
-            None => of_operator(site),
-        };
-        let (mut few, mut count, mut is_all) = ([result; 2], 0, true);
-        let (listed, many);
-        for arg in args {
-            match &arg.value {
-                Value::Tensor(x) if count < few.len() => (few[count], count) = (x, count + 1),
-                other => is_all &= !matches!(other, Value::Tensor(_)) && other.listed_tensors().is_none(),
-            }
+    /// As `observe`, for each tensor in a tuple or a list too.
+    pub(super) fn observe_each(
+        &self,
+        op: &'static Op,
+        site: Node,
+        args: &[Arg],
+        reading: &Reading,
+        result: &mut Value,
+    ) -> Result<()> {
+        if let Value::Tensor(tensor) = result {
+            return self.observe(op, site, args, reading, tensor);
         }
-        let inputs: &[&Tensor] = if is_all {
-            &few[..count]
-        } else {
-            listed =
-                Vec::from_iter(args.iter().filter_map(|arg| arg.value.listed_tensors()).flatten().map(Value::current));
-            let values = args.iter().map(|arg| &arg.value).chain(&listed);
-            many = Vec::from_iter(values.filter_map(|value| if let Value::Tensor(x) = value { Some(x) } else { None }));
-            &many
-        };
-        let is_torch = inputs.iter().any(|input| input.is_torch());
-        if (is_torch && op != "numpy") || (op == "type" && self.main.imported.read().torch) {
-            torch::refuse(op, inputs)?;
-            result.mark(Mark::Torch, true);
-            torch::pass_on_class(inputs, result);
+        let Some(mut items) = result.listed_tensors() else { return Ok(()) };
+        for item in &mut items {
+            self.observe_each(op, site, args, reading, item)?;
         }
-        let is_written = !site.span.source.is_library
-            && !self.calls.borrow().last().is_some_and(|call| call.def.span.source.is_library);
-        let Some(site) = crate::shape::here().filter(|_| !is_written).or(is_written.then_some(site)) else {
-            return Ok(());
-        };
-        let operation = Operation { op, class, site, args, inputs, call, result };
-        result.record(op, site, inputs, operation.lineage());
-        self.coverage.borrow_mut().operations += 1;
-        if self.traces {
-            let (work, is_view) = (take_work(), inputs.iter().any(|input| input.storage_id() == result.storage_id()));
-            let bytes = result.count() * if is_view { 0 } else { result.dtype.size() };
-            result
-                .step()
-                .filter(|_| !self.muted.get())
-                .map_or(Ok(()), |step| self.emit(Event::Step { step, work, bytes }))?;
-        }
-        if is_written || is_torch {
-            lints::check(self, &operation);
+        match result {
+            Value::Tuple(tuple) => *tuple = Tuple::new(tuple.kind, items),
+            Value::List(list) => list.write().items = items,
+            _ => {}
         }
         Ok(())
+    }
+
+    /// Takes note of an operation that has succeeded, unless its result has been seen before.
+    pub(super) fn observe(
+        &self,
+        op: &'static Op,
+        site: Node,
+        args: &[Arg],
+        reading: &Reading,
+        result: &mut Tensor,
+    ) -> Result<()> {
+        if result.step().is_some() {
+            return Ok(());
+        }
+        let is_written = !site.span.source.is_library && !self.is_in_library();
+        with_inputs(args, |inputs| {
+            conform(result, op, inputs)?;
+            // What the library does is shown at the program's call.
+            let Some(site) = (if is_written { Some(site) } else { crate::shape::here() }) else { return Ok(()) };
+            let statement_start = self.statement_start.get();
+            let operation = Operation { op, site, args, inputs, reading, result, statement_start };
+            let step = result.record(op, site, inputs, operation.lineage());
+            match self.parts_of_composite.get() {
+                Some(parts) if !is_written => self.parts_of_composite.set(Some(parts + 1)),
+                _ => self.count_step(step, !result.is_view_of(inputs))?,
+            }
+            if (is_written || Dialect::of(inputs) == Dialect::Torch) && !self.is_hinting {
+                self.lint(&operation);
+            }
+            Ok(())
+        })
+    }
+
+    /// Counts one operation as the program sees it, and shows it in a trace.
+    pub(super) fn count_step(&self, step: &Step, takes_memory: bool) -> Result<()> {
+        self.coverage.borrow_mut().operations += 1;
+        if !self.traces {
+            return Ok(());
+        }
+        let work = take_work();
+        let bytes = crate::shape::element_count(&step.axes) * if takes_memory { step.dtype.size() } else { 0 };
+        if self.muted.get() { Ok(()) } else { self.emit(Event::Step { step, work, bytes }) }
     }
 }

@@ -176,11 +176,17 @@ impl Registry {
         doc: &'static str,
         example: &'static str,
         body: impl Fn(&Call) -> Result<T> + 'static,
-    ) {
-        self.add_signed(signature, doc, example, Box::new(move |call| body(call).map(Into::into)));
+    ) -> Rc<Builtin> {
+        self.add_signed(signature, doc, example, Box::new(move |call| body(call).map(Into::into)))
     }
 
-    fn add_signed(&mut self, signature: &'static str, doc: &'static str, example: &'static str, body: Body) {
+    fn add_signed(
+        &mut self,
+        signature: &'static str,
+        doc: &'static str,
+        example: &'static str,
+        body: Body,
+    ) -> Rc<Builtin> {
         match signature.bytes().position(|byte| byte == b'(') {
             Some(at) => self.add(&signature[..at], signature[at + 1..].strip_suffix(')'), doc, example, body),
             None => self.add(signature, None, doc, example, body),
@@ -200,10 +206,11 @@ impl Registry {
         doc: &'static str,
         example: &'static str,
         body: Body,
-    ) {
+    ) -> Rc<Builtin> {
         let name = first_name(names);
-        let builtin = Value::opaque(Builtin::new(self.current, self.owner, name, parameters, doc, example, body));
-        self.constant(names, builtin);
+        let builtin = Rc::new(Builtin::new(self.current, self.owner, name, parameters, doc, example, body));
+        self.constant(names, Value::Opaque(builtin.clone()));
+        builtin
     }
 
     /// Puts a class in the place of the function of its name, which becomes what calling the class does.

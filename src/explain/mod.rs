@@ -1,9 +1,6 @@
 //! Turns a diagnostic into an explanation: where its sizes came from, and fixes that have been tried.
 
-mod edits;
-mod layers;
 mod origins;
-mod proposals;
 mod trace;
 mod verify;
 
@@ -11,6 +8,7 @@ pub use trace::{Row, Trace};
 
 use crate::error::{Error, Result};
 use crate::eval::{Event, Sink};
+use crate::{fixes, lints::Lint};
 use std::{cell::RefCell, rc::Rc};
 use verify::Program;
 
@@ -28,12 +26,13 @@ impl Explainer {
     fn explained(&self, diagnostic: &Error, is_warning: bool) -> Error {
         let steps = crate::tensor::known_steps();
         let mut diagnostic = origins::with_origins(diagnostic.clone(), &steps);
-        diagnostic.fixes =
-            self.program.borrow_mut().verified(&diagnostic, is_warning, proposals::proposals(&diagnostic, &steps));
+        let guesses = Lint::of(diagnostic.code).map_or_else(|| fixes::guesses_for(diagnostic.code), |lint| lint.fixes);
+        let proposals = fixes::proposals(&diagnostic, steps, guesses);
+        diagnostic.fixes = self.program.borrow_mut().verified(&diagnostic, is_warning, proposals);
         if diagnostic.misspelt.is_some() && !diagnostic.fixes.is_empty() {
             diagnostic.help = None;
         }
-        crate::formats::onnx::with_node(layers::with_cause(diagnostic))
+        crate::formats::onnx::with_node(fixes::with_cause(diagnostic))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::code::{Code, Family};
 use crate::error::{Error, Operand, Role};
+use crate::op::Class;
 use crate::shape::{Axis, Dim, Made};
 use crate::syntax::Span;
 use crate::tensor::{Step, Steps};
@@ -59,13 +60,13 @@ pub fn with_origins(mut error: Error, steps: &Steps) -> Error {
 fn departure(operand: &Operand, at: usize, wanted: &Dim, steps: &Steps) -> Option<(Span, String)> {
     let (mut axis, mut step) = (&operand.axes[at], steps.get(&operand.id)?);
     for _ in 0..REACH {
-        let inputs = || step.inputs.iter().filter_map(|id| steps.get(id));
+        let inputs = || step.inputs().iter().filter_map(|id| steps.get(id));
         let is_same = |own: &Axis| (own.id, own.made) == (axis.id, axis.made);
         if let Some(input) = inputs().find(|input| input.axes.iter().any(is_same)) {
             step = input;
             continue;
         }
-        if axis.made == Made::Clipped && step.op == "index" {
+        if axis.made == Made::Clipped && step.op().class == Class::Index {
             return Some((step.site.focus(), format!("this slice runs past the end, and gives only {axis}")));
         }
         let at = step.axes.iter().position(is_same).filter(|_| axis.made == Made::Computed)?;
@@ -86,7 +87,7 @@ fn last_move(operand: &Operand, at: usize, steps: &Steps) -> Option<(Span, Strin
         |step: &Step| step.axes.len().checked_sub(from_end).is_some_and(|at| step.axes[at].id == axis.id);
     let mut step = steps.get(&operand.id)?;
     for _ in 0..REACH {
-        let mut inputs = step.inputs.iter().filter_map(|id| steps.get(id));
+        let mut inputs = step.inputs().iter().filter_map(|id| steps.get(id));
         if let Some(input) = inputs.clone().find(|input| has_in_place(input)) {
             step = input;
             continue;
@@ -102,27 +103,16 @@ fn last_move(operand: &Operand, at: usize, steps: &Steps) -> Option<(Span, Strin
         return Some((
             step.site.focus(),
             match dropped {
-                Some(dropped) if step.axes.len() < input.axes.len() && step.op != "index" => {
+                Some(dropped) if step.axes.len() < input.axes.len() && step.op().class != Class::Index => {
                     format!("axis {dropped} is dropped here, so {axis} moves to {place}")
                 }
                 _ if step.axes.len() > input.axes.len()
-                    && matches!(step.op, "index" | "expand_dims" | "reshape" | "view" | "stack") =>
+                    && (matches!(step.op().class, Class::Index | Class::Reshape)
+                        || step.op() == &crate::ops::join::STACK) =>
                 {
                     format!("an axis is added here, after {axis}")
                 }
-                _ if matches!(
-                    step.op,
-                    "T" | "mT"
-                        | "transpose"
-                        | "permute"
-                        | "swapaxes"
-                        | "moveaxis"
-                        | "rearrange"
-                        | "einsum"
-                        | "cov"
-                        | "corrcoef"
-                ) =>
-                {
+                _ if step.op().class == Class::Reorder => {
                     format!("{axis} moves from axis {was} to {place} here")
                 }
                 _ => return None,

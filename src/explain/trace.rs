@@ -44,7 +44,7 @@ impl Trace {
                     .entry(key)
                     .or_insert(Row {
                         span,
-                        op: step.op,
+                        op: step.op().name,
                         type_text,
                         flops: work.clone(),
                         bytes: bytes.clone(),

@@ -59,7 +59,7 @@ impl Interp {
         match crate::shape::here() {
             _ if !is_lacking => found,
             _ if self.mode == Mode::Check => Err(Error::unknowable()),
-            Some(site) if !self.running_source().is_some_and(|source| source.is_library) => {
+            Some(site) if !self.is_in_library() => {
                 let warning = error!(
                     Code::CheckSkipped,
                     "tsr does not have `{name}`, so the program goes on as if it were absent"

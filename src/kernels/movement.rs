@@ -55,6 +55,8 @@ pub struct Map<'a> {
     pub taken: [DType; 3],
     /// What they broadcast to.
     pub shape: &'a [usize],
+    /// The order in which it goes through the axes, if that is not row-major.
+    pub order: Option<&'a [usize]>,
     pub kernel: &'a Kernel<'a>,
     /// The dtype of what the loop makes.
     pub made: DType,
@@ -65,7 +67,7 @@ pub struct Map<'a> {
 /// Up to this many elements, setting up readers would take longer than all the rest.
 const TINY: usize = 32;
 
-impl Map<'_> {
+impl<'a> Map<'a> {
     /// Gives up on an input that has both another dtype and several elements.
     fn run_tiny(&self, length: usize, out: &mut [u8]) -> Option<()> {
         let (mut copies, mut slices) = ([[0_u64; TINY]; 2], [&[][..]; 2]);
@@ -93,6 +95,13 @@ impl Map<'_> {
     }
 
     pub fn run(&self, dtype: DType, out: &mut [u8]) {
+        if let Some(order) = self.order {
+            let turned =
+                |input: &View<'a>| input.with_layout(input.layout.broadcast(self.shape).picked(order.iter().copied()));
+            let inputs: smallvec::SmallVec<[_; 3]> = self.inputs.iter().map(turned).collect();
+            let shape: smallvec::SmallVec<[_; 4]> = inputs[0].layout.shape().collect();
+            return Map { inputs: &inputs, shape: &shape, order: None, ..*self }.run(dtype, out);
+        }
         let (size, length) = (dtype.size(), self.shape.iter().product());
         if length <= TINY && self.made == dtype && self.run_tiny(length, out).is_some() {
             return;

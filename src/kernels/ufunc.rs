@@ -4,6 +4,7 @@
 use super::elementary::{Real, greater};
 use super::loops::*;
 use super::{DType, Element, Flag};
+use crate::op::{Class, Needs, Op};
 
 /// How the dtypes of the inputs decide the dtype of the result.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +23,8 @@ pub enum Typing {
 }
 
 pub struct Ufunc {
-    pub name: &'static str,
+    pub op: Op,
+    pub id: Id,
     pub arity: usize,
     pub typing: Typing,
     pub loops: &'static [&'static [Loops]],
@@ -30,16 +32,29 @@ pub struct Ufunc {
 }
 
 impl Ufunc {
+    pub fn of(op: &Op) -> Option<&'static Self> {
+        ALL.iter().copied().find(|ufunc| &ufunc.op == op)
+    }
+
     pub fn loop_for(&self, dtype: DType) -> Option<&Loops> {
         self.loops.iter().copied().flatten().find(|each| each.dtype == dtype)
     }
+}
+
+const fn op_of(id: Id, name: &'static str) -> Op {
+    Op::new(name, Class::Elementwise).needing(if let Id::SUBTRACT = id { Needs::Numbers } else { Needs::Nothing })
 }
 
 macro_rules! ufuncs {
     ($($constant:ident $name:literal $arity:literal $typing:ident $doc:literal $([$($loop:tt)+])+;)*) => {
         // One body serves `f32` and `f64`, so its widening does nothing for the second.
         $(#[allow(clippy::useless_conversion)] pub static $constant: Ufunc =
-            Ufunc { name: $name, arity: $arity, typing: Typing::$typing, doc: $doc, loops: &[$(loops!($($loop)+)),+] };)*
+            Ufunc { op: op_of(Id::$constant, $name), id: Id::$constant, arity: $arity, typing: Typing::$typing, doc: $doc, loops: &[$(loops!($($loop)+)),+] };)*
+        /// Tells them apart in a `match`.
+        #[expect(non_camel_case_types, reason = "they are named as their statics are")]
+        #[allow(clippy::upper_case_acronyms)]
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub enum Id { $($constant),* }
         pub static ALL: &[&Ufunc] = &[$(&$constant),*];
     };
 }

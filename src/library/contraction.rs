@@ -22,13 +22,16 @@ pub fn register(r: &mut Registry) {
             let operands = c.rest("operands").iter().map(operand).collect::<Result<Vec<_>>>()?;
             einsum(Pattern::new(&text, c.node("subscripts").map(|node| node.span))?, false, &operands)
         },
-    );
+    )
+    .no_method()
+    .is(&ops::einsum::EINSUM);
     r.def(
         "tensordot(a, b, axes|dims=2)",
         "Sums over the last `axes` of a and the first of b, or over two lists of axes. The others stay, a's first.",
         "tensordot(ones((2, 3, 4)), ones((3, 4, 5)))",
         |c| Ok(tensordot(c)?.with_form(Form::Array)),
-    );
+    )
+    .is(&ops::contraction::TENSORDOT);
     r.def(
         "inner(a, b)",
         "Sums over both last axes: [n, k] and [m, k] give [n, m].",

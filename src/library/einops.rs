@@ -13,7 +13,8 @@ pub fn register(r: &mut Registry) {
         "Splits, reorders and merges axes, as the two sides of the pattern name them.",
         "rearrange(ones((2, 5, 12)), 'b t (h d) -> b h t d', h=3)",
         |c| transform(c, Change::Rearrange),
-    );
+    )
+    .is(&ops::einops::REARRANGE);
     r.def(
         "repeat(tensor, pattern, **sizes)",
         "As `rearrange`, where names that are only on the right are new axes along which the elements repeat.",
@@ -37,7 +38,8 @@ pub fn register(r: &mut Registry) {
             let (packed, shapes) = with_pattern(c, |pattern| einops::pack(&c.tensors("tensors")?, pattern))?;
             Ok(Value::tuple([packed.into(), Value::list(shapes.iter().map(|shape| Value::tuple(shape.iter())))]))
         },
-    );
+    )
+    .no_method();
     r.def(
         "unpack(tensor, packed_shapes, pattern)",
         "Undoes `pack`: cuts the axis `*` into parts of the given shapes.",
@@ -72,7 +74,8 @@ pub fn register(r: &mut Registry) {
             pattern.both_sides()?;
             einsum(pattern, true, &operands.iter().map(|arg| arg.value.to_tensor()).collect::<Result<Vec<_>>>()?)
         },
-    );
+    )
+    .is(&ops::einsum::EINSUM);
 
     r.space("tsr");
     ["rearrange", "reduce", "pack", "unpack", "parse_shape"].into_iter().for_each(|name| r.alias(name, "einops", name));

@@ -15,7 +15,8 @@ pub fn register(r: &mut Registry) {
         "A tensor from .npy or delimited text, or a dict from .npz, .safetensors or .onnx. The keywords are for text.",
         "",
         |c| load(c, "path", &table_options(c)?),
-    );
+    )
+    .no_method();
     r.def("save(path, value)", "Writes .npy, .npz, .safetensors, .csv or .png, whole or not at all.", "", |c| {
         let path = target(c, "path", "")?;
         let output = c.interp.output(&path);
@@ -24,7 +25,8 @@ pub fn register(r: &mut Registry) {
             _ => Contents::One(c.read("value", array)?),
         };
         formats::save(&output, &contents)
-    });
+    })
+    .no_method();
 
     r.space("numpy");
     r.def(
@@ -38,7 +40,8 @@ pub fn register(r: &mut Registry) {
                 tensor => Ok(tensor),
             },
         },
-    );
+    )
+    .no_method();
     r.def(
         "save(file, arr, allow_pickle=True)",
         "Writes a .npy file, and adds that ending if it is missing.",
@@ -47,25 +50,28 @@ pub fn register(r: &mut Registry) {
             let path = target(c, "file", ".npy")?;
             formats::save(&c.interp.output(&path), &Contents::One(c.read("arr", array)?))
         },
-    );
+    )
+    .no_method();
     r.def("savez(file, *args, allow_pickle=True, **kwds)", "Writes several tensors to a .npz file.", "", |c| {
         savez(c, false)
-    });
+    })
+    .no_method();
     r.def("savez_compressed(file, *args, allow_pickle=True, **kwds)", "As `savez`, compressed.", "", |c| {
         savez(c, true)
-    });
+    })
+    .no_method();
     r.def(
         "loadtxt(fname, dtype=None, comments='#', delimiter=None, converters=None, skiprows=0, usecols=None, unpack=False, ndmin=0, encoding=None, max_rows=None)",
         "Reads rows of numbers from text, exactly as told.",
         "",
         loadtxt,
-    );
+    ).no_method();
     r.def(
         "savetxt(fname, X, fmt='%.18e', delimiter=' ', newline='\\n', header='', footer='', comments='# ', encoding=None)",
         "Writes a vector or matrix as UTF-8 text.",
         "",
         savetxt,
-    );
+    ).no_method();
 
     r.space("internal");
     r.def("_save_parameters(path, tensors, metadata)", "", "", |c| {

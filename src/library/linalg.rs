@@ -23,9 +23,11 @@ pub fn register(r: &mut Registry) {
                 _ => Order::Power(c.float("ord")?),
             };
             let axes = if c.has("axis") { c.axes("axis", &x)? } else { Over::all(&x).axes };
+            c.note_axes(&x, &axes);
             norm(&x, order, &Over { axes, keepdims: c.flag("keepdims")? })
         },
-    );
+    )
+    .is(&ops::norm::NORM);
     r.def(
         "solve(a, b)",
         "The x with a @ x == b, for a [..., n, n] and b [n] or [..., n, k].",
@@ -75,7 +77,8 @@ pub fn register(r: &mut Registry) {
             true => Ok(named("SVDResult", &["U", "S", "Vh"], &linalg::svd(&c.tensor("a")?, c.flag("full_matrices")?)?)),
             false => linalg::singular_values(&c.tensor("a")?).map(Value::from),
         },
-    );
+    )
+    .is(&ops::linalg::SVD);
     r.def(
         "eigh(a, UPLO='L')",
         "The rising eigenvalues [..., n] of symmetric matrices [..., n, n], and their eigenvectors as columns.",

@@ -20,13 +20,15 @@ pub fn register(r: &mut Registry) {
         "Calls a function on each vector along an axis. The axes of its result take the place of that axis.",
         "apply_along_axis(lambda v: v[::-1], 1, eye(2, 3))",
         apply_along_axis,
-    );
+    )
+    .no_method();
     r.def(
         "vectorize(pyfunc, otypes=None, *, excluded=None)",
         "Makes a function of numbers into one of tensors, which broadcast.",
         "vectorize(lambda a, b: a if a > b else b)(arange(4), 2)",
         |c| Ok(wrapper("vectorized", [c.get("pyfunc"), c.get("otypes"), c.get("excluded")], vectorized)),
-    );
+    )
+    .no_method();
     r.def(
         "fromfunction(function, shape, *, dtype=None, **keywords)",
         "Calls a function once, with a tensor of the given shape for each axis, which holds the positions along it.",
@@ -37,14 +39,16 @@ pub fn register(r: &mut Registry) {
             let grids = (0..axes.len()).map(|at| Ok(Arg::new(grid(at)?.into(), None)));
             c.interp.call(c.get("function"), &grids.chain(passed_keywords(c).map(Ok)).collect::<Result<Vec<_>>>()?)
         },
-    );
+    )
+    .no_method();
     r.space("tsr");
     r.def(
         "vmap(f|fun, in_axes=0, out_axes=0)",
         "Makes a function of one example into one of a batch, which lies on `in_axes` and comes out on `out_axes`.",
         "vmap(dot, in_axes=(0, None))(ones((5, 3)), arange(3))",
         |c| Ok(wrapper("vmapped", [c.get("f"), c.get("in_axes"), c.get("out_axes")], vmapped)),
-    );
+    )
+    .no_method();
 }
 
 /// A function that runs `body` with the values that it was made from.

@@ -63,6 +63,7 @@ mod prelude {
     pub(crate) use crate::eval::{Call, Registry};
     pub(crate) use crate::kernels::{DType, ufunc};
     pub(crate) use crate::native::Native;
+    pub(crate) use crate::ops;
     pub(crate) use crate::shape::{Axes, Axis, Dim};
     pub(crate) use crate::syntax::{Symbol, symbol};
     pub(crate) use crate::tensor::{Form, Tensor};

@@ -36,7 +36,8 @@ pub fn register(r: &mut Registry) {
         }
         let names = Value::record(script.inputs.iter().map(|(name, parameter)| (&**name, parameter.as_str().into())));
         c.interp.call(&c.interp.prelude("_with_inputs")?, &[Arg::new(model, None), Arg::new(names, None)])
-    });
+    })
+    .no_method();
 }
 
 /// Only warns, because exporters leave stale shapes on models that run well.

@@ -24,8 +24,8 @@ pub fn register(r: &mut Registry) {
                 ("shape", Value::tuple(&x.axes)),
                 ("dtype", x.dtype.into()),
                 ("bytes", (x.count() * x.dtype.size()).into()),
-                ("op", step.map(|step| step.op).into()),
-                ("inputs", Value::list(step.iter().flat_map(|step| &step.inputs).map(|id| i128::from(*id)))),
+                ("op", step.map(|step| step.op().name).into()),
+                ("inputs", Value::list(step.iter().flat_map(|step| step.inputs()).map(|id| i128::from(*id)))),
                 ("line", step.map(|step| step.site.focus().line()).into()),
                 ("value", x.first().filter(|_| x.count().is(1)).into()),
             ]))
@@ -53,7 +53,7 @@ fn why(c: &Call) -> Result<()> {
         match steps.get(&id) {
             Some(step) if has_axis(step) && seen.insert(id) => {
                 found.push(step);
-                open.extend(&step.inputs);
+                open.extend(step.inputs());
             }
             Some(_) => {}
             None => is_cut = true,

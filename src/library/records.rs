@@ -15,7 +15,8 @@ pub fn register(r: &mut Registry) {
         "One `row` for each record, as f64[records, total].",
         "rows([(i, ones(2)) for i in range(3)])",
         rows,
-    );
+    )
+    .no_method();
 }
 
 /// `whose` says in an error which record the items belong to.

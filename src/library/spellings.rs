@@ -13,14 +13,16 @@ pub fn register(r: &mut Registry) {
         "PyTorch's name for `transpose` with every axis listed.",
         "ones((2, 3, 4)).permute(2, 0, 1)",
         transpose,
-    );
+    )
+    .is(&ops::view::PERMUTE);
     r.def("view(a, *shape)", "PyTorch's name for `reshape`.", "arange(6).view(2, 3)", |c| match &c.rest("shape")[..] {
         [] => c.tensor("a").and_then(|x| view::permuted(&x, 0..x.rank())),
         [only] if only.to_dtype().is_ok() => {
             fail!(Code::SyntaxUnsupported, "tsr does not support viewing memory as another dtype")
         }
         _ => reshape::reshape(&c.tensor("a")?, sizes(c, "shape")?),
-    });
+    })
+    .is(&ops::reshape::VIEW);
     r.def("expand(a, *sizes)", "As `broadcast_to`, where -1 keeps a size.", "ones((1, 3)).expand(2, -1)", |c| {
         let (x, mut axes) = (c.tensor("a")?, sizes(c, "sizes")?);
         axes.iter_mut()
@@ -58,9 +60,11 @@ pub fn register(r: &mut Registry) {
                     .blame(&mask));
             }
             elementwise::require_representable(&value, x.dtype)?;
-            elementwise::choose(&mask, &value.cast(x.dtype)?, &x)
+            // PyTorch fills a row-major copy.
+            elementwise::choose(&mask, &value.cast(x.dtype)?, &x)?.contiguous()
         },
-    );
+    )
+    .is(&ops::elementwise::MASKED_FILL);
     r.def(
         "flatten(a, start_dim|start=0, end_dim|end=-1, *, order='C')",
         "A copy with a run of axes merged into one; by default all of them.",
@@ -80,5 +84,6 @@ pub fn register(r: &mut Registry) {
                 if flat.storage_id() == x.storage_id() { flat.copied(x.dtype) } else { Ok(flat) }
             })
         },
-    );
+    )
+    .is(&ops::reshape::FLATTEN);
 }

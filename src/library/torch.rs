@@ -2,7 +2,9 @@
 
 use super::numpy::arrange::sizes;
 use super::prelude::*;
+use crate::dialect::Dialect;
 use crate::eval::{Event, Mode};
+use crate::op::Op;
 use crate::ops::{reshape, strides, view};
 use crate::shape::require;
 
@@ -83,24 +85,32 @@ fn classes(r: &mut Registry) {
 }
 
 fn mark(c: &Call) -> Result<Mark> {
-    super::one_of(
-        c,
-        "name",
-        &[("torch", Mark::Torch), ("parameter", Mark::Parameter), ("requires_grad", Mark::RequiresGrad)],
-    )
+    super::one_of(c, "name", &[("parameter", Mark::Parameter), ("requires_grad", Mark::RequiresGrad)])
 }
 
 /// The same memory as the other kind of tensor.
-fn crossed(c: &Call, is_torch: bool) -> Result<Tensor> {
+fn crossed(c: &Call, dialect: Dialect) -> Result<Tensor> {
     let x = c.tensor("a")?;
-    let other = if x.is_torch() == is_torch { x } else { view::permuted(&x, 0..x.rank())? };
-    other.mark(Mark::Torch, is_torch);
-    Ok(other)
+    if x.dialect == dialect { Ok(x) } else { Ok(view::permuted(&x, 0..x.rank())?.with_dialect(dialect)) }
+}
+
+/// Makes each public function among these variables one operation, under the first name that it has.
+fn operations(c: &Call) -> Result<()> {
+    for (name, value) in c.interp.entries(c.get("variables"))? {
+        if let (Value::Function(function), Value::Str(name)) = (&value, &name)
+            && !name.starts_with('_')
+        {
+            function.op.get_or_init(|| Op::plain(Symbol::new(name).text()));
+        }
+    }
+    Ok(())
 }
 
 fn tensors(r: &mut Registry) {
-    r.def("from_numpy|_torch(a)", "", "", |c| crossed(c, true));
-    r.def("numpy|_numpy(a)", "", "", |c| crossed(c, false));
+    r.def("from_numpy|_torch(a)", "", "", |c| crossed(c, Dialect::Torch)).is(&ops::view::FROM_NUMPY);
+    r.def("numpy|_numpy(a)", "", "", |c| crossed(c, Dialect::NumPy)).is(&ops::view::TO_NUMPY);
+    r.method("_operations(variables)", operations);
+    r.method("_is_torch(value)", |c| Ok(matches!(c.get("value"), Value::Tensor(x) if x.dialect == Dialect::Torch)));
     r.def("_marked(value, name)", "", "", |c| match c.get("value") {
         Value::Tensor(x) => Ok(x.has(mark(c)?)),
         _ => Ok(false),
@@ -112,12 +122,15 @@ fn tensors(r: &mut Registry) {
     r.def("_axis(a, axis)", "", "", |c| c.axis("axis", &c.tensor("a")?));
     r.def("_strides(a)", "", "", |c| Ok(Value::tuple(c.tensor("a")?.strides())));
     r.def("_is_contiguous(a)", "", "", |c| Ok(strides::is_contiguous(&c.tensor("a")?)));
-    r.def("view|_view(a, *shape|size)", "", "", |c| strides::view(&c.tensor("a")?, sizes(c, "shape")?));
+    r.def("view|_view(a, *shape|size)", "", "", |c| strides::view(&c.tensor("a")?, sizes(c, "shape")?))
+        .is(&ops::reshape::VIEW);
     r.def("flatten|_flatten(a, start, end)", "", "", |c| {
         let x = view::padded_left(&c.tensor("a")?, 1)?;
         reshape::flattened_through(&x, c.axis("start", &x)?, c.axis("end", &x)?)
-    });
-    r.def("element_loss|_loss_difference(input, target)", "", "", |c| c.tensor("input")?.sub(c.tensor("target")?));
+    })
+    .is(&ops::reshape::FLATTEN);
+    r.def("element_loss|_loss_difference(input, target)", "", "", |c| c.tensor("input")?.sub(c.tensor("target")?))
+        .is(&ops::nn::loss::ELEMENT_LOSS);
     r.def("parameter|_undrawn(shape, dtype)", "", "", |c| {
         Tensor::undrawn(c.read("dtype", Value::to_dtype)?, c.shape("shape")?)
     });

@@ -2,12 +2,14 @@
 
 use super::{Arg, has_methods, of_number, of_numbers};
 use crate::code::Code;
+use crate::dialect::Dialect;
 use crate::error::{Error, Result, error};
 use crate::eval::{Interp, Plain};
 use crate::journal::Shared;
 use crate::kernels::ufunc;
 use crate::limits::reserve;
 use crate::native::Native;
+use crate::op::Op;
 use crate::ops::{broadcast::store_result, elementwise::apply, product::matmul};
 use crate::shape::Dim;
 use crate::syntax::ast::{BinaryOp, BinaryOp::*, UnaryOp};
@@ -133,7 +135,7 @@ impl Interp {
         operator: BinaryOp,
         target: &Value,
         operand: &Value,
-        observe: impl Fn(&Value) -> Result<()>,
+        observe: impl Fn(Value) -> Result<()>,
     ) -> Result<Value> {
         let changed = match target {
             Value::Tensor(_) if !self.overrides(target, method_name("i", operator)) => {
@@ -161,7 +163,7 @@ impl Interp {
         operator: BinaryOp,
         target: &Value,
         operand: &Value,
-        observe: impl Fn(&Value) -> Result<()>,
+        observe: impl Fn(Value) -> Result<()>,
     ) -> Result<Option<Value>> {
         match (target, operator, operand.plain()) {
             (Value::Tensor(tensor), ..) if !tensor.is_scalar() => {
@@ -174,7 +176,7 @@ impl Interp {
                     result => {
                         let result = result?;
                         store_result(tensor, &result.to_tensor()?)?;
-                        observe(&result)?;
+                        observe(result)?;
                     }
                 }
             }
@@ -249,6 +251,7 @@ fn concatenated(a: &Value, b: &Value) -> Result<Option<Value>> {
 }
 
 fn tensors(operator: BinaryOp, a: &Tensor, b: &Tensor) -> Result<Value> {
+    Dialect::of(&[a, b]).admit(op_of(operator), &[a, b])?;
     ufunc_of(operator).map_or_else(|| matmul(a, b), |ufunc| apply(ufunc, &[a, b])).map(Value::from)
 }
 
@@ -275,7 +278,11 @@ pub fn method_name(prefix: &str, operator: BinaryOp) -> Symbol {
     Symbol::new(&["__", prefix, names[operator as usize], "__"].concat())
 }
 
-pub fn ufunc_of(operator: BinaryOp) -> Option<&'static ufunc::Ufunc> {
+pub fn op_of(operator: BinaryOp) -> &'static Op {
+    ufunc_of(operator).map_or(&crate::ops::product::MATMUL, |ufunc| &ufunc.op)
+}
+
+fn ufunc_of(operator: BinaryOp) -> Option<&'static ufunc::Ufunc> {
     Some(match operator {
         Add => &ufunc::ADD,
         Sub => &ufunc::SUBTRACT,

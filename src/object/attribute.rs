@@ -1,6 +1,7 @@
 //! `owner.name`: Python's one algorithm for reading, setting and deleting an attribute.
 
 use super::{Arg, Bound, is_exception};
+use crate::dialect::Dialect;
 use crate::error::{Error, Result, error};
 use crate::eval::{Interp, Mode, missing_member};
 use crate::journal::{Shared, revise};
@@ -200,7 +201,7 @@ impl Interp {
         let subject = match (value, value.variable(symbol!("__name__"))) {
             (Value::Type(class), _) => format!("class `{}`", class.name()),
             (_, Some(Value::Str(module))) if value.is(Native::Module) => format!("module `{module}`"),
-            (Value::Tensor(tensor), _) if tensor.is_torch() => format!("PyTorch's {tensor}"),
+            (Value::Tensor(tensor), _) if tensor.dialect == Dialect::Torch => format!("PyTorch's {tensor}"),
             _ => value.described(),
         };
         let error = error!(Code::NameAttribute, "{subject} has no attribute `{name}`");
@@ -288,7 +289,7 @@ impl Interp {
                 body.dict = Some(Shared::dating_from(function.id + 1, Dict::default()));
                 function.body.get_or_init(|| Shared::dating_from(function.id, body));
             }
-            Value::Tensor(tensor) if tensor.is_torch() && tensor.body().is_none() => {
+            Value::Tensor(tensor) if tensor.dialect.tensors_are_objects() && tensor.body().is_none() => {
                 tensor.set_body(Shared::new(Instance::new(self.tensor_class()?)));
             }
             _ => {}

@@ -4,30 +4,9 @@ use super::{MethodDescriptor, has_methods};
 use crate::error::{Error, Result, fail};
 use crate::eval::{Builtin, Interp, unknown_whole};
 use crate::native::Native;
-use crate::syntax::{Symbol, ast::Node, symbol};
-use crate::value::{Binding, Opaque, Type, Value, release};
+use crate::syntax::{Symbol, symbol};
+use crate::value::{Arg, Binding, Opaque, Type, Value, release};
 use smallvec::SmallVec;
-
-/// An evaluated operand, with the expression that gave it.
-#[derive(Clone)]
-pub struct Arg {
-    pub name: Option<Symbol>,
-    pub value: Value,
-    pub node: Option<Node>,
-}
-
-impl Arg {
-    pub const EMPTY: Self = Self { name: None, value: Value::Unbound, node: None };
-
-    #[inline]
-    pub fn new(value: Value, node: impl Into<Option<Node>>) -> Self {
-        Self { name: None, value: value.current(), node: node.into() }
-    }
-
-    pub fn keyword(name: Symbol, value: Value, node: impl Into<Option<Node>>) -> Self {
-        Self { name: Some(name), ..Self::new(value, node) }
-    }
-}
 
 /// A function with some of its arguments: a method with its receiver, or `sum(axis=1)`.
 pub struct Bound {

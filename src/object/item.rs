@@ -112,7 +112,7 @@ impl Interp {
                 let indices = key.to_indices()?;
                 let is_backwards =
                     |index: &index::Index| matches!(index, index::Index::Slice([.., Some(Dim::Int(..0))]));
-                if tensor.is_torch() && indices.iter().any(is_backwards) {
+                if !tensor.dialect.has_negative_steps() && indices.iter().any(is_backwards) {
                     return Err(error!(Code::ValueStep, "PyTorch has no negative steps").help("use `.flip(dim)`"));
                 }
                 index::get(tensor, &indices)?.into()

@@ -22,8 +22,9 @@ mod set;
 mod text;
 mod types;
 
-pub use arithmetic::{Constants, method_name, on_plain_numbers, reusing, ufunc_of};
-pub use call::{Arg, Bound, preceded};
+pub use crate::value::Arg;
+pub use arithmetic::{Constants, method_name, on_plain_numbers, op_of, reusing};
+pub use call::{Bound, preceded};
 pub use class::ClassCell;
 pub use class::require_no_result;
 pub use descriptor::{MethodDescriptor, Slot};

@@ -1,13 +1,14 @@
 //! `str` and `repr`.
 
 use super::{has_methods, set::listed};
+use crate::dialect::Dialect;
 use crate::error::{Error, Result, fail};
 use crate::eval::{Builtin, Interp};
 use crate::kernels::DType;
 use crate::native::Native;
 use crate::syntax::symbol;
 use crate::tensor::Tensor;
-use crate::value::{Dialect, TupleKind, Value, array_text, deep, float_text};
+use crate::value::{TupleKind, Value, array_text, deep, float_text};
 
 /// Python's literal for a text. With `is_ascii`, anything else is escaped.
 fn quoted(text: &str, is_ascii: bool) -> String {
@@ -150,7 +151,9 @@ impl Writer<'_> {
         match tensor.count().known().filter(|_| tensor.has_data()) {
             _ if self.style != Style::Outline => text(true),
             _ if tensor.is_scalar() => text(false),
-            Some(1..=8) if tensor.is_torch() => Ok(text(true)?.split_whitespace().collect::<Vec<_>>().join(" ")),
+            Some(1..=8) if tensor.dialect == Dialect::Torch => {
+                Ok(text(true)?.split_whitespace().collect::<Vec<_>>().join(" "))
+            }
             Some(1..=8) => Ok(format!("{tensor} {}", text(false)?.replace('\n', ""))),
             _ => Ok(tensor.to_string()),
         }

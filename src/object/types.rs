@@ -51,7 +51,7 @@ impl Interp {
         match value {
             Value::Instance(object) if !value.is_opaque() => Ok(object.read().class.clone()),
             Value::Type(class) if let Some(meta) = &class.meta => Ok(meta.clone()),
-            Value::Tensor(tensor) if tensor.is_torch() => match value.body() {
+            Value::Tensor(tensor) if tensor.dialect.tensors_are_objects() => match value.body() {
                 Some(body) => Ok(body.read().class.clone()),
                 None => self.tensor_class(),
             },

@@ -89,11 +89,8 @@ pub fn broadcast_to(x: &Tensor, axes: Axes) -> Result<Tensor> {
     let stride = |strides: &[Dim], at: usize| {
         at.checked_sub(added).filter(|own| x.size(*own) == &axes[at].size).map_or(Dim::ZERO, |own| strides[own].clone())
     };
-    Ok(if x.is_torch() {
-        view.strided(x, |strides| (0..axes.len()).map(|at| stride(strides, at)).collect())
-    } else {
-        view.with_form(Form::ReadOnly)
-    })
+    let view = view.strided(x, |strides| (0..axes.len()).map(|at| stride(strides, at)).collect());
+    Ok(if x.dialect.has_read_only_broadcasts() { view.with_form(Form::ReadOnly) } else { view })
 }
 
 fn captioned(mut error: Error, tensor: &Tensor, caption: &str) -> Error {

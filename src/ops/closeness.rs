@@ -3,6 +3,9 @@
 use super::broadcast::broadcast;
 use super::prelude::*;
 
+pub static ISCLOSE: Op = Op::new("isclose", Class::Elementwise);
+pub static ALLCLOSE: Op = Op::new("allclose", Class::Elementwise);
+
 pub struct Tolerance {
     pub relative: Tensor,
     pub absolute: Tensor,

@@ -8,6 +8,8 @@ use super::product::{contract, dot, matmul};
 use super::reshape::{ravel, regrouped};
 use super::view::{expanded, moved, padded_left};
 
+pub static TENSORDOT: Op = Op::new("tensordot", Class::Other).needing(Needs::ALIKE);
+
 fn require_pair(name: &str, a: (&Tensor, usize), b: (&Tensor, usize)) -> Result<Axis> {
     require_same(a, b, Code::ShapeMatmul, |left, right| {
         format!(

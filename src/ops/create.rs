@@ -6,6 +6,11 @@ use super::prelude::*;
 use crate::shape::assume;
 use smallvec::smallvec;
 
+pub static ARANGE: Op = Op::new("arange", Class::Range);
+pub static LINSPACE: Op = Op::new("linspace", Class::Range);
+pub static ARRAY: Op = Op::new("array", Class::Other);
+pub static TYPE: Op = Op::new("type", Class::Other);
+
 pub fn require_sizes(axes: &[Axis]) -> Result<()> {
     axes.iter().try_for_each(|axis| {
         require(axis.size.at_least(0))

@@ -9,6 +9,8 @@ use super::reduce::Over;
 use super::reshape::{flattened, regrouped, reshape};
 use super::view::arranged;
 
+pub static REARRANGE: Op = Op::new("rearrange", Class::Reorder);
+
 /// Sizes for some of the pattern's names.
 pub type Sizes<'a> = [(&'a str, Axis)];
 

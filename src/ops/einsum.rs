@@ -7,6 +7,8 @@ use super::reduce::{Over, reduce};
 use super::view::{arranged, permuted};
 use super::{product::matmul, reshape::regrouped};
 
+pub static EINSUM: Op = Op::new("einsum", Class::Reorder).needing(Needs::ALIKE);
+
 const MAX_OPERANDS: usize = 64;
 /// What a size that is not known counts as when the order of the products is chosen.
 const TYPICAL_SIZE: i64 = 256;

@@ -2,40 +2,25 @@
 
 use super::broadcast::{broadcast, broadcast_to, shape_of};
 use super::prelude::*;
+use crate::tensor::memory_order;
 use bytemuck::{cast_slice, cast_slice_mut};
-use kernels::ufunc::{Typing, Ufunc};
+use kernels::ufunc::{Id, Typing, Ufunc};
 use kernels::with_element;
+use smallvec::SmallVec;
 use std::fmt;
 
-/// NumPy 2's promotion: a Python number decides only the kind of the result, not its width.
-pub fn result_type(inputs: &[&Tensor]) -> DType {
-    if inputs.iter().any(|input| input.is_torch()) {
-        return torch_result_type(inputs);
-    }
-    if let [a, b] | [a @ b] = inputs
-        && a.dtype == b.dtype
-    {
-        return a.dtype;
-    }
-    let of =
-        |weak: bool| inputs.iter().filter(move |input| (input.form == Form::Weak) == weak).map(|input| input.dtype);
-    match (of(false).reduce(DType::promote), of(true).max_by_key(|dtype| dtype.kind())) {
-        (Some(strong), Some(weak)) if strong == DType::Bool || (weak.is_float() && !strong.is_float()) => weak,
-        (strong, weak) => strong.or(weak).unwrap_or(DType::F64),
-    }
-}
+pub static CLIP: Op = Op::new("clip", Class::Elementwise);
+pub static ROUND: Op = Op::new("round", Class::Elementwise);
+pub static ASTYPE: Op = Op::new("astype", Class::Elementwise);
+pub static COPY: Op = Op::new("copy", Class::Elementwise);
+pub static WHERE: Op = Op::new("where", Class::Elementwise).needing(Needs::BoolCondition);
+pub static MASKED_FILL: Op = Op::new("masked_fill", Class::Elementwise);
+pub static COMPARE: Op = Op::new("compare", Class::Elementwise);
+pub static NAN_TO_NUM: Op = Op::new("nan_to_num", Class::Elementwise);
+pub static FLOAT_POWER: Op = Op::new("float_power", Class::Elementwise);
 
-/// PyTorch's promotion: tensors with axes outrank those without, and those outrank Python numbers, unless the lower
-/// rank has a higher kind. An integer never widens a float.
-fn torch_result_type(inputs: &[&Tensor]) -> DType {
-    let kind = |dtype: DType| u8::from(dtype != DType::Bool) + u8::from(dtype.is_float());
-    let standing = |x: &Tensor| u8::from(x.form != Form::Weak) + u8::from(x.rank() > 0);
-    let best = inputs.iter().map(|x| (kind(x.dtype), standing(x))).max();
-    let leading = inputs.iter().filter(|x| Some((kind(x.dtype), standing(x))) == best);
-    leading
-        .map(|x| if x.form == Form::Weak && x.dtype.is_float() { DType::F32 } else { x.dtype })
-        .reduce(DType::promote)
-        .unwrap_or(DType::F32)
+pub fn result_type(inputs: &[&Tensor]) -> DType {
+    Dialect::of(inputs).promote(inputs)
 }
 
 /// Refuses a Python number that an integer dtype cannot hold.
@@ -72,10 +57,10 @@ pub(super) fn typing(ufunc: &Ufunc, common: DType) -> Result<(DType, DType)> {
         (Typing::Numeric, DType::Bool) => DType::I8,
         _ => common,
     };
-    let error = || error!(Code::TypeDtype, "`{}` does not work on {dtype} tensors", ufunc.name);
-    match (dtype, ufunc.name) {
-        (DType::Bool, "subtract") => return Err(error().help("write `^`, or convert with `.astype(int)`")),
-        (DType::Bool, "negative" | "positive" | "sign") => return Err(error().help("`~` inverts a mask")),
+    let error = || error!(Code::TypeDtype, "`{}` does not work on {dtype} tensors", ufunc.op.name);
+    match (dtype, ufunc.id) {
+        (DType::Bool, Id::SUBTRACT) => return Err(error().help("write `^`, or convert with `.astype(int)`")),
+        (DType::Bool, Id::NEGATIVE | Id::POSITIVE | Id::SIGN) => return Err(error().help("`~` inverts a mask")),
         _ => {}
     }
     let wide = [dtype, dtype.widened()].into_iter().find(|&wide| ufunc.loop_for(wide).is_some());
@@ -86,14 +71,14 @@ pub(super) fn typing(ufunc: &Ufunc, common: DType) -> Result<(DType, DType)> {
 
 /// The same function on dims, for small integer tensors that hold them.
 pub(super) fn on_dims(ufunc: &Ufunc) -> Option<fn(&Dim, &Dim) -> Dim> {
-    Some(match ufunc.name {
-        "add" => |a, b| a + b,
-        "subtract" => |a, b| a - b,
-        "multiply" => |a, b| a * b,
-        "floor_divide" => Dim::floor_div,
-        "remainder" => Dim::modulo,
-        "maximum" => Dim::greatest,
-        "minimum" => Dim::least,
+    Some(match ufunc.id {
+        Id::ADD => |a, b| a + b,
+        Id::SUBTRACT => |a, b| a - b,
+        Id::MULTIPLY => |a, b| a * b,
+        Id::FLOOR_DIVIDE => Dim::floor_div,
+        Id::REMAINDER => Dim::modulo,
+        Id::MAXIMUM => Dim::greatest,
+        Id::MINIMUM => Dim::least,
         _ => return None,
     })
 }
@@ -102,21 +87,19 @@ struct Verb<'a>(&'a Ufunc);
 
 impl fmt::Display for Verb<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.0.name {
-            "add" | "subtract" | "multiply" | "divide" => f.write_str(self.0.name),
+        match self.0.id {
+            Id::ADD | Id::SUBTRACT | Id::MULTIPLY | Id::DIVIDE => f.write_str(self.0.op.name),
             _ if self.0.typing == Typing::Test => f.write_str("compare"),
-            name => write!(f, "take the {name}"),
+            _ => write!(f, "take the {}", self.0.op.name),
         }
     }
 }
 
 pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
-    let mut common = result_type(inputs);
-    if !common.is_float()
-        && matches!(ufunc.typing, Typing::Float | Typing::Quotient)
-        && inputs.iter().any(|input| input.is_torch())
-    {
-        common = DType::F32;
+    let dialect = Dialect::of(inputs);
+    let mut common = dialect.promote(inputs);
+    if !common.is_float() && matches!(ufunc.typing, Typing::Float | Typing::Quotient) {
+        common = dialect.float_for_integers().unwrap_or(common);
     }
     if let Err(overflow) = inputs.iter().try_for_each(|input| require_representable(input, common)) {
         match ufunc.typing {
@@ -128,7 +111,7 @@ pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
     }
     let (wide, dtype) = typing(ufunc, common)?;
     let axes = broadcast(inputs, Verb(ufunc))?;
-    if ufunc.name == "power"
+    if ufunc.id == Id::POWER
         && dtype.is_integer()
         && inputs[1].with_elements::<f64, _>(|powers| powers.iter().any(|&power| power < 0.0)).unwrap_or(false)
     {
@@ -147,12 +130,12 @@ pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
     }
     // A Python number is rounded to a half float before it is widened again.
     if common.is_float() && common.size() == 2 && inputs.iter().any(|input| input.dtype != common) {
-        let rounded = inputs.iter().map(|input| input.cast(common)).collect::<Result<Vec<_>>>()?;
+        let rounded = inputs.iter().map(|input| input.cast_in_order(common)).collect::<Result<Vec<_>>>()?;
         return apply(ufunc, &Vec::from_iter(&rounded));
     }
     let inputs = &[(inputs[0], wide), (inputs[inputs.len() - 1], wide)][..inputs.len()];
     let made = if ufunc.typing == Typing::Test { DType::Bool } else { wide };
-    let exponent = (ufunc.name == "power" && inputs[1].0.rank() == 0).then(|| inputs[1].0.first()).flatten();
+    let exponent = (ufunc.id == Id::POWER && inputs[1].0.rank() == 0).then(|| inputs[1].0.first()).flatten();
     let kernel = exponent.and_then(|exponent| ufunc::power_loop(exponent.float(), wide));
     let kernel = kernel.or(ufunc.loop_for(wide).map(|loops| loops.apply)).ok_or_else(Error::unknowable)?;
     Ok(map(inputs, axes, made, dtype, kernel)?.scalar_if_rank_0())
@@ -167,16 +150,19 @@ pub fn map(
     kernel: impl Fn(&[&[u8]], &mut [u8]) + Sync,
 ) -> Result<Tensor> {
     crate::tensor::charge(|| element_count(&axes));
-    let (shape, all) = (shape_of(&axes), std::array::from_fn::<_, 3, _>(|at| inputs[at.min(inputs.len() - 1)].0));
-    let tensors = &all[..inputs.len()];
-    let overwritten = inputs.iter().position(|&(x, wide)| x.has_room(&axes, tensors) && [x.dtype, wide] == [dtype; 2]);
+    let tensors: SmallVec<[&Tensor; 3]> = inputs.iter().map(|input| input.0).collect();
+    let (shape, order) = (shape_of(&axes), memory_order(&tensors, axes.len()));
+    let has_room = |&(x, taken): &(&Tensor, DType)| x.has_room(&axes, &tensors) && x.dtype == dtype && taken == dtype;
+    let overwritten = if order.is_none() { inputs.iter().position(has_room) } else { None };
     let taken = std::array::from_fn(|at| inputs.get(at).map_or(dtype, |input| input.1));
     let run = |inputs: &[kernels::View], out: &mut [u8]| {
-        kernels::Map { inputs, taken, shape: &shape, kernel: &kernel, made, overwritten }.run(dtype, out);
+        let order = order.as_deref();
+        kernels::Map { inputs, taken, shape: &shape, order, kernel: &kernel, made, overwritten }.run(dtype, out);
     };
-    match overwritten {
-        Some(at) => tensors[at].compute_over(axes, tensors, run),
-        None => Tensor::compute_all(dtype, axes, tensors, run),
+    match (overwritten, &order) {
+        (Some(at), _) => tensors[at].compute_over(axes, &tensors, run),
+        (None, Some(order)) => Ok(Tensor::compute_all(dtype, axes, &tensors, run)?.filled_in(order)),
+        (None, None) => Tensor::compute_all(dtype, axes, &tensors, run),
     }
 }
 
@@ -206,17 +192,17 @@ pub fn clip(x: &Tensor, low: Option<&Tensor>, high: Option<&Tensor>) -> Result<T
             result = apply(ufunc, &[&result, bound])?;
         }
     }
-    if result.id == x.id { x.copied(x.dtype) } else { Ok(result) }
+    if result.id == x.id { x.copied_in_order(x.dtype) } else { Ok(result) }
 }
 
 pub fn round(x: &Tensor, decimals: i64) -> Result<Tensor> {
     let scale = 10_f64.powf(decimals.abs() as f64);
     let rounded = match decimals {
-        0.. if !x.dtype.is_float() => return Ok(x.copied(x.dtype)?.scalar_if_rank_0()),
+        0.. if !x.dtype.is_float() => return Ok(x.copied_in_order(x.dtype)?.scalar_if_rank_0()),
         0.. => x.mul(scale)?.apply(&ufunc::RINT)?.div(scale)?,
         _ => x.div(scale)?.apply(&ufunc::RINT)?.mul(scale)?,
     };
-    Ok(rounded.cast(x.dtype)?.scalar_if_rank_0())
+    Ok(rounded.cast_in_order(x.dtype)?.scalar_if_rank_0())
 }
 
 /// Shorthand for composing operations. The other operand is a tensor, an `f64`, an `i64` or a dim.

@@ -20,7 +20,7 @@ pub fn require_vector(x: &Tensor, role: &str) -> Result<()> {
 
 /// Help in the spelling of the tensor's own library.
 pub fn how_to_make_integers(x: &Tensor) -> &'static str {
-    if x.is_torch() { "convert it with `.long()`" } else { "convert it with `.astype(int)`" }
+    x.dialect.spells("convert it with `.astype(int)`", "convert it with `.long()`")
 }
 
 /// `x` as `i64`. An empty list, which converts to floats, passes too.
@@ -123,7 +123,7 @@ pub fn ravel_positions(picks: &[Tensor], axes: &[Axis], outside: Outside) -> Res
 pub fn update_at(ufunc: &Ufunc, x: &Tensor, index: &[Index], values: &Tensor) -> Result<()> {
     let (wide, _) = typing(ufunc, result_type(&[x, values]))?;
     let Some(loops) = ufunc.loop_for(wide).filter(|_| ufunc.typing != Typing::Test) else {
-        fail!(Code::SyntaxUnsupported, "tsr does not support `{}.at`", ufunc.name);
+        fail!(Code::SyntaxUnsupported, "tsr does not support `{}.at`", ufunc.op.name);
     };
     let values = prepare_write(x, &index::get(x, index)?, values)?.copied(wide)?;
     let places =

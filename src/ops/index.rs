@@ -7,6 +7,8 @@ use super::prelude::*;
 use kernels::{Flag, Selection};
 use smallvec::smallvec;
 
+pub static INDEX: Op = Op::new("index", Class::Index);
+
 #[derive(Clone)]
 pub enum Index {
     At(Dim),
@@ -112,7 +114,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
         let mut whole = 0;
         // PyTorch applies integers first, where NumPy takes them for index arrays.
         match index {
-            Index::At(_) if x.is_torch() => applied += 1,
+            Index::At(_) if !x.dialect.takes_integers_for_arrays() => applied += 1,
             Index::At(_) | Index::Array(_) => advanced.push((position - applied, axes.len())),
             _ => {}
         }
@@ -250,8 +252,9 @@ error.help("index arrays are read in pairs, and a mask counts as the positions w
 pub fn get(x: &Tensor, indices: &[Index]) -> Result<Tensor> {
     let plan = plan(x, indices)?;
     if plan.arrays.is_empty() {
-        let is_element =
-            !x.is_torch() && plan.view.rank() == 0 && !indices.iter().any(|index| matches!(index, Index::Ellipsis));
+        let is_element = x.dialect.has_scalars()
+            && plan.view.rank() == 0
+            && !indices.iter().any(|index| matches!(index, Index::Ellipsis));
         return if is_element { Ok(plan.view.copied(x.dtype)?.with_form(Form::Scalar)) } else { Ok(plan.view) };
     }
     let (axes, picked) = plan.axes()?;

@@ -6,6 +6,12 @@ use super::index::slice_axis;
 use super::prelude::*;
 use super::view::expanded;
 
+pub static CONCATENATE: Op = Op::new("concatenate", Class::Join);
+pub static STACK: Op = Op::new("stack", Class::Join);
+pub static HSTACK: Op = Op::new("hstack", Class::Join);
+pub static VSTACK: Op = Op::new("vstack", Class::Join);
+pub static SPLIT: Op = Op::new("split", Class::Other);
+
 /// Requires that the inputs agree on every axis but `free`, and gives the axes that they share.
 /// An error starts with `failure`, and calls each input a `noun`.
 pub fn shared_axes(inputs: &[Tensor], free: Option<usize>, failure: &str, noun: &str) -> Result<Axes> {

@@ -12,6 +12,8 @@ use super::{axes::AxisRef, index, join::concat};
 use crate::limits::{check_interrupt, reserve};
 use kernels::decompose::{self, Factors, Matrix};
 
+pub static SVD: Op = Op::new("svd", Class::Other);
+
 /// A decomposition works on about this many copies of its matrix and its results.
 const WORKING_COPIES: u128 = 4;
 

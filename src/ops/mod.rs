@@ -33,8 +33,10 @@ pub mod view;
 /// What every family needs.
 mod prelude {
     pub(crate) use crate::code::Code;
+    pub(crate) use crate::dialect::Dialect;
     pub(crate) use crate::error::{Error, Result, count, error, fail, joined};
     pub(crate) use crate::kernels::{self, DType, Layout, Scalar, ufunc};
+    pub(crate) use crate::op::{Class, Needs, Op};
     pub(crate) use crate::shape::{Axes, Axis, Dim, element_count, require};
     pub(crate) use crate::tensor::{Form, Tensor};
 }

@@ -5,6 +5,8 @@ use super::prelude::*;
 use super::reduce::{Over, reduce, sum};
 use super::{reshape::regrouped, view::moved};
 
+pub static NORM: Op = Op::new("norm", Class::Reduction);
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Order {
     /// The root of the sum of squares, over any number of axes.

@@ -7,6 +7,9 @@ use super::prelude::*;
 use super::reshape::{flattened, regrouped};
 use super::view::{expanded, permuted};
 
+pub static MATMUL: Op = Op::new("matmul", Class::Product).needing(Needs::ALIKE);
+pub static DOT: Op = Op::new("dot", Class::Product);
+
 /// Requires that the last axis of `a` fits the rows of `b`, and gives the position of those.
 fn require_inner(a: &Tensor, b: &Tensor) -> Result<usize> {
     let rows = b.rank().saturating_sub(2);

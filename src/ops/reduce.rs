@@ -4,8 +4,32 @@ use super::elementwise::{on_dims, typing};
 use super::prelude::*;
 use super::reshape::flattened;
 use super::view::permuted;
+use kernels::ufunc::Id;
 use kernels::ufunc::Ufunc;
 use kernels::with_element;
+
+pub static SUM: Op = Op::new("sum", Class::Reduction);
+pub static PROD: Op = Op::new("prod", Class::Reduction);
+pub static MAX: Op = Op::new("max", Class::Reduction);
+pub static MIN: Op = Op::new("min", Class::Reduction);
+pub static ANY: Op = Op::new("any", Class::Reduction);
+pub static ALL: Op = Op::new("all", Class::Reduction);
+pub static MEAN: Op = Op::new("mean", Class::Reduction).needing(Needs::Floats);
+pub static VAR: Op = Op::new("var", Class::Reduction).needing(Needs::Floats);
+pub static STD: Op = Op::new("std", Class::Reduction).needing(Needs::Floats);
+pub static ARGMAX: Op = Op::new("argmax", Class::Reduction);
+pub static ARGMIN: Op = Op::new("argmin", Class::Reduction);
+pub static REDUCE: Op = Op::new("reduce", Class::Reduction);
+pub static COUNT_NONZERO: Op = Op::new("count_nonzero", Class::Reduction);
+pub static NANSUM: Op = Op::new("nansum", Class::Reduction);
+pub static NANPROD: Op = Op::new("nanprod", Class::Reduction);
+pub static NANMAX: Op = Op::new("nanmax", Class::Reduction);
+pub static NANMIN: Op = Op::new("nanmin", Class::Reduction);
+pub static NANMEAN: Op = Op::new("nanmean", Class::Reduction);
+pub static NANVAR: Op = Op::new("nanvar", Class::Reduction);
+pub static NANSTD: Op = Op::new("nanstd", Class::Reduction);
+pub static AVERAGE: Op = Op::new("average", Class::Reduction);
+pub static PTP: Op = Op::new("ptp", Class::Reduction);
 
 /// The axes that a reduction runs over, and whether they stay as 1s.
 #[derive(Clone)]
@@ -58,28 +82,30 @@ impl Over {
 
 /// What a reduction of no elements gives.
 fn identity(ufunc: &Ufunc) -> Option<Scalar> {
-    match ufunc.name {
-        "add" | "logical_or" | "logical_xor" | "bitwise_or" | "bitwise_xor" | "hypot" | "gcd" => Some(Scalar::Int(0)),
-        "multiply" | "logical_and" => Some(Scalar::Int(1)),
-        "bitwise_and" => Some(Scalar::Int(-1)),
-        "logaddexp" | "logaddexp2" => Some(Scalar::Float(f64::NEG_INFINITY)),
+    match ufunc.id {
+        Id::ADD | Id::LOGICAL_OR | Id::LOGICAL_XOR | Id::BITWISE_OR | Id::BITWISE_XOR | Id::HYPOT | Id::GCD => {
+            Some(Scalar::Int(0))
+        }
+        Id::MULTIPLY | Id::LOGICAL_AND => Some(Scalar::Int(1)),
+        Id::BITWISE_AND => Some(Scalar::Int(-1)),
+        Id::LOGADDEXP | Id::LOGADDEXP2 => Some(Scalar::Float(f64::NEG_INFINITY)),
         _ => None,
     }
 }
 
 /// The input as the dtype asked for sees it, the dtype to compute in, and that of the result.
 fn accumulation(ufunc: &Ufunc, x: &Tensor, dtype: Option<DType>) -> Result<(Tensor, DType, DType)> {
-    let natural = if matches!(ufunc.name, "add" | "multiply") { x.dtype.accumulator() } else { x.dtype };
+    let natural = if matches!(ufunc.id, Id::ADD | Id::MULTIPLY) { x.dtype.accumulator() } else { x.dtype };
     let (wide, result) = typing(ufunc, dtype.unwrap_or(natural))?;
     if ufunc.typing == ufunc::Typing::Test {
-        fail!(Code::TypeDtype, "`{}` cannot reduce: its result is not of the kind of its inputs", ufunc.name);
+        fail!(Code::TypeDtype, "`{}` cannot reduce: its result is not of the kind of its inputs", ufunc.op.name);
     }
     Ok((if result == DType::Bool && wide != DType::Bool { x.cast(result)? } else { x.clone() }, wide, result))
 }
 
 pub fn reduce(ufunc: &Ufunc, x: &Tensor, over: &Over, dtype: Option<DType>) -> Result<Tensor> {
     if identity(ufunc).is_none() {
-        over.require_elements(x, ufunc.name)?;
+        over.require_elements(x, ufunc.op.name)?;
     }
     let (input, wide, dtype) = accumulation(ufunc, x, dtype)?;
     let axes = over.remaining(x);

@@ -6,13 +6,24 @@ use super::prelude::*;
 use super::view::{expanded, padded_left};
 use smallvec::smallvec;
 
+pub static RESHAPE: Op = Op::new("reshape", Class::Reshape);
+pub static RAVEL: Op = Op::new("ravel", Class::Reshape);
+pub static VIEW: Op = Op::new("view", Class::Reshape);
+pub static FLATTEN: Op = Op::new("flatten", Class::Reshape);
+pub static TILE: Op = Op::new("tile", Class::Other);
+pub static REPEAT: Op = Op::new("repeat", Class::Other);
+
 /// The elements of `x` in row-major order under `axes`, which are known to count as many. Copies only if it must.
 pub fn regrouped(x: &Tensor, axes: Axes) -> Result<Tensor> {
     let shape = shape_of(&axes);
     let strided = |layout: &Layout| layout.reshaped(shape.iter().copied());
     let copies = axes.iter().all(|axis| axis.size.known().is_some())
         && x.layout.as_ref().is_some_and(|layout| strided(layout).is_none());
-    if copies { x.copied(x.dtype)?.view(axes, strided) } else { x.view(axes, strided) }
+    if copies {
+        x.copied(x.dtype)?.view(axes, strided)
+    } else {
+        Ok(super::strides::passed_on(x, x.view(axes, strided)?))
+    }
 }
 
 /// Merges the axes in `run` into one.

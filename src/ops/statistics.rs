@@ -11,6 +11,15 @@ use super::reduce::{Over, mean, reduce, sum};
 use super::view::{arranged, expanded, padded_left, reversed_axes, squeeze};
 use crate::limits::{check_interrupt, reserve};
 
+pub static MEDIAN: Op = Op::new("median", Class::Reduction);
+pub static PERCENTILE: Op = Op::new("percentile", Class::Reduction);
+pub static QUANTILE: Op = Op::new("quantile", Class::Reduction);
+pub static NANMEDIAN: Op = Op::new("nanmedian", Class::Reduction);
+pub static NANPERCENTILE: Op = Op::new("nanpercentile", Class::Reduction);
+pub static NANQUANTILE: Op = Op::new("nanquantile", Class::Reduction);
+pub static COV: Op = Op::new("cov", Class::Reorder);
+pub static CORRCOEF: Op = Op::new("corrcoef", Class::Reorder);
+
 /// What a quantile is when it falls between two elements.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Between {

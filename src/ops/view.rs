@@ -3,6 +3,17 @@
 use super::axes::{AxisRef, distinct, require_rank};
 use super::prelude::*;
 
+pub static SQUEEZE: Op = Op::new("squeeze", Class::Reshape);
+pub static EXPAND_DIMS: Op = Op::new("expand_dims", Class::Reshape);
+pub static TRANSPOSE: Op = Op::new("transpose", Class::Reorder);
+pub static SWAPAXES: Op = Op::new("swapaxes", Class::Reorder);
+pub static MOVEAXIS: Op = Op::new("moveaxis", Class::Reorder);
+pub static PERMUTE: Op = Op::new("permute", Class::Reorder);
+pub static REVERSE_AXES: Op = Op::new("T", Class::Reorder);
+pub static MATRIX_TRANSPOSE: Op = Op::new("mT", Class::Reorder);
+pub static FROM_NUMPY: Op = Op::new("from_numpy", Class::Crossing);
+pub static TO_NUMPY: Op = Op::new("numpy", Class::Crossing);
+
 /// A view with the axes `order` of `x`, where `None` inserts a 1. Any axis that is left out has size 1.
 pub fn arranged(x: &Tensor, order: impl IntoIterator<Item = Option<usize>>) -> Result<Tensor> {
     let order: smallvec::SmallVec<[_; 6]> = order.into_iter().collect();

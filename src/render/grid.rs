@@ -1,6 +1,7 @@
 //! Values as they are shown: the type first, then the elements in a table.
 
 use super::{Style, escaped, table};
+use crate::dialect::Dialect;
 use crate::error::{Result, abridged, joined};
 use crate::kernels::{DType, Scalar, View};
 use crate::limits::{check_interrupt, is_interrupted};
@@ -33,7 +34,7 @@ pub fn type_text(value: &Value) -> String {
         Value::Size(axis) => axis.size.refreshed().to_string(),
         Value::Float(number) => crate::value::float_text(number, DType::F64),
         Value::Bool(known) => if known { "True" } else { "False" }.into(),
-        Value::DType(dtype, crate::value::Dialect::NumPy) => dtype.numpy_name().into(),
+        Value::DType(dtype, Dialect::NumPy) => dtype.numpy_name().into(),
         Value::DType(dtype, _) => format!("torch.{}", dtype.numpy_name()),
         _ => item.noun().into(),
     };

@@ -1,6 +1,7 @@
 //! The one dispatcher: it decides whether a kernel runs, and charges the memory.
 
 use super::{Contents, Form, Tensor, checked_length};
+use crate::dialect::Dialect;
 use crate::error::{Result, error, joined};
 use crate::kernels::{Buffer, DType, Element, Scalar, View, with_element};
 use crate::limits::{check_interrupt, reserve};
@@ -68,9 +69,10 @@ impl Tensor {
         inputs: &[&Self],
         kernel: impl FnOnce(&[View], &mut [u8]) -> Result<()>,
     ) -> Result<Self> {
+        let dialect = Dialect::of(inputs);
         let length = checked_length(&axes)?.filter(|&length| keeps_data(length));
         let Some(length) = length.filter(|_| inputs.iter().all(|input| input.has_data())) else {
-            return Ok(Self::new(dtype, axes, Contents::Missing));
+            return Ok(Self::in_dialect(dialect, dtype, axes, Contents::Missing));
         };
         inputs.iter().try_for_each(|input| input.realise())?;
         let made = Self::with_views(inputs, |views| {
@@ -81,7 +83,7 @@ impl Tensor {
             }
             check_interrupt().map(|()| buffer)
         });
-        Ok(Self::new(dtype, axes, made.transpose()?.map_or(Contents::Missing, Contents::Data)))
+        Ok(Self::in_dialect(dialect, dtype, axes, made.transpose()?.map_or(Contents::Missing, Contents::Data)))
     }
 
     /// `None` unless all have data that may be computed with.

@@ -6,7 +6,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 impl Tensor {
     #[inline]
     fn offset_of(&self, index: &[i64]) -> Option<usize> {
-        let layout = self.layout.as_ref().filter(|layout| layout.axes.len() == index.len() && !self.is_torch())?;
+        let layout =
+            self.layout.as_ref().filter(|layout| layout.axes.len() == index.len() && self.dialect.has_scalars())?;
         let step = |offset: isize, (&at, &(length, stride)): (&i64, &(usize, isize))| {
             let at = if at < 0 { at + length as i64 } else { at };
             (0..length as i64).contains(&at).then(|| offset + at as isize * stride)

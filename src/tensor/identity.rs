@@ -59,10 +59,11 @@ impl Tensor {
         let Some(identity) = self.identity.get() else { return Some(self.clone()) };
         match &*identity.read() {
             Identity { is_lost: true, .. } => None,
-            Identity { replacement: Some(now), .. } if now.id != self.id => {
-                let (identity, is_torch) = (self.identity.clone(), self.is_torch.clone());
-                Some(Self(Rc::new(Parts { identity, is_torch, ..Parts::clone(now) })))
-            }
+            Identity { replacement: Some(now), .. } if now.id != self.id => Some(Self(Rc::new(Parts {
+                identity: self.identity.clone(),
+                dialect: self.dialect,
+                ..Parts::clone(now)
+            }))),
             _ => Some(self.clone()),
         }
     }

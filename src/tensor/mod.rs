@@ -1,18 +1,22 @@
 //! A tensor: a dtype, axes, and a view of storage that may hold no data.
 
 mod compute;
+mod dialect;
 mod element;
 mod identity;
+mod order;
 mod origin;
 mod reuse;
 mod storage;
 mod torch;
 
 pub use compute::{keeps_data, set_data_limit};
+pub use order::memory_order;
 pub use origin::{History, Lineage, Reduction, Step, Steps, charge, count_work, known_steps, take_work, work_so_far};
 pub use storage::Draw;
 pub use torch::Mark;
 
+use crate::dialect::Dialect;
 use crate::error::{Error, Operand, Result, fail, joined};
 use crate::journal::{Shared, fresh_id};
 use crate::kernels::{DType, Element, Layout, Scalar, View};
@@ -37,16 +41,17 @@ pub struct Parts {
     pub dtype: DType,
     pub axes: Axes,
     pub form: Form,
+    pub dialect: Dialect,
     /// `None` when it is not known which elements of the storage this tensor covers.
     pub layout: Option<Layout>,
     storage: Rc<Shared<Contents>>,
     step: OnceCell<Rc<Step>>,
-    is_torch: Cell<bool>,
     /// Made when the program first changes the tensor as an object.
     identity: OnceCell<Rc<Shared<Identity>>>,
     /// Whether the running operation may overwrite it.
     is_offered: Cell<bool>,
-    strides: OnceCell<Rc<[Dim]>>,
+    /// As sizes, where the dialect needs them and they may not be row-major.
+    strides: Option<Rc<[Dim]>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,6 +88,11 @@ fn checked_length(axes: &[Axis]) -> Result<Option<usize>> {
 impl Tensor {
     #[inline]
     fn new(dtype: DType, axes: Axes, contents: Contents) -> Self {
+        Self::in_dialect(Dialect::NumPy, dtype, axes, contents)
+    }
+
+    #[inline]
+    fn in_dialect(dialect: Dialect, dtype: DType, axes: Axes, contents: Contents) -> Self {
         let layout = (!matches!(contents, Contents::Missing)).then(|| Layout::contiguous(axes.iter().map(Axis::len)));
         Self(Rc::new(Parts {
             id: fresh_id(),
@@ -92,10 +102,10 @@ impl Tensor {
             layout,
             storage: Shared::new(contents),
             step: OnceCell::new(),
-            is_torch: Cell::new(false),
+            dialect,
             identity: OnceCell::new(),
             is_offered: Cell::new(false),
-            strides: OnceCell::new(),
+            strides: None,
         }))
     }
 
@@ -118,19 +128,24 @@ impl Tensor {
             layout,
             storage,
             step: OnceCell::new(),
-            is_torch: self.is_torch.clone(),
+            dialect: self.dialect,
             identity: OnceCell::new(),
             is_offered: Cell::new(false),
-            strides: OnceCell::new(),
+            strides: None,
         })))
     }
 
     /// The same tensor with other names or history on its axes.
     pub fn with_axes(mut self, axes: Axes) -> Self {
-        if self.is_torch() {
+        if self.dialect.tensors_are_objects() {
             self.identity();
         }
         Rc::make_mut(&mut self.0).axes = axes;
+        self
+    }
+
+    pub fn with_dialect(mut self, dialect: Dialect) -> Self {
+        Rc::make_mut(&mut self.0).dialect = dialect;
         self
     }
 
@@ -161,19 +176,17 @@ impl Tensor {
         self.count().known().unwrap_or(0) as u128 * self.dtype.size() as u128
     }
 
-    /// Itself if its elements lie in row-major order, as far as is known, and else a copy.
-    pub fn contiguous(&self) -> Result<Self> {
-        let is_contiguous = self.layout.as_ref().map_or(self.strides.get().is_none(), Layout::is_contiguous);
-        if is_contiguous { Ok(self.clone()) } else { self.copied(self.dtype) }
-    }
-
     pub fn is_scalar(&self) -> bool {
-        matches!(self.form, Form::Scalar | Form::Weak) && !self.is_torch()
+        matches!(self.form, Form::Scalar | Form::Weak) && self.dialect.has_scalars()
     }
 
     /// Equal for tensors that share memory.
     pub fn storage_id(&self) -> u64 {
         self.storage.id()
+    }
+
+    pub fn is_view_of(&self, others: &[&Self]) -> bool {
+        others.iter().any(|other| other.storage_id() == self.storage_id())
     }
 
     pub fn has_data(&self) -> bool {
@@ -265,12 +278,9 @@ impl Tensor {
         };
         let axes = (self.dtype == other.dtype && self.rank() == other.rank())
             .then(|| self.axes.iter().zip(&other.axes).map(axis))?;
-        let merged = Self::new(self.dtype, axes.collect(), Contents::Missing).with_form(if self.is_scalar() {
-            self.form
-        } else {
-            Form::Array
-        });
-        for mark in [Mark::Torch, Mark::Parameter, Mark::RequiresGrad] {
+        let merged = Self::in_dialect(self.dialect, self.dtype, axes.collect(), Contents::Missing)
+            .with_form(if self.is_scalar() { self.form } else { Form::Array });
+        for mark in [Mark::Parameter, Mark::RequiresGrad] {
             merged.mark(mark, self.has(mark));
         }
         if let Some(body) = self.body() {
@@ -278,7 +288,7 @@ impl Tensor {
         }
         // Its history is that of the later of the two.
         if let Some(step) = other.step().or(self.step()) {
-            merged.record(step.op, step.site, &[other], step.lineage.clone());
+            merged.record(step.op(), step.site, &[other], step.lineage.clone());
         }
         Some(merged)
     }
@@ -305,7 +315,7 @@ impl Error {
             storage,
             axes,
             clash: clash.into(),
-            is_torch: tensor.is_torch(),
+            dialect: tensor.dialect,
             caption: None,
             node: None,
         });

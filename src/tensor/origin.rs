@@ -4,25 +4,29 @@
 use super::Tensor;
 use crate::error::joined;
 use crate::kernels::DType;
+use crate::op::Op;
 use crate::shape::{Axes, Dim};
 use crate::syntax::ast::Node;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 const RING: usize = 1024;
 
+type Ids = SmallVec<[u64; 2]>;
 pub type Steps = FxHashMap<u64, Rc<Step>>;
 
 pub struct Step {
     /// That of the tensor which it made.
     pub id: u64,
-    pub op: &'static str,
+    op: &'static Op,
     pub site: Node,
     pub dtype: DType,
     pub axes: Axes,
-    pub inputs: SmallVec<[u64; 2]>,
+    inputs: Ids,
+    /// The function whose last part it is, with that function's inputs.
+    whole: OnceCell<Box<(&'static Op, Ids)>>,
     pub lineage: Lineage,
     /// How many steps had been put in the ring when this one last was.
     kept_at: Cell<usize>,
@@ -38,6 +42,13 @@ pub struct Lineage {
     /// Whether those elements are a bare `arange` or `linspace`.
     pub is_range: bool,
     pub reduction: Option<Rc<Reduction>>,
+}
+
+impl Lineage {
+    /// Of the tensor with this id, if that has nothing of another's.
+    pub fn beginning(id: u64) -> Self {
+        Self { family: id, elements: id, is_range: false, reduction: None }
+    }
 }
 
 /// A reduction that dropped an axis after one that it kept, which so moved to the right.
@@ -110,7 +121,28 @@ pub fn known_steps() -> Steps {
     STEPS.with_borrow(|ring| ring.iter().map(|step| (step.id, step.clone())).collect())
 }
 
+fn ids_of(inputs: &[&Tensor]) -> Ids {
+    match inputs {
+        // Collecting would take as long as the rest of a step.
+        [first, last] | [first @ last] => SmallVec::from_buf_and_len([first.id, last.id], inputs.len()),
+        _ => inputs.iter().map(|input| input.id).collect(),
+    }
+}
+
 impl Step {
+    pub fn op(&self) -> &'static Op {
+        self.whole.get().map_or(self.op, |whole| whole.0)
+    }
+
+    pub fn inputs(&self) -> &[u64] {
+        self.whole.get().map_or(&self.inputs, |whole| &whole.1)
+    }
+
+    /// Has it stand for the whole function whose last part it is, so that the other parts are not seen.
+    pub fn stand_for(&self, op: &'static Op, inputs: &[&Tensor]) {
+        self.whole.get_or_init(|| Box::new((op, ids_of(inputs))));
+    }
+
     pub fn type_text(&self) -> String {
         format!("{}[{}]", self.dtype, joined(&self.axes))
     }
@@ -139,14 +171,31 @@ impl Tensor {
         self.step().map(|step| &step.lineage)
     }
 
-    pub fn record(&self, op: &'static str, site: Node, inputs: &[&Self], lineage: Lineage) {
+    /// Makes an operation the step that gave this tensor.
+    pub fn record(&self, op: &'static Op, site: Node, inputs: &[&Self], lineage: Lineage) -> &Step {
         inputs.iter().filter_map(|input| input.step()).for_each(Step::keep);
-        let (id, dtype, kept_at) = (self.id, self.dtype, Cell::new(0));
-        let inputs = match inputs {
-            [first, last] | [first @ last] => SmallVec::from_buf_and_len([first.id, last.id], inputs.len()),
-            _ => inputs.iter().map(|input| input.id).collect(),
-        };
-        let step = Rc::new(Step { id, op, site, dtype, axes: self.axes.clone(), inputs, lineage, kept_at });
-        self.step.get_or_init(|| step).keep();
+        let step = self.step.get_or_init(|| Rc::new(self.step_by(op, site, inputs, lineage)));
+        step.keep();
+        step
+    }
+
+    /// A step that has changed it in place, which a trace shows and its history does not.
+    pub fn unrecorded_step(&self, op: &'static Op, site: Node, inputs: &[&Self]) -> Step {
+        self.step_by(op, site, inputs, Lineage::beginning(self.id))
+    }
+
+    #[inline]
+    fn step_by(&self, op: &'static Op, site: Node, inputs: &[&Self], lineage: Lineage) -> Step {
+        Step {
+            id: self.id,
+            op,
+            site,
+            dtype: self.dtype,
+            axes: self.axes.clone(),
+            inputs: ids_of(inputs),
+            whole: OnceCell::new(),
+            lineage,
+            kept_at: Cell::new(0),
+        }
     }
 }

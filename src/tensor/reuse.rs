@@ -1,6 +1,7 @@
 //! Computing a result in the memory of an operand that is no longer needed.
 
 use super::{Contents, Form, Tensor};
+use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::kernels::View;
 use crate::shape::{Axes, Axis};
@@ -60,6 +61,6 @@ impl Tensor {
             })
             .collect();
         self.storage.write().change(|bytes| kernel(&views, bytes));
-        self.view(axes, |layout| Some(layout.clone()))
+        Ok(self.view(axes, |layout| Some(layout.clone()))?.with_dialect(Dialect::of(inputs)))
     }
 }

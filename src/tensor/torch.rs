@@ -2,50 +2,23 @@
 
 use super::{Contents, Draw, Tensor, keeps_data};
 use crate::error::Result;
-
-use crate::shape::{Dim, element_count};
 use std::rc::Rc;
 
 #[derive(Clone, Copy)]
 pub enum Mark {
-    /// It has PyTorch's methods, promotion and refusals. That is settled when it is made.
-    Torch = 1,
-    Parameter = 2,
-    RequiresGrad = 4,
+    Parameter = 1,
+    RequiresGrad = 2,
 }
 
 impl Tensor {
     pub fn has(&self, mark: Mark) -> bool {
-        match mark {
-            Mark::Torch => self.is_torch(),
-            _ => self.identity.get().is_some_and(|identity| identity.read().marks & mark as u8 != 0),
-        }
+        self.identity.get().is_some_and(|identity| identity.read().marks & mark as u8 != 0)
     }
 
     pub fn mark(&self, mark: Mark, on: bool) {
-        match mark {
-            Mark::Torch => self.is_torch.set(on),
-            _ if self.has(mark) == on => {}
-            _ => self.identity().write().marks ^= mark as u8,
+        if self.has(mark) != on {
+            self.identity().write().marks ^= mark as u8;
         }
-    }
-
-    pub fn is_torch(&self) -> bool {
-        self.is_torch.get()
-    }
-
-    /// The steps between neighbours on each axis. They are kept as sizes, so `view` can be refused without data.
-    pub fn strides(&self) -> Vec<Dim> {
-        let contiguous = || (0..self.rank()).map(|axis| element_count(&self.axes[axis + 1..])).collect();
-        self.strides.get().map_or_else(contiguous, |strides| strides.to_vec())
-    }
-
-    /// Notes the strides of a new view of one of PyTorch's tensors, from those of its `source`.
-    pub fn strided(self, source: &Self, strides: impl FnOnce(&[Dim]) -> Vec<Dim>) -> Self {
-        if source.is_torch() {
-            self.strides.get_or_init(|| strides(&source.strides()).into());
-        }
-        self
     }
 
     /// Has it get random numbers once they are read. If it covers only part of its memory, gives them as a tensor instead.

@@ -2,6 +2,7 @@
 
 use super::number_text::{element_text, exponent_threshold, positional, scientific};
 use super::torch_text;
+use crate::dialect::Dialect;
 use crate::error::{Result, joined};
 use crate::journal::{Merge, State};
 use crate::kernels::{DType, Scalar, View};
@@ -40,7 +41,7 @@ type Shown = Vec<Vec<Option<usize>>>;
 
 pub fn array_text(tensor: &Tensor, as_repr: bool, options: PrintOptions) -> Result<String> {
     let text = tensor.read(|view| match tensor.rank() {
-        _ if tensor.is_torch() => torch(tensor, view, options),
+        _ if tensor.dialect == Dialect::Torch => torch(tensor, view, options),
         0 => Ok(scalar_text(tensor, view, as_repr, options)),
         _ => text(view, as_repr, options),
     });

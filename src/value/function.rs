@@ -3,6 +3,7 @@
 use super::{Namespace, Object, Opaque, Value, release};
 use crate::journal::{Merge, Shared, State};
 use crate::native::Native;
+use crate::op::Op;
 use crate::syntax::{Symbol, ast::FunctionDef};
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
@@ -17,6 +18,8 @@ pub struct Function {
     pub id: u64,
     /// Its `__dict__` and whatever metadata has been assigned. Few functions need one.
     pub body: OnceCell<Object>,
+    /// Set if it is one operation to the program, as each of PyTorch's functions is.
+    pub op: OnceCell<&'static Op>,
     /// Whether all its parameters are ordinary ones, and no error could need to point at an argument.
     pub is_simple: bool,
     /// How often it could not be run on plain numbers: as an operand, and as a whole expression.

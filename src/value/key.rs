@@ -91,7 +91,7 @@ impl Value {
                 hash_of_items(&hashes)
             }
             Self::Tensor(scalar) if scalar.is_scalar() => Self::item_of(scalar).hash_at(depth)?,
-            Self::Tensor(tensor) if tensor.is_torch() => tensor.object_id(),
+            Self::Tensor(tensor) if tensor.dialect.tensors_are_objects() => tensor.object_id(),
             _ if let Some(dtype) = self.numpy_dtype() => FxBuildHasher.hash_one(dtype),
             Self::Type(class) if class.meta.is_none() => self.identity()? as u64,
             Self::Function(_) | Self::Iter(_) => self.identity()? as u64,

@@ -1,5 +1,6 @@
 //! The values that programs handle. This is data only: nothing here runs the program's code.
 
+mod arg;
 mod array_text;
 mod claim;
 mod class;
@@ -13,6 +14,7 @@ mod merge;
 mod number_text;
 mod torch_text;
 
+pub use arg::Arg;
 pub use array_text::{PrintOptions, array_text};
 pub use claim::{Claim, Truth};
 pub use class::{Access, Binding, Instance, Member, Object, Type};
@@ -24,6 +26,7 @@ pub use function::{Function, Globals, Home};
 pub use key::{Key, hash_of_items};
 pub use number_text::{element_text, float_text};
 
+use crate::dialect::Dialect;
 use crate::error::Error;
 use crate::journal::Shared;
 use crate::kernels::{DType, Scalar};
@@ -53,6 +56,7 @@ pub enum Value {
     /// An integer that stands for an axis: one read from a shape, a dim, or one that depends on data.
     Size(Axis),
     Tensor(Tensor),
+    /// Its dialect changes only how it prints.
     DType(DType, Dialect),
     Tuple(Rc<Tuple>),
     List(Rc<Shared<List>>),
@@ -71,13 +75,6 @@ pub enum Value {
     Unknown(Unknown),
     /// A variable that a closure shares. Only frames hold these.
     Cell(Rc<Shared<Value>>),
-}
-
-/// Whose a dtype is, which changes only how it prints.
-#[derive(Clone, Copy)]
-pub enum Dialect {
-    NumPy,
-    Torch,
 }
 
 /// What this layer knows of the objects of later ones.
@@ -350,7 +347,7 @@ impl Value {
             Self::Float(_) | Self::Unknown(Unknown::Float | Unknown::Ratio(_)) => Native::Float,
             Self::Str(_) | Self::Unknown(Unknown::Str) => Native::Str,
             Self::Bytes(_) => Native::Bytes,
-            Self::Tensor(tensor) if tensor.is_torch() => Native::TensorBase,
+            Self::Tensor(tensor) if tensor.dialect == Dialect::Torch => Native::TensorBase,
             Self::Tensor(tensor) if tensor.is_scalar() => Type::of_scalar(tensor.dtype),
             Self::Tensor(_) => Native::NdArray,
             Self::DType(_, Dialect::NumPy) => Native::DType,

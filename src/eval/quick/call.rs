@@ -86,7 +86,7 @@ pub(super) fn perform(call: Node, scope: &impl Scope) -> Option<()> {
 fn length(value: &Value) -> Option<Plain> {
     match value {
         Value::List(list) => list.read().len().known(),
-        Value::Tensor(tensor) if !tensor.is_torch() => tensor.axes.first()?.size.known(),
+        Value::Tensor(tensor) if !tensor.dialect.tensors_are_objects() => tensor.axes.first()?.size.known(),
         _ => None,
     }
     .map(Plain::Int)

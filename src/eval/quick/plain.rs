@@ -36,7 +36,6 @@ impl Plain {
 
     pub(super) fn element(tensor: &Tensor, index: &[i64]) -> Option<Self> {
         match tensor.dtype {
-            _ if tensor.is_torch() => None,
             DType::F64 => tensor.word_at(index).map(Self::F64),
             DType::I64 => tensor.word_at(index).map(|word| Self::I64(word as i64)),
             _ => None,

@@ -64,7 +64,7 @@ pub(super) fn store(statement: &Stmt, scope: &impl Scope) -> Option<()> {
                 },
             )
     {
-        let element = || operand(value, scope, DEPTH)?.word(tensor.dtype).filter(|_| !tensor.is_torch());
+        let element = || operand(value, scope, DEPTH)?.word(tensor.dtype);
         return with_index(key, tensor.rank(), scope, DEPTH, |index| tensor.set_word_at(index, element()?));
     }
     if let Some(variable) = value.variable() {

@@ -15,7 +15,8 @@ pub fn register(r: &mut Registry) {
         "input @ weight.T + bias: [..., in] and [out, in] give [..., out].",
         "linear(ones((2, 3)), ones((4, 3)))",
         |c| dense::linear(&c.tensor("input")?, &c.tensor("weight")?, optional(c, "bias")?.as_ref()),
-    );
+    )
+    .is(&ops::nn::dense::LINEAR);
     r.def(
         "embedding(input, weight, padding_idx=None)",
         "The rows of a table: integers [...] and [entries, d] give [..., d].",
@@ -50,7 +51,8 @@ pub fn register(r: &mut Registry) {
         "The mean of the squared differences of two tensors, which broadcast.",
         "mse_loss(ones(3), zeros(3))",
         |c| mse_loss(&c.tensor("input")?, &c.tensor("target")?, reduction(c)?),
-    );
+    )
+    .is(&ops::nn::loss::MSE_LOSS);
     r.def(
         "scaled_dot_product_attention(query, key, value, attn_mask=None, dropout_p=0.0, is_causal=False, scale=None, enable_gqa=False)",
         "Queries [..., n, d], keys [..., m, d] and values [..., m, e] give [..., n, e]. Nothing is dropped out.",
@@ -64,7 +66,7 @@ pub fn register(r: &mut Registry) {
             };
             attention.apply(&c.tensor("query")?, &c.tensor("key")?, &c.tensor("value")?)
         },
-    );
+    ).is(&ops::nn::attention::ATTENTION);
 }
 
 fn activations(r: &mut Registry) {
@@ -73,37 +75,45 @@ fn activations(r: &mut Registry) {
         "exp(x), scaled to add up to 1 along an axis. The shape stays.",
         "softmax(arange(3.0))",
         |c| softmax_input(c).and_then(|(x, axis)| activation::softmax(&x, axis)),
-    );
+    )
+    .is(&ops::nn::activation::SOFTMAX);
     r.def(
         "log_softmax(input|x, axis|dim=-1, *, dtype=None)",
         "The logarithm of `softmax`, without its overflow. The shape stays.",
         "log_softmax(arange(3.0))",
         |c| softmax_input(c).and_then(|(x, axis)| activation::log_softmax(&x, axis)),
-    );
+    )
+    .is(&ops::nn::activation::LOG_SOFTMAX);
     r.def("relu(input)", "Each element, or 0 if it is negative.", "relu(arange(-1, 2))", |c| {
         activation::relu(&c.tensor("input")?)
-    });
+    })
+    .is(&ops::nn::activation::RELU);
     r.def(
         "leaky_relu(input, negative_slope=0.01)",
         "Each element, scaled by the slope if it is negative.",
         "leaky_relu(arange(-1.0, 2))",
         |c| activation::leaky_relu(&c.tensor("input")?, &c.tensor("negative_slope")?),
-    );
+    )
+    .is(&ops::nn::activation::LEAKY_RELU);
     r.def(
         "gelu(input, approximate='none')",
         "Each element times the normal distribution's share below it.",
         "gelu(arange(-1.0, 2), approximate='tanh')",
         |c| activation::gelu(&c.tensor("input")?, one_of(c, "approximate", &[("none", false), ("tanh", true)])?),
-    );
+    )
+    .is(&ops::nn::activation::GELU);
     r.def("silu(input)", "Each element times its sigmoid.", "silu(arange(-1.0, 2))", |c| {
         activation::silu(&c.tensor("input")?)
-    });
+    })
+    .is(&ops::nn::activation::SILU);
     r.def("sigmoid(input)", "1 / (1 + exp(-x)) of each element.", "sigmoid(arange(-1.0, 2))", |c| {
         activation::sigmoid(&c.tensor("input")?)
-    });
+    })
+    .is(&ops::nn::activation::SIGMOID);
     r.def("erf(input)", "The error function of each element.", "erf(arange(-1.0, 2))", |c| {
         c.tensor("input")?.apply(&ufunc::ERF)
-    });
+    })
+    .is(&ufunc::ERF.op);
 }
 
 fn normalisations(r: &mut Registry) {
@@ -124,7 +134,8 @@ fn normalisations(r: &mut Registry) {
         "Gives each group of channels of [batch, channels, ...] mean 0 and variance 1. The shape stays.",
         "group_norm(arange(8.0).reshape(1, 4, 2), 2)",
         |c| group_norm(&c.tensor("input")?, &c.dim("num_groups")?, &affine(c)?),
-    );
+    )
+    .is(&ops::nn::normalization::GROUP_NORM);
     r.def(
         "batch_norm(input, running_mean, running_var, weight=None, bias=None, training=False, momentum=0.1, eps=1e-5)",
         "Normalises each channel of [batch, channels, ...] by the running statistics, or in training by the batch's.",
@@ -135,13 +146,18 @@ fn normalisations(r: &mut Registry) {
             let momentum = c.flag("training")?.then(|| c.float("momentum")).transpose()?;
             batch_norm(&c.tensor("input")?, running.as_ref(), &affine(c)?, momentum)
         },
-    );
+    )
+    .is(&ops::nn::normalization::BATCH_NORM);
 }
 
 /// The input in the dtype asked for, and the axis to normalise.
 fn softmax_input(c: &Call) -> Result<(Tensor, usize)> {
     let x = c.tensor("input")?;
-    Ok((x.cast(c.dtype()?.unwrap_or(x.dtype))?, c.axis("axis", &padded_left(&x, 1)?)?))
+    let axis = c.axis("axis", &padded_left(&x, 1)?)?;
+    if x.rank() > 0 {
+        c.note_axes(&x, &[axis]);
+    }
+    Ok((x.cast(c.dtype()?.unwrap_or(x.dtype))?, axis))
 }
 
 /// Without `eps`, it is the precision of the input.

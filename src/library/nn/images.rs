@@ -4,7 +4,7 @@ use super::optional;
 use crate::library::{one_of, prelude::*};
 use crate::ops::nn::pooling::{Divisor, avg_pool, max_pool, max_pool_indices};
 use crate::ops::nn::resample::{Filter, Target, adaptive_avg_pool, resample};
-use crate::ops::nn::{convolution::Convolution, window::Window};
+use crate::ops::nn::{convolution, convolution::Convolution, window::Window};
 
 pub fn register(r: &mut Registry) {
     r.def(
@@ -12,64 +12,67 @@ pub fn register(r: &mut Registry) {
         "[batch, in, n] and [out, in / groups, k] give [batch, out, (n + 2 * padding - k) // stride + 1].",
         "conv1d(ones((1, 2, 8)), ones((4, 2, 3)))",
         |c| convolve(c, 1),
-    );
-    r.def(
-        "conv2d(input, weight, bias=None, stride=1, padding=0, dilation=1, groups=1)",
-        "[batch, in, h, w] and [out, in / groups, kh, kw] give [batch, out, …], with each side as in `conv1d`.",
-        "conv2d(ones((1, 3, 8, 8)), ones((4, 3, 3, 3)), padding='same')",
-        |c| convolve(c, 2),
-    );
-    r.def(
-        "conv_transpose2d(input, weight, bias=None, stride=1, padding=0, output_padding=0, groups=1, dilation=1)",
-        "With a weight [in, out / groups, kh, kw], each side n grows to (n - 1) * stride - 2 * padding + k.",
-        "conv_transpose2d(ones((1, 3, 4, 4)), ones((3, 2, 2, 2)), stride=2)",
-        |c| convolve_transposed(c, 2),
-    );
-    r.def(
+    )
+    .is(&ops::nn::convolution::CONV1D);
+    let conv = r
+        .def(
+            "conv2d(input, weight, bias=None, stride=1, padding=0, dilation=1, groups=1)",
+            "[batch, in, h, w] and [out, in / groups, kh, kw] give [batch, out, …], with each side as in `conv1d`.",
+            "conv2d(ones((1, 3, 8, 8)), ones((4, 3, 3, 3)), padding='same')",
+            |c| convolve(c, 2),
+        )
+        .is(&ops::nn::convolution::CONV2D)
+        .written;
+    let transposed = r
+        .def(
+            "conv_transpose2d(input, weight, bias=None, stride=1, padding=0, output_padding=0, groups=1, dilation=1)",
+            "With a weight [in, out / groups, kh, kw], each side n grows to (n - 1) * stride - 2 * padding + k.",
+            "conv_transpose2d(ones((1, 3, 4, 4)), ones((3, 2, 2, 2)), stride=2)",
+            |c| convolve_transposed(c, 2),
+        )
+        .is(&ops::nn::convolution::CONV_TRANSPOSE2D)
+        .written;
+    let max = r.def(
         "max_pool2d(input, kernel_size, stride=None, padding=0, dilation=1, ceil_mode=False, return_indices=False)",
         "The maximum of each window of [batch, channels, h, w]. A side n becomes (n + 2 * padding - k) // stride + 1.",
         "max_pool2d(arange(16.0).reshape(1, 4, 4), 2)",
         |c| max_pooled(c, 2),
-    );
-    r.def(
+    ).is(&ops::nn::pooling::MAX_POOL2D).written;
+    let average = r.def(
         "avg_pool2d(input, kernel_size, stride=None, padding=0, ceil_mode=False, count_include_pad=True, divisor_override=None)",
         "The mean of each window of [batch, channels, h, w]. The sides shrink as in `max_pool2d`.",
         "avg_pool2d(arange(16.0).reshape(1, 4, 4), 2)",
         |c| avg_pooled(c, 2),
-    );
-    r.def(
-        "adaptive_avg_pool2d(input, output_size)",
-        "Averages [batch, channels, h, w] down to the given height and width.",
-        "adaptive_avg_pool2d(ones((1, 3, 5, 7)), 1)",
-        |c| adaptively_pooled(c, 2),
-    );
+    ).is(&ops::nn::pooling::AVG_POOL2D).written;
+    let adaptive = r
+        .def(
+            "adaptive_avg_pool2d(input, output_size)",
+            "Averages [batch, channels, h, w] down to the given height and width.",
+            "adaptive_avg_pool2d(ones((1, 3, 5, 7)), 1)",
+            |c| adaptively_pooled(c, 2),
+        )
+        .is(&ops::nn::resample::ADAPTIVE_AVG_POOL2D)
+        .written;
     r.def(
         "interpolate(input, size=None, scale_factor=None, mode='nearest', align_corners=None, recompute_scale_factor=None)",
         "Resizes the axes after [batch, channels] to a size, or by a factor.",
         "interpolate(ones((1, 3, 2, 2)), scale_factor=2, mode='bilinear')",
         interpolate,
-    );
+    ).is(&ops::nn::resample::INTERPOLATE);
 
     // The same for other numbers of sides, which only `torch` offers.
     r.space("internal");
-    type Family = (&'static str, &'static [(&'static str, usize)], fn(&Call, usize) -> Result<Value>);
-    let families: [Family; 5] = [
-        ("conv2d", &[("conv3d", 3)], |c, sides| convolve(c, sides).map(Value::from)),
-        ("conv_transpose2d", &[("conv_transpose1d", 1), ("conv_transpose3d", 3)], |c, sides| {
-            convolve_transposed(c, sides).map(Value::from)
-        }),
-        ("max_pool2d", &[("max_pool1d", 1), ("max_pool3d", 3)], max_pooled),
-        ("avg_pool2d", &[("avg_pool1d", 1), ("avg_pool3d", 3)], |c, sides| avg_pooled(c, sides).map(Value::from)),
-        ("adaptive_avg_pool2d", &[("adaptive_avg_pool1d", 1), ("adaptive_avg_pool3d", 3)], |c, sides| {
-            adaptively_pooled(c, sides).map(Value::from)
-        }),
-    ];
-    for (model, members, body) in families {
-        let parameters = r
-            .member("tsr", model)
-            .and_then(Value::downcast::<crate::eval::Builtin>)
-            .and_then(|builtin| builtin.written);
-        members.iter().for_each(|&(name, sides)| r.add(name, parameters, "", "", Box::new(move |c| body(c, sides))));
+    r.add("conv3d", conv, "", "", Box::new(|c| convolve(c, 3).map(Value::from))).is(&convolution::CONV3D);
+    for (op, sides) in [(&convolution::CONV_TRANSPOSE1D, 1), (&convolution::CONV_TRANSPOSE3D, 3)] {
+        r.add(op.name, transposed, "", "", Box::new(move |c| convolve_transposed(c, sides).map(Value::from))).is(op);
+    }
+    for (names, sides) in [
+        (["max_pool1d", "avg_pool1d", "adaptive_avg_pool1d"], 1),
+        (["max_pool3d", "avg_pool3d", "adaptive_avg_pool3d"], 3),
+    ] {
+        r.add(names[0], max, "", "", Box::new(move |c| max_pooled(c, sides)));
+        r.add(names[1], average, "", "", Box::new(move |c| avg_pooled(c, sides).map(Value::from)));
+        r.add(names[2], adaptive, "", "", Box::new(move |c| adaptively_pooled(c, sides).map(Value::from)));
     }
 }
 

@@ -18,20 +18,24 @@ pub fn register(r: &mut Registry) {
                 reshape::reshape(x, axes)
             })
         },
-    );
+    )
+    .is(&ops::reshape::RESHAPE);
     r.def("ravel(a, order='C')", "The elements as a vector, which is a view if it can be.", "ravel(eye(2))", |c| {
         in_order(c, |x, _| reshape::ravel(&x.contiguous()?))
-    });
+    })
+    .is(&ops::reshape::RAVEL);
     r.def(
         "transpose(a, *axes|perm)",
         "A view with its axes in a new order; reversed, if none is given.",
         "ones((2, 3, 4)).transpose(0, 2, 1)",
         transpose,
-    );
+    )
+    .is(&ops::view::TRANSPOSE);
     r.def("swapaxes(a, axis1, axis2)", "A view with two axes swapped.", "ones((2, 3, 4)).swapaxes(1, 2)", |c| {
         let x = c.tensor("a")?;
         view::swapped(&x, c.axis("axis1", &x)?, c.axis("axis2", &x)?)
-    });
+    })
+    .is(&ops::view::SWAPAXES);
     r.def(
         "moveaxis(a, source, destination)",
         "A view with some axes moved, and the others in their order.",
@@ -40,20 +44,28 @@ pub fn register(r: &mut Registry) {
             let x = c.tensor("a")?;
             view::moved(&x, &c.axes("source", &x)?, &c.axes("destination", &x)?)
         },
-    );
+    )
+    .is(&ops::view::MOVEAXIS);
     r.def("expand_dims(a, axis|dim)", "A view with new axes of size 1.", "expand_dims(arange(3), 1)", |c| {
         let (x, places) = (c.tensor("a")?, c.axis_refs("axis")?);
         view::expanded(&x, &distinct(&places, &x, x.rank() + places.len())?)
-    });
+    })
+    .is(&ops::view::EXPAND_DIMS);
     r.def(
         "squeeze(a, axis|dim=None)",
         "A view without the given axes of size 1, or without all of them.",
         "ones((3, 1)).squeeze(1)",
         |c| {
             let x = c.tensor("a")?;
-            view::squeeze(&x, c.has("axis").then(|| c.axes("axis", &x)).transpose()?.as_deref())
+            if !c.has("axis") {
+                return view::squeeze(&x, None);
+            }
+            let axes = c.axes("axis", &x)?;
+            c.note_axes(&x, &axes);
+            view::squeeze(&x, Some(&axes))
         },
-    );
+    )
+    .is(&ops::view::SQUEEZE);
     r.def(
         "broadcast_to(array, shape)",
         "A read-only view, stretched to a shape.",
@@ -62,7 +74,8 @@ pub fn register(r: &mut Registry) {
     );
     r.def("tile(A, reps)", "Repeats the whole tensor along each axis.", "tile(arange(3), 2)", |c| {
         reshape::tile(&c.tensor("A")?, &c.shape("reps")?)
-    });
+    })
+    .is(&ops::reshape::TILE);
     r.def(
         "repeat(a, repeats, axis|dim=None)",
         "Repeats each element along an axis, or of the flattened tensor.",
@@ -77,12 +90,18 @@ pub fn register(r: &mut Registry) {
                 counts => reshape::repeat_each(&x, &counts, axis),
             }
         },
-    );
+    )
+    .is(&ops::reshape::REPEAT);
 }
 
 /// The sizes that `*name` takes, which may include -1.
 pub fn sizes(c: &Call, name: &str) -> Result<Axes> {
-    c.read(name, |_| c.spread(name)?.iter().map(Value::to_axis).collect())
+    c.read(name, |_| {
+        let given = c.spread(name)?;
+        let axes = given.iter().map(Value::to_axis).collect();
+        c.note_sizes(given);
+        axes
+    })
 }
 
 /// The tensor `name` and its `axis`; without one, the tensor flattened.

@@ -12,13 +12,15 @@ pub fn register(r: &mut Registry) {
         "Where a is within `atol + rtol * abs(b)` of b.",
         "isclose([0.1 + 0.2, 0.4], 0.3)",
         close,
-    );
+    )
+    .is(&ops::closeness::ISCLOSE);
     r.def(
         "allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)",
         "Whether `isclose` holds everywhere.",
         "allclose(eye(2) + 1e-9, eye(2))",
         |c| everywhere(&close(c)?),
-    );
+    )
+    .is(&ops::closeness::ALLCLOSE);
     r.def(
         "array_equal(a|a1, b|a2, equal_nan=False)",
         "Whether two tensors have the same shape and elements.",

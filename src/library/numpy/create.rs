@@ -12,7 +12,8 @@ pub fn register(r: &mut Registry) {
             let tensor = if is_shared && c.flag("copy")? { tensor.copied(tensor.dtype)? } else { tensor };
             view::padded_left(&tensor, c.int("ndmin")?.clamp(0, 64) as usize)
         },
-    );
+    )
+    .no_method();
     r.def(
         "asarray|asanyarray(a, dtype=None)",
         "As `array`, but a tensor of that dtype is not copied.",
@@ -21,19 +22,23 @@ pub fn register(r: &mut Registry) {
     );
     r.def("dtype(dtype)", "The dtype that a name stands for.", "dtype('float32')", |c| {
         c.read("dtype", Value::to_dtype)
-    });
+    })
+    .no_method();
     r.constructs(Native::DType);
 
     let shaped = |c: &Call| Ok((c.dtype()?.unwrap_or(DType::F64), c.shape("shape")?));
     r.def("zeros(shape, dtype=None)", "A tensor of zeros.", "zeros((2, 3))", move |c| {
         shaped(c).and_then(|(dtype, axes)| create::zeros(dtype, axes))
-    });
+    })
+    .no_method();
     r.def("empty(shape, dtype=None)", "A tensor to fill in. In tsr it starts as zeros.", "empty(3)", move |c| {
         shaped(c).and_then(|(dtype, axes)| create::zeros(dtype, axes))
-    });
+    })
+    .no_method();
     r.def("ones(shape, dtype=None)", "A tensor of ones.", "ones((2, 3), dtype=i32)", move |c| {
         shaped(c).and_then(|(dtype, axes)| create::full(dtype, axes, &1_i64.into()))
-    });
+    })
+    .no_method();
     r.def(
         "full(shape, fill_value, dtype=None)",
         "A tensor of one value, or of one that broadcasts to the shape.",
@@ -42,7 +47,8 @@ pub fn register(r: &mut Registry) {
             let value = c.tensor("fill_value")?;
             create::full(c.dtype()?.unwrap_or(value.dtype), c.shape("shape")?, &value)
         },
-    );
+    )
+    .no_method();
     r.def("zeros_like(a, dtype=None, *, shape=None)", "Zeros with the type of `a`.", "zeros_like(eye(2))", |c| {
         like(c, 0_i64.into())
     });
@@ -69,7 +75,9 @@ pub fn register(r: &mut Registry) {
             let step = c.optional("step", scalar)?.unwrap_or(1_i64.into());
             create::arange([&start.unwrap_or(0_i64.into()), &c.read(stop, scalar)?, &step], counted, c.dtype()?)
         },
-    );
+    )
+    .no_method()
+    .is(&ops::create::ARANGE);
     r.def(
         "linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis=0)",
         "`num` evenly spaced points from start to stop.",
@@ -84,13 +92,17 @@ pub fn register(r: &mut Registry) {
             };
             Ok(if c.flag("retstep")? { Value::tuple([points, step]) } else { points.into() })
         },
-    );
+    )
+    .no_method()
+    .is(&ops::create::LINSPACE);
     r.def("eye(N, M=None, k=0, dtype=None)", "A matrix with ones on its k-th diagonal.", "eye(2, 3)", |c| {
         banded(c, i64::eq)
-    });
+    })
+    .no_method();
     r.def("tri(N, M=None, k=0, dtype=None)", "A matrix with ones on and below its k-th diagonal.", "tri(3)", |c| {
         banded(c, i64::le)
-    });
+    })
+    .no_method();
 }
 
 fn asarray(c: &Call, name: &str) -> Result<Tensor> {

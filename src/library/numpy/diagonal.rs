@@ -8,7 +8,8 @@ pub fn register(r: &mut Registry) {
     r.def("identity(n, dtype=None)", "The n by n identity matrix.", "identity(2)", |c| {
         let side = c.size("n")?;
         banded(side.clone(), side, &Dim::ZERO, c.dtype()?.unwrap_or(DType::F64), i64::eq)
-    });
+    })
+    .no_method();
     r.def(
         "diag(a|v, k=0)",
         "The k-th diagonal of a matrix, or a matrix with a vector as that diagonal.",
@@ -63,10 +64,12 @@ pub fn register(r: &mut Registry) {
     });
     r.def("tril_indices(n, k=0, m=None)", "The rows and columns that `tril` keeps.", "tril_indices(3)", |c| {
         kept(c, i64::le)
-    });
+    })
+    .no_method();
     r.def("triu_indices(n, k=0, m=None)", "The rows and columns that `triu` keeps.", "triu_indices(3, 1)", |c| {
         kept(c, i64::ge)
-    });
+    })
+    .no_method();
 }
 
 fn offset(c: &Call, name: &str) -> Result<Dim> {

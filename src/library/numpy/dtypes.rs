@@ -36,7 +36,8 @@ pub fn register(r: &mut Registry) {
                 _ => Ok(dtype == c.read("category", Value::to_dtype)?),
             }
         },
-    );
+    )
+    .no_method();
     r.def(
         "result_type|promote_types(*operands)",
         "The dtype that tensors, numbers and dtypes promote to.",
@@ -86,13 +87,15 @@ pub fn register(r: &mut Registry) {
             let items = floats.into_iter().chain([digits.into(), (8 * dtype.size()).into(), dtype.into()]).collect();
             Ok(Value::Tuple(Tuple::new(TupleKind::Named("finfo", fields), items)))
         },
-    );
+    )
+    .no_method();
     r.def("iinfo(dtype)", "The limits of an integer dtype: `min`, `max` and `bits`.", "iinfo(i8).max", |c| {
         let dtype = described(c, "an integer", DType::is_integer)?;
         let (min, max) = dtype.integer_range();
         let items = vec![min.into(), max.into(), (8 * dtype.size()).into(), dtype.into()];
         Ok(Value::Tuple(Tuple::new(TupleKind::Named("iinfo", &["min", "max", "bits", "dtype"]), items)))
-    });
+    })
+    .no_method();
 }
 
 /// The dtype that the call is about, which a number can stand for.

@@ -14,7 +14,8 @@ pub fn register(r: &mut Registry) {
                 _ => fail!(Code::TypeArguments, "`where` takes both `x` and `y`, or neither"),
             }
         },
-    );
+    )
+    .is(&ops::elementwise::WHERE);
     r.def(
         "clip(a, a_min|min=None, a_max|max=None)",
         "Each element, limited to a range.",
@@ -26,19 +27,23 @@ pub fn register(r: &mut Registry) {
                 c.optional("a_max", Value::to_tensor)?.as_ref(),
             )
         },
-    );
+    )
+    .is(&ops::elementwise::CLIP);
     r.def(
         "round|around(a, decimals=0)",
         "Rounds each element, and ties to even.",
         "np.round(array([0.5, 1.26]), 1)",
         |c| elementwise::round(&c.tensor("a")?, c.int("decimals")?.clamp(-400, 400)),
-    );
+    )
+    .is(&ops::elementwise::ROUND);
     r.def("astype(a, dtype, *, copy=True)", "A copy in another dtype.", "arange(3).astype(f32)", |c| {
         let (x, dtype) = (c.tensor("a")?, c.read("dtype", Value::to_dtype)?);
-        let result = if c.flag("copy")? { x.copied(dtype)? } else { x.cast(dtype)? };
+        let result = if c.flag("copy")? { x.copied_in_order(dtype)? } else { x.cast_in_order(dtype)? };
         Ok(if x.is_scalar() { result.scalar_if_rank_0() } else { result })
-    });
+    })
+    .is(&ops::elementwise::ASTYPE);
     r.def("copy(a)", "A tensor with memory of its own.", "eye(2).copy()", |c| {
         c.tensor("a").and_then(|x| x.copied(x.dtype))
-    });
+    })
+    .is(&ops::elementwise::COPY);
 }

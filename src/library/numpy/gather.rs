@@ -65,7 +65,8 @@ pub fn register(r: &mut Registry) {
         "How many elements are not zero, over some axes or all.",
         "count_nonzero(eye(2), axis=0)",
         |c| over(c).and_then(|(x, over)| sum(&x.cast(DType::Bool)?, &over)),
-    );
+    )
+    .is(&ops::reduce::COUNT_NONZERO);
     r.def(
         "unravel_index(indices, shape, order='C')",
         "The position on each axis that row-major positions stand for.",
@@ -114,7 +115,8 @@ pub fn register(r: &mut Registry) {
                 choose(condition, &choice.cast(dtype)?, &rest)
             })
         },
-    );
+    )
+    .no_method();
 }
 
 fn outside(c: &Call) -> Result<Outside> {

@@ -32,7 +32,8 @@ pub fn register(r: &mut Registry) {
             let vectors = sizes.iter().map(|axis| create::positions(axis)?.cast(dtype)).collect::<Result<Vec<_>>>()?;
             if c.flag("sparse")? { open(&vectors).map(Value::tuple) } else { stacked(&vectors) }
         },
-    );
+    )
+    .no_method();
     r.def(
         "ix_(*vectors)",
         "An index that picks every combination of the positions in the vectors.",
@@ -59,22 +60,27 @@ pub fn register(r: &mut Registry) {
                 create::linspace(&c.tensor("start")?, &c.tensor("stop")?, &c.size("num")?, c.flag("endpoint")?)?;
             c.tensor("base")?.combine(&ufunc::POWER, &powers)?.cast(c.dtype()?.unwrap_or(powers.dtype))
         },
-    );
+    )
+    .no_method();
     r.def("mgrid(index)", "The coordinates of a grid with one slice for each axis, stacked.", "mgrid[0:2, 0:3]", |c| {
         grid(c, stacked)
-    });
+    })
+    .indexed();
     r.def(
         "ogrid(index)",
         "As `mgrid`, but separate and only as large as broadcasting needs.",
         "ogrid[0:2, 0:3]",
         |c| grid(c, |vectors| open(vectors).map(Value::tuple)),
-    );
+    )
+    .indexed();
     r.def("r_(index)", "Joins numbers, slices and tensors along the first axis.", "r_[0, 2:5, [7, 8]]", |c| {
         concat_as(&parts(c)?, 0, |x| view::padded_left(x, 1))
-    });
+    })
+    .indexed();
     r.def("c_(index)", "Joins along the last axis, with vectors as columns.", "c_[arange(2), eye(2)]", |c| {
         concat_as(&parts(c)?, -1, |x| view::padded_right(x, 2))
-    });
+    })
+    .indexed();
 }
 
 /// Each vector along an axis of its own.

@@ -16,13 +16,17 @@ pub fn register(r: &mut Registry) {
                 None => concat_as(inputs, 0, ravel),
             })
         },
-    );
+    )
+    .no_method()
+    .is(&ops::join::CONCATENATE);
     r.def(
         "stack(arrays|tensors, axis|dim=0, *, dtype=None)",
         "Joins tensors of one shape along a new axis.",
         "stack([arange(3), arange(3)], axis=1)",
         |c| joining(c, |inputs| join::stack(inputs, &c.read("axis", Value::to_axis_ref)?)),
-    );
+    )
+    .no_method()
+    .is(&ops::join::STACK);
     r.def(
         "hstack(arrays|tup, *, dtype=None)",
         "Joins vectors end to end, and other tensors along axis 1.",
@@ -32,13 +36,17 @@ pub fn register(r: &mut Registry) {
                 concat_as(inputs, inputs.first().is_some_and(|first| first.rank() > 1).into(), |x| padded_left(x, 1))
             })
         },
-    );
+    )
+    .no_method()
+    .is(&ops::join::HSTACK);
     r.def(
         "vstack(arrays|tup, *, dtype=None)",
         "Joins along axis 0, with vectors as rows.",
         "vstack([arange(3), arange(3)])",
         |c| joining(c, |inputs| concat_as(inputs, 0, |x| padded_left(x, 2))),
-    );
+    )
+    .no_method()
+    .is(&ops::join::VSTACK);
     r.def(
         "split(a|ary, indices_or_sections, axis=0, *, dim=...)",
         "Cuts an axis into equal parts, or at a list of positions.",
@@ -48,7 +56,8 @@ pub fn register(r: &mut Registry) {
             let (x, axis) = along_or_flat(c, "a")?;
             split(c, &x, axis, join::split_evenly)
         },
-    );
+    )
+    .is(&ops::join::SPLIT);
     r.def(
         "array_split(a|ary, indices_or_sections, axis=0)",
         "As `split`, where the first parts may be longer by one.",
@@ -83,13 +92,15 @@ pub fn register(r: &mut Registry) {
         "Joins along axis 2, with each input as `atleast_3d` makes it.",
         "dstack([eye(2), eye(2)])",
         |c| joining(c, |inputs| concat_as(inputs, 2, super::shapes::with_depth)),
-    );
+    )
+    .no_method();
     r.def(
         "column_stack(arrays|tup)",
         "Joins along axis 1, with vectors as columns.",
         "column_stack([arange(2), eye(2)])",
         |c| joining(c, |inputs| concat_as(inputs, 1, |x| padded_right(x, 2))),
-    );
+    )
+    .no_method();
     r.def(
         "block(arrays)",
         "Joins nested lists: the innermost along the last axis, the next along the one before.",
@@ -98,7 +109,8 @@ pub fn register(r: &mut Registry) {
             let (whole, depth) = block(c.get("arrays"), 0)?;
             if depth == 0 { whole.copied(whole.dtype) } else { Ok(whole) }
         },
-    );
+    )
+    .no_method();
 }
 
 /// Cuts at the call's positions, or else has `into_parts` cut into its number of parts.

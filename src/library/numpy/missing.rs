@@ -12,67 +12,78 @@ pub fn register(r: &mut Registry) {
         "Replaces NaN by 0, and infinities by the greatest and least floats.",
         "nan_to_num([nan, 1.5])",
         nan_to_num,
-    );
+    )
+    .is(&ops::elementwise::NAN_TO_NUM);
     r.def(
         "nansum(a, axis=None, dtype=None, out=None, keepdims=False)",
         "`sum`, passing over NaN.",
         "nansum([1, nan])",
         |c| total(c, &ufunc::ADD, false),
-    );
+    )
+    .is(&ops::reduce::NANSUM);
     r.def(
         "nanprod(a, axis=None, dtype=None, out=None, keepdims=False)",
         "`prod`, passing over NaN.",
         "nanprod([2, nan])",
         |c| total(c, &ufunc::MULTIPLY, true),
-    );
+    )
+    .is(&ops::reduce::NANPROD);
     r.def(
         "nanmax(a, axis=None, out=None, keepdims=False, initial=...)",
         "`max`, passing over NaN.",
         "nanmax([1, nan])",
         |c| extreme(c, &ufunc::FMAX, "maximum"),
-    );
+    )
+    .is(&ops::reduce::NANMAX);
     r.def(
         "nanmin(a, axis=None, out=None, keepdims=False, initial=...)",
         "`min`, passing over NaN.",
         "nanmin([1, nan])",
         |c| extreme(c, &ufunc::FMIN, "minimum"),
-    );
+    )
+    .is(&ops::reduce::NANMIN);
     r.def(
         "nanmean(a, axis=None, dtype=None, out=None, keepdims=False)",
         "`mean`, passing over NaN.",
         "nanmean([1, nan, 2])",
         |c| over(c).and_then(|(x, over)| statistics::masked_mean(&x, &present(&x)?, &over, c.dtype()?)),
-    );
+    )
+    .is(&ops::reduce::NANMEAN);
     r.def(
         "nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False)",
         "`var`, passing over NaN.",
         "nanvar([1, nan, 2])",
         variance,
-    );
+    )
+    .is(&ops::reduce::NANVAR);
     r.def(
         "nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False)",
         "`std`, passing over NaN.",
         "nanstd([1, nan, 2])",
         |c| variance(c)?.apply(&ufunc::SQRT),
-    );
+    )
+    .is(&ops::reduce::NANSTD);
     r.def(
         "nanmedian(a, axis=None, out=None, *, keepdims=False)",
         "`median`, passing over NaN.",
         "nanmedian([1, nan, 2])",
         median,
-    );
+    )
+    .is(&ops::statistics::NANMEDIAN);
     r.def(
         "nanpercentile(a, q, axis=None, out=None, *, method='linear', keepdims=False)",
         "`percentile`, passing over NaN.",
         "nanpercentile([1, nan, 2], 25)",
         |c| quantile(c, 100.0),
-    );
+    )
+    .is(&ops::statistics::NANPERCENTILE);
     r.def(
         "nanquantile(a, q, axis=None, out=None, *, method='linear', keepdims=False)",
         "`quantile`, passing over NaN.",
         "nanquantile([1, nan, 2], 0.25)",
         |c| quantile(c, 1.0),
-    );
+    )
+    .is(&ops::statistics::NANQUANTILE);
 }
 
 fn present(x: &Tensor) -> Result<Tensor> {

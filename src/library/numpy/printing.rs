@@ -25,5 +25,6 @@ pub fn register(r: &mut Registry) {
             *c.interp.print_options.write() = options;
             Ok(())
         },
-    );
+    )
+    .no_method();
 }

@@ -1,9 +1,10 @@
 //! What tensors and dtypes have that is no function of the module too.
 
+use crate::dialect::Dialect;
 use crate::library::prelude::*;
 use crate::ops::{axes::require_single, index, reshape, view};
 use crate::syntax::Name;
-use crate::value::{Dialect, Tuple, TupleKind};
+use crate::value::{Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
     r.def(
@@ -11,7 +12,8 @@ pub fn register(r: &mut Registry) {
         "The class of tensors, for `isinstance` and annotations.",
         "isinstance(eye(2), ndarray)",
         |c| crate::ops::create::zeros(c.dtype()?.unwrap_or(DType::F64), c.shape("shape")?),
-    );
+    )
+    .no_method();
 
     r.constructs(Native::NdArray);
 
@@ -22,13 +24,13 @@ pub fn register(r: &mut Registry) {
     r.method("__array__(self)", |c| c.read("self", |x| x.to_array(None)));
     r.def("shape", "The sizes of the axes. Each stands for its axis, with its name.", "eye(2, 3).shape", |c| {
         let x = c.tensor("self")?;
-        let kind = if x.is_torch() { TupleKind::Size } else { TupleKind::Plain };
+        let kind = x.dialect.spells(TupleKind::Plain, TupleKind::Size);
         Ok(Value::Tuple(Tuple::new(kind, x.axes.iter().map(Value::from).collect())))
     });
     r.def("ndim", "The number of axes.", "eye(2).ndim", |c| Ok(c.tensor("self")?.rank()));
     r.def("size", "The number of elements.", "eye(2).size", |c| Ok(c.tensor("self")?.count()));
     r.def("dtype", "The type of the elements.", "eye(2).dtype", |c| {
-        c.tensor("self").map(|x| Value::DType(x.dtype, if x.is_torch() { Dialect::Torch } else { Dialect::NumPy }))
+        c.tensor("self").map(|x| Value::DType(x.dtype, x.dialect))
     });
     r.def("itemsize", "The bytes of one element.", "eye(2).itemsize", |c| Ok(c.tensor("self")?.dtype.size()));
     r.def("nbytes", "The bytes of all elements.", "eye(2).nbytes", |c| {
@@ -40,10 +42,12 @@ pub fn register(r: &mut Registry) {
             require_single(&value, "can fill another").and_then(|()| crate::ops::broadcast::assign(x, &value))
         })
     });
-    r.def("T", "A view with all axes reversed.", "eye(2, 3).T", |c| view::reversed_axes(&c.tensor("self")?));
+    r.def("T", "A view with all axes reversed.", "eye(2, 3).T", |c| view::reversed_axes(&c.tensor("self")?))
+        .is(&ops::view::REVERSE_AXES);
     r.def("mT", "A view with the last two axes swapped.", "ones((2, 3, 4)).mT", |c| {
         view::matrix_transpose(&c.tensor("self")?)
-    });
+    })
+    .is(&ops::view::MATRIX_TRANSPOSE);
     r.def("names", "The names of the axes, with None for one that has none.", "f32[batch, 3].names", |c| {
         Ok(Value::tuple(c.tensor("self")?.axes.iter().map(|axis| axis.name.map(|name| name.symbol.text()))))
     });

@@ -1,5 +1,6 @@
 use crate::kernels::ufunc::Ufunc;
 use crate::library::prelude::*;
+use crate::op::Op;
 use crate::ops::reduce::{self, Over};
 use crate::ops::{
     broadcast::broadcast_to,
@@ -9,36 +10,57 @@ use crate::ops::{
 };
 
 pub fn register(r: &mut Registry) {
-    let mut family = |parameters, members: &[(&'static str, &'static Ufunc, &'static str, &'static str)]| {
-        for &(name, ufunc, doc, example) in members {
-            r.add(name, Some(parameters), doc, example, Box::new(move |c| fold(c, ufunc).map(Value::from)));
-        }
-    };
+    let mut family =
+        |parameters, members: &[(&'static str, &'static Op, &'static Ufunc, &'static str, &'static str)]| {
+            for &(name, op, ufunc, doc, example) in members {
+                r.add(name, Some(parameters), doc, example, Box::new(move |c| fold(c, ufunc).map(Value::from))).is(op);
+            }
+        };
     family(
         "a, axis|dim=None, dtype=None, out=None, keepdims|keepdim=False, initial=..., where=...",
         &[
             (
                 "sum",
+                &reduce::SUM,
                 &ufunc::ADD,
                 "The sum over some axes, or all. They are dropped, or with `keepdims` left as 1s.",
                 "ones((2, 3)).sum(axis=1)",
             ),
-            ("prod", &ufunc::MULTIPLY, "The product over some axes, or all.", "arange(1, 5).prod()"),
+            ("prod", &reduce::PROD, &ufunc::MULTIPLY, "The product over some axes, or all.", "arange(1, 5).prod()"),
         ],
     );
     family(
         "a, axis=None, out=None, keepdims|keepdim=False, initial=..., where=..., *, dim=...",
         &[
-            ("max|amax", &ufunc::MAXIMUM, "The greatest element over some axes, or all.", "eye(2).max(axis=0)"),
-            ("min|amin", &ufunc::MINIMUM, "The least element over some axes, or all.", "eye(2).min(axis=0)"),
+            (
+                "max|amax",
+                &reduce::MAX,
+                &ufunc::MAXIMUM,
+                "The greatest element over some axes, or all.",
+                "eye(2).max(axis=0)",
+            ),
+            (
+                "min|amin",
+                &reduce::MIN,
+                &ufunc::MINIMUM,
+                "The least element over some axes, or all.",
+                "eye(2).min(axis=0)",
+            ),
         ],
     );
     family(
         "a, axis|dim=None, out=None, keepdims|keepdim=False, *, where=...",
         &[
-            ("any", &ufunc::LOGICAL_OR, "Whether any element is true, over some axes or all.", "(arange(3) > 1).any()"),
+            (
+                "any",
+                &reduce::ANY,
+                &ufunc::LOGICAL_OR,
+                "Whether any element is true, over some axes or all.",
+                "(arange(3) > 1).any()",
+            ),
             (
                 "all",
+                &reduce::ALL,
                 &ufunc::LOGICAL_AND,
                 "Whether every element is true, over some axes or all.",
                 "(arange(3) > 1).all()",
@@ -56,44 +78,51 @@ pub fn register(r: &mut Registry) {
                 None => reduce::mean(&x, &over, c.dtype()?),
             }
         },
-    );
+    )
+    .is(&ops::reduce::MEAN);
     r.def(
         "var(a, axis=None, dtype=None, out=None, ddof|correction=0, keepdims|keepdim=False, *, where=..., dim=...)",
         "The variance over some axes, or all.",
         "arange(4).var()",
         variance,
-    );
+    )
+    .is(&ops::reduce::VAR);
     r.def(
         "std(a, axis=None, dtype=None, out=None, ddof|correction=0, keepdims|keepdim=False, *, where=..., dim=...)",
         "The standard deviation over some axes, or all.",
         "arange(4).std(ddof=1)",
         |c| variance(c)?.apply(&ufunc::SQRT),
-    );
+    )
+    .is(&ops::reduce::STD);
     r.def(
         "argmax(a, axis|dim=None, out=None, *, keepdims|keepdim=False)",
         "The position of the first greatest element along an axis, or in the flattened tensor.",
         "eye(3).argmax(axis=1)",
         |c| position(c, true),
-    );
+    )
+    .is(&ops::reduce::ARGMAX);
     r.def(
         "argmin(a, axis|dim=None, out=None, *, keepdims|keepdim=False)",
         "The position of the first least element along an axis, or in the flattened tensor.",
         "eye(3).argmin(axis=1)",
         |c| position(c, false),
-    );
+    )
+    .is(&ops::reduce::ARGMIN);
 }
 
 /// For functions where PyTorch's `dim=` gives another result than NumPy's `axis=`.
 pub fn refuse_dim(c: &Call) -> Result<()> {
-    let (name, difference) = (
-        c.builtin.name,
-        match c.builtin.name {
-            _ if !c.get("dim").is_bound() => return Ok(()),
-            "std" | "var" => "PyTorch's divides by n - 1, which here is `ddof=1`",
-            "split" => "PyTorch's takes the size of a part, and this one the number of parts",
-            _ => "PyTorch's also gives the positions, which here come from `argmax`, `argmin` or `argsort`",
-        },
-    );
+    if !c.get("dim").is_bound() {
+        return Ok(());
+    }
+    let (name, op) = (c.builtin.name, c.builtin.op());
+    let difference = if op.is_any_of(&[&reduce::STD, &reduce::VAR]) {
+        "PyTorch's divides by n - 1, which here is `ddof=1`"
+    } else if op == &ops::join::SPLIT {
+        "PyTorch's takes the size of a part, and this one the number of parts"
+    } else {
+        "PyTorch's also gives the positions, which here come from `argmax`, `argmin` or `argsort`"
+    };
     Err(error!(Code::NameKeyword, "`{name}` has no keyword `dim`, because PyTorch's `{name}` means something else")
         .help(format!("write `axis=`; {difference}")))
 }
@@ -105,6 +134,7 @@ pub fn over(c: &Call) -> Result<(Tensor, Over)> {
     let x = if x.form == Form::Weak { x.with_form(Form::Scalar) } else { x };
     let is_vacuous = x.rank() == 0 && c.get("axis").to_int().is_ok_and(|axis| axis == 0 || axis == -1);
     let mut axes = if c.has("axis") && !is_vacuous { c.axes("axis", &x)? } else { Over::all(&x).axes };
+    c.note_axes(&x, &axes);
     axes.sort_unstable();
     Ok((x, Over { axes, keepdims: c.has("keepdims") && c.flag("keepdims")? }))
 }
@@ -115,10 +145,10 @@ pub fn fold(c: &Call, ufunc: &Ufunc) -> Result<Tensor> {
     let (mask, is_ordered) =
         (c.optional("where", Value::to_tensor)?, ufunc.loops.iter().any(|loops| loops[0].fold.is_none()));
     if is_ordered && (initial.is_some() || mask.is_some()) {
-        fail!(Code::SyntaxUnsupported, "tsr does not support `initial` or `where` in `{}.reduce`", ufunc.name);
+        fail!(Code::SyntaxUnsupported, "tsr does not support `initial` or `where` in `{}.reduce`", ufunc.op.name);
     }
     if is_ordered && over.axes.len() > 1 {
-        fail!(Code::ShapeAxis, "`{}` depends on the order of its inputs, so it reduces only one axis", ufunc.name);
+        fail!(Code::ShapeAxis, "`{}` depends on the order of its inputs, so it reduces only one axis", ufunc.op.name);
     }
     initial.iter().try_for_each(|initial| crate::ops::axes::require_single(initial, "can be `initial`"))?;
     let x = match mask {
@@ -149,7 +179,7 @@ fn neutral(ufunc: &Ufunc, dtype: DType, initial: Option<&Tensor>) -> Result<Tens
         _ => fail!(
             Code::ValueArgument,
             "`where` may leave no elements to take the {} of, so it needs `initial`",
-            ufunc.name
+            ufunc.op.name
         ),
     }
 }

@@ -14,43 +14,50 @@ pub fn register(r: &mut Registry) {
             over.require_elements(&x, "range")?;
             reduce::reduce(&ufunc::MAXIMUM, &x, &over, None)?.sub(reduce::reduce(&ufunc::MINIMUM, &x, &over, None)?)
         },
-    );
+    )
+    .is(&ops::reduce::PTP);
     r.def(
         "average(a, axis=None, weights=None, returned=False, *, keepdims=False)",
         "The mean, with weights that have the shape of the tensor or of the averaged axes.",
         "average([1, 2], weights=[3, 1])",
         average,
-    );
+    )
+    .is(&ops::reduce::AVERAGE);
     r.def(
         "median(a, axis=None, out=None, *, keepdims=False, dim=...)",
         "The middle value, over some axes or all.",
         "median([1, 9, 2])",
         median,
-    );
+    )
+    .is(&ops::statistics::MEDIAN);
     r.def(
         "percentile(a, q, axis=None, out=None, *, method='linear', keepdims=False)",
         "As `quantile`, with q from 0 to 100.",
         "percentile(arange(5), [25, 50])",
         |c| quantile(c, 100.0),
-    );
+    )
+    .is(&ops::statistics::PERCENTILE);
     r.def(
         "quantile(a, q, axis|dim=None, out=None, *, method='linear', keepdims|keepdim=False)",
         "The value below which the share q of the elements lies. The axes of q come first.",
         "quantile(arange(5), 0.3)",
         |c| quantile(c, 1.0),
-    );
+    )
+    .is(&ops::statistics::QUANTILE);
     r.def(
         "cov(a|m, y=None, rowvar=True, bias=False, ddof=None)",
         "The covariance matrix of variables, which are rows by default.",
         "cov([1, 2, 4], [3, 1, 0])",
         |c| covariance(c, c.optional("ddof", Value::to_float)?.unwrap_or(f64::from(!c.flag("bias")?))),
-    );
+    )
+    .is(&ops::statistics::COV);
     r.def(
         "corrcoef(a|x, y=None, rowvar=True)",
         "The matrix of correlations between variables.",
         "corrcoef([1, 2, 4], [3, 1, 0])",
         |c| statistics::correlation(&covariance(c, 1.0)?),
-    );
+    )
+    .is(&ops::statistics::CORRCOEF);
     r.def(
         "bincount(a|x, weights=None, minlength=0)",
         "How often each of 0, 1, 2, … occurs. Data decides the length.",
@@ -90,7 +97,7 @@ fn average(c: &Call) -> Result<Value> {
 
 /// `nanmedian` and its kin share the bodies of the plain functions.
 fn skips_nan(c: &Call) -> bool {
-    c.builtin.name.starts_with("nan")
+    c.builtin.op().is_any_of(&[&statistics::NANMEDIAN, &statistics::NANPERCENTILE, &statistics::NANQUANTILE])
 }
 
 pub fn median(c: &Call) -> Result<Tensor> {

@@ -25,19 +25,21 @@ pub fn register(r: &mut Registry) {
             _ => (&["a", "b"][..], "a|x1, b|x2, out=None, *, where=..., dtype=None"),
         };
         let samples = if ufunc.loop_for(DType::F64).is_some() { ["[0.5, 1.0]", "2"] } else { ["[0, 6]", "4"] };
-        let example = format!("np.{}({})", ufunc.name, samples[..ufunc.arity].join(", ")).leak();
+        let example = format!("np.{}({})", ufunc.op.name, samples[..ufunc.arity].join(", ")).leak();
         r.add(
-            ufunc.name,
+            ufunc.op.name,
             Some(parameters),
             ufunc.doc,
             example,
             Box::new(move |c| call(c, ufunc, names).map(Value::from)),
-        );
+        )
+        .is(&ufunc.op);
     }
     ALIASES.iter().for_each(|(alias, name)| r.alias(alias, "numpy", name));
     r.def("float_power(a|x1, b|x2)", "a ** b, always in f64.", "float_power([2, 4], -1)", |c| {
         c.tensor("a")?.cast(DType::F64)?.combine(&ufunc::POWER, c.tensor("b")?)
-    });
+    })
+    .is(&ops::elementwise::FLOAT_POWER);
     r.def("divmod(a|x1, b|x2)", "a // b and a % b.", "np.divmod(arange(5), 2)", |c| {
         let (a, b) = (c.tensor("a")?, c.tensor("b")?);
         Ok(Value::tuple([a.combine(&ufunc::FLOOR_DIVIDE, &b)?, a.combine(&ufunc::REMAINDER, &b)?]))
@@ -68,7 +70,8 @@ pub fn register(r: &mut Registry) {
         "Combines the elements along some axes, from first to last.",
         "np.maximum.reduce(eye(2), axis=1)",
         |c| fold(c, binary(c)?),
-    );
+    )
+    .is(&ops::reduce::REDUCE);
     r.def(
         "accumulate(self, a|array, axis=0, dtype=None, out=None)",
         "As `reduce`, keeping the result after each element.",
@@ -104,7 +107,7 @@ fn call(c: &Call, ufunc: &Ufunc, names: &[&str]) -> Result<Tensor> {
     let inputs = names.iter().map(|name| c.tensor(name).and_then(|x| x.cast(dtype.unwrap_or(x.dtype))));
     let inputs = inputs.collect::<Result<SmallVec<[_; 2]>>>()?;
     let mut result = elementwise::apply(ufunc, &inputs.iter().collect::<SmallVec<[_; 2]>>())?;
-    if ufunc.name == "nextafter" && result.dtype.size() == 2 {
+    if ufunc.id == ufunc::Id::NEXTAFTER && result.dtype.size() == 2 {
         result = next_half(&inputs[0].cast(result.dtype)?, &inputs[1].cast(result.dtype)?, &result)?;
     }
     let Some(mask) = c.optional("where", Value::to_tensor)? else { return Ok(result) };
@@ -143,8 +146,9 @@ fn storable(result: &Tensor, out: &Tensor) -> DType {
 
 /// The ufunc whose method is being called.
 fn binary(c: &Call) -> Result<&'static Ufunc> {
-    let name = c.get("self").downcast::<Builtin>().map_or("", |builtin| builtin.name);
-    let found = ufunc::ALL.iter().copied().find(|ufunc| ufunc.name == name && ufunc.arity == 2);
+    let function = c.get("self").downcast::<Builtin>();
+    let name = function.map_or("", |function| function.name);
+    let found = function.and_then(Builtin::ufunc).filter(|ufunc| ufunc.arity == 2);
     found.ok_or_else(|| {
         error!(Code::TypeArguments, "`.{}` needs a function of two inputs, but `{name}` has one", c.builtin.name)
     })

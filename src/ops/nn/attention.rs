@@ -5,6 +5,8 @@ use crate::ops::broadcast::{broadcast_leading, broadcast_to, shape_of};
 use crate::ops::prelude::*;
 use crate::ops::{axes::require_same, create::zeros, product::reserve_copies, reshape::repeat};
 
+pub static ATTENTION: Op = Op::new("scaled_dot_product_attention", Class::Other).needing(Needs::OneDType(3));
+
 #[derive(Clone, Default)]
 pub struct Attention {
     /// Bools say what may be attended to; floats are added to the scores.

@@ -7,6 +7,8 @@ use crate::ops::reduce::{Over, reduce};
 use crate::ops::view::{expanded, reversed_axes};
 use crate::ops::{create::positions, index::take, product::matmul};
 
+pub static LINEAR: Op = Op::new("linear", Class::Other).needing(Needs::ALIKE);
+
 pub fn linear(x: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
     require_rank(x, 1, "linear")?;
     require_layout(weight, "weight", 1..=2, "[out_features, in_features]")?;

@@ -8,6 +8,9 @@ use crate::ops::reduce::{Over, mean, sum};
 use crate::ops::view::padded_right;
 use crate::ops::{broadcast::broadcast, create::positions, elementwise::choose};
 
+pub static MSE_LOSS: Op = Op::new("mse_loss", Class::Loss);
+pub static ELEMENT_LOSS: Op = Op::new("element_loss", Class::Loss);
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reduction {
     None,

@@ -6,6 +6,9 @@ use crate::ops::prelude::*;
 use crate::ops::reduce::{Over, mean, variance};
 use crate::ops::{reshape::regrouped, view::padded_right};
 
+pub static BATCH_NORM: Op = Op::new("batch_norm", Class::Other).on_pictures();
+pub static GROUP_NORM: Op = Op::new("group_norm", Class::Other).on_pictures();
+
 /// What follows the normalisation, and what is added to the variance in it.
 #[derive(Clone)]
 pub struct Affine {

@@ -1,5 +1,6 @@
 //! Small edits to expressions, which keep their meaning clear whatever surrounds them.
 
+use crate::dialect::Dialect;
 use crate::error::{Fix, joined};
 use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node, piped};
 use crate::syntax::{Source, Span, tokens::tokens};
@@ -28,8 +29,8 @@ fn is_parenthesised(span: Span) -> bool {
 }
 
 /// The shortest way to write a permutation of the axes.
-pub fn permutation_suffix(order: &[usize], is_torch: bool) -> String {
-    let (swap, permute) = if is_torch { ("transpose", "permute") } else { ("swapaxes", "transpose") };
+pub fn permutation_suffix(order: &[usize], dialect: Dialect) -> String {
+    let (swap, permute) = dialect.spells(("swapaxes", "transpose"), ("transpose", "permute"));
     match (0..order.len()).filter(|at| order[*at] != *at).collect::<Vec<_>>()[..] {
         [0, 1] if order.len() == 2 => ".T".into(),
         [first, _] if first + 2 == order.len() => ".mT".into(),
@@ -160,10 +161,10 @@ impl CallSite {
         self.fix(purpose, vec![appended(self.node.span, &argument).unwrap_or_else(called)])
     }
 
-    pub fn with_axis(&self, purpose: &'static str, axis: impl std::fmt::Display, is_torch: bool) -> Fix {
+    pub fn with_axis(&self, purpose: &'static str, axis: impl std::fmt::Display, dialect: Dialect) -> Fix {
         self.with_argument(
             purpose,
-            if is_torch { &["dim", "axis"] } else { &["axis", "dim"] },
+            &dialect.spells(["axis", "dim"], ["dim", "axis"]),
             self.positional().first().copied(),
             &axis.to_string(),
         )

@@ -1,13 +1,17 @@
 //! Guesses at why an input does not fit a layer.
 
 use super::edits::{CallSite, appended, calls_named, permutation_suffix, suffixed};
-use super::proposals::{Guesser, TRANSPOSE};
+use super::{Guesser, TRANSPOSE};
 use crate::code::{Code, Family};
+use crate::dialect::Dialect;
 use crate::error::{Error, Fix, Operand, Role};
+use crate::op::Class;
+use crate::ops::{create, reshape};
 use crate::shape::{Axis, Dim, element_count};
 use crate::syntax::Span;
 use crate::syntax::ast::{ExprKind, Node};
-use crate::tensor::{Step, Steps};
+use crate::tensor::Step;
+use std::rc::Rc;
 
 const ONE_ROW_EACH: &str = "keep one row for each item of the batch";
 const FLATTEN: &str = "flatten the last axes";
@@ -21,16 +25,27 @@ fn product(text: &str) -> Option<i64> {
     text.split('*').try_fold(1_i64, |product, factor| product.checked_mul(factor.trim().parse().ok()?))
 }
 
-impl Guesser<'_> {
+impl Guesser {
+    /// What may mend any error that a layer has a part in.
+    pub(super) fn mend_layers(&self) {
+        if self.error.family() == Family::Shape {
+            self.take_batch_first();
+        }
+        if self.mend_flattening().is_none() {
+            self.rearrange_input();
+            self.resize_layer();
+        }
+    }
+
     /// `view(-1, n)` with the wrong `n` takes elements from the batch, and the layer after it is not to blame.
-    pub(super) fn mend_flattening(&mut self) -> Option<()> {
+    pub fn mend_flattening(&self) -> Option<()> {
         let input = self.error.operands.first()?;
         let (site, axes) = match self.error.code {
             Code::ShapeReshape | Code::LintMixedSamples => (self.site, &input.axes[..]),
             Code::ShapeLayer => {
                 let step = |id: u64| self.past.iter().find(|step| step.id == id);
-                let view = step(input.id).filter(|step| matches!(step.op, "view" | "reshape"))?;
-                (view.site, &step(*view.inputs.first()?)?.axes[..])
+                let view = step(input.id).filter(|step| step.op().is_any_of(&[&reshape::VIEW, &reshape::RESHAPE]))?;
+                (view.site, &step(*view.inputs().first()?)?.axes[..])
             }
             _ => return None,
         };
@@ -51,7 +66,7 @@ impl Guesser<'_> {
             let is_same = size.text() == wrong || (value.is_some() && product(size.text()) == value);
             is_same.then(|| fix.clone().and(Fix::new(ONE_ROW_EACH, layer, vec![(size, each.to_string())])))
         });
-        self.add(std::iter::once(fix.clone()).chain(with_layer.take(2)).collect::<Vec<_>>())
+        self.add(std::iter::once(fix.clone()).chain(with_layer.take(2)))
     }
 
     /// The size that the weight takes, where its axis says so.
@@ -63,21 +78,21 @@ impl Guesser<'_> {
     }
 
     /// The input has the size that the layer takes, but elsewhere. Its first axis is taken for the batch.
-    pub(super) fn rearrange_input(&mut self) -> Option<()> {
-        let Operand { axes, clash, node, is_torch, .. } = self.error.operands.first()?;
+    pub(super) fn rearrange_input(&self) -> Option<()> {
+        let Operand { axes, clash, node, dialect, .. } = self.error.operands.first()?;
         matches!(self.error.code, Code::ShapeLayer | Code::ShapeChannels | Code::ShapeRank).then_some(())?;
         let (rank, wanted) = (axes.len(), self.wanted().cloned());
         let fits = |size: &Dim| wanted.as_ref().is_none_or(|wanted| size == wanted);
         let merged = (1..rank.saturating_sub(1))
             .find(|at| *clash == Some(rank - 1) && wanted.is_some() && fits(&element_count(&axes[*at..])));
         let Some(node) = *node else { return self.insert_flatten(merged?) };
-        self.add(merged.and_then(|start| match (is_torch, start) {
-            (true, _) => Some(suffixed(FLATTEN, node, &format!(".flatten({start})"))),
-            (false, 1) => Some(suffixed(FLATTEN, node, &format!(".reshape(-1, {})", wanted.as_ref()?))),
+        self.add(merged.and_then(|start| match (dialect, start) {
+            (Dialect::Torch, _) => Some(suffixed(FLATTEN, node, &format!(".flatten({start})"))),
+            (Dialect::NumPy, 1) => Some(suffixed(FLATTEN, node, &format!(".reshape(-1, {})", wanted.as_ref()?))),
             _ => None,
         }));
         if clash.is_none_or(|at| at == 0 && fits(&Dim::ONE)) {
-            let suffix = if *is_torch { ".unsqueeze(1)" } else { "[:, None]" };
+            let suffix = dialect.spells("[:, None]", ".unsqueeze(1)");
             self.add([suffixed("add the channel axis", node, suffix)]);
         }
         // Both sides of a square picture have the size by chance.
@@ -86,12 +101,12 @@ impl Guesser<'_> {
         self.add((1..rank).filter(|at| *at != to && fits(&axes[*at].size) && is_alone(*at)).map(|from| {
             let mut order: Vec<_> = (0..rank).filter(|at| *at != from).collect();
             order.insert(to, from);
-            suffixed(TRANSPOSE, node, &permutation_suffix(&order, *is_torch))
+            suffixed(TRANSPOSE, node, &permutation_suffix(&order, *dialect))
         }))
     }
 
     /// Inside a `Sequential`, no expression stands for the input.
-    fn insert_flatten(&mut self, start: usize) -> Option<()> {
+    fn insert_flatten(&self, start: usize) -> Option<()> {
         let built = CallSite::of(self.error.layer??)?;
         let (whole, start) = (built.node.span, if start == 1 { String::new() } else { start.to_string() });
         let owner = &whole.text()[..built.name.start() - whole.start()];
@@ -99,7 +114,7 @@ impl Guesser<'_> {
     }
 
     /// Builds the layer with the size that it meets, where the other size was written.
-    pub(super) fn resize_layer(&mut self) -> Option<()> {
+    pub(super) fn resize_layer(&self) -> Option<()> {
         let (built, input) = (CallSite::of(self.error.layer??)?, self.error.operands.first()?);
         let size = input.clashing_axis()?.size.known()?;
         let is_wanted =
@@ -110,20 +125,20 @@ impl Guesser<'_> {
         });
         let own =
             built.arguments.iter().take(2).filter_map(|own| built.replaced(REBUILD, &[own.value], size.to_string()));
-        self.add(outer.chain(own).collect::<Vec<_>>())
+        self.add(outer.chain(own))
     }
 
     /// The step that scaled up the side of a picture which clashes.
-    pub(super) fn enlargement(&self) -> Option<&Step> {
+    pub(super) fn enlargement(&self) -> Option<&Rc<Step>> {
         let clashing = || self.error.operands.iter().filter_map(Operand::clashing_axis);
-        self.past.iter().copied().find(|step| {
-            (step.op == "interpolate" || step.op.starts_with("conv_transpose"))
+        self.past.iter().find(|step| {
+            step.op().class == Class::Enlargement
                 && step.axes.iter().skip(2).any(|side| clashing().any(|axis| axis.id == side.id))
         })
     }
 
     /// Halving an odd side and doubling it again does not give the side back, which breaks a skip connection.
-    pub(super) fn enlarge_to_fit(&mut self) -> Option<()> {
+    pub(super) fn enlarge_to_fit(&self) -> Option<()> {
         let step = self.enlargement()?;
         let call = CallSite::of(step.site)?;
         let (name, factor) = call.keyword(&["scale_factor"])?;
@@ -135,14 +150,14 @@ impl Guesser<'_> {
     }
 
     /// The clash may come long after the layer, and a layer may be a copy, so the calls are found in the text.
-    pub(super) fn take_batch_first(&mut self, steps: &Steps) -> Option<()> {
+    pub fn take_batch_first(&self) -> Option<()> {
         let is_batch = |axis: &Axis| axis.size.as_free().map(|dim| dim.text().to_lowercase().starts_with("batch"));
         let is_batch_second = |axes: &[Axis]| axes.iter().take(2).map(is_batch).eq([Some(false), Some(true)]);
-        if steps.values().any(|step| step.op == "type" && is_batch_second(&step.axes)) {
+        if self.steps.values().any(|step| step.op() == &create::TYPE && is_batch_second(&step.axes)) {
             return None;
         }
         let is_leading = |each: &Operand| each.clash.is_none_or(|at| at == 0 || (at == 1 && each.axes.len() > 2));
-        (self.is_torch() && self.error.operands.iter().any(is_leading)).then_some(())?;
+        (self.dialect() == Dialect::Torch && self.error.operands.iter().any(is_leading)).then_some(())?;
         let places =
             self.error.labels.iter().map(|label| label.span).chain(self.past.iter().map(|step| step.site.span));
         let mut sources: Vec<_> = places.map(|span| span.source).collect();

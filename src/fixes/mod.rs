@@ -1,74 +1,67 @@
 //! Guesses at what was meant, the likeliest first. None is offered before it has been tried.
 
-use super::edits::{CallSite, new_axis_suffix, permutation_suffix, permutations, placements, suffixed};
+pub mod edits;
+mod layers;
+
+pub use layers::with_cause;
+
 use crate::code::{Code, Family};
+use crate::dialect::Dialect;
 use crate::error::{Error, Fix, Operand, joined};
+use crate::ops::{join, linalg, statistics, view};
 use crate::shape::Made;
 use crate::syntax::ast::{BinaryOp, ExprKind, Node};
 use crate::syntax::symbol;
 use crate::tensor::{Step, Steps};
+use edits::{CallSite, new_axis_suffix, permutation_suffix, permutations, placements, suffixed};
+use std::{cell::RefCell, rc::Rc};
 
-pub(super) const TRANSPOSE: &str = "reorder the axes";
+const TRANSPOSE: &str = "reorder the axes";
 
-pub(super) struct Guesser<'a> {
-    pub error: &'a Error,
+/// Adds the fixes of one kind. `None` only says that it has stopped early.
+pub type Guess = fn(&Guesser) -> Option<()>;
+
+pub struct Guesser {
+    pub error: Error,
     pub site: Node,
-    call: Option<CallSite>,
+    pub call: Option<CallSite>,
     /// The steps that made the operands, the nearest first.
-    pub past: Vec<&'a Step>,
-    fixes: Vec<Fix>,
+    pub past: Vec<Rc<Step>>,
+    steps: Steps,
+    fixes: RefCell<Vec<Fix>>,
 }
 
-pub fn proposals(error: &Error, steps: &Steps) -> Vec<Fix> {
+/// Those for an error. A lint has its own.
+pub fn guesses_for(code: Code) -> &'static [Guess] {
+    use Guesser as G;
+    match code {
+        Code::TypeCall => &[G::read_shape],
+        Code::ShapePermutation => &[G::mend_permutation],
+        Code::ShapeView => &[G::reshape_instead],
+        Code::ShapeReshape => &[G::follow_dim, G::infer_size],
+        Code::ShapeJoin => &[G::keep_dims, G::other_join, G::new_axes, G::transposes],
+        Code::ShapeMatmul => &[G::undo_transposes, G::transposes, G::swap_operands, G::other_product],
+        Code::ShapeIndex | Code::ShapeAxis | Code::ShapeEmpty | Code::ShapeWindow => &[],
+        _ if code.family() == Family::Shape => {
+            &[G::keep_dims, G::other_product, G::undo_transposes, G::new_axes, G::transposes, G::pair_rows]
+        }
+        _ => &[],
+    }
+}
+
+pub fn proposals(error: &Error, steps: Steps, guesses: &[Guess]) -> Vec<Fix> {
     let mut fixes = error.proposals.clone();
     fixes.extend(respelt(error));
     let Some(site) = error.site else { return fixes };
-    let mut past: Vec<&Step> =
-        error.operands.iter().rev().filter_map(|operand| steps.get(&operand.id)).map(|step| &**step).collect();
-    for next in 0..12 {
-        let inputs = past.get(next).map_or(&[][..], |step| &step.inputs[..]);
-        past.extend(inputs.iter().take(4).filter_map(|id| steps.get(id)).map(|step| &**step));
-    }
-    let mut guesser = Guesser { error, site, call: CallSite::of(site), past, fixes };
-    let families: &[fn(&mut Guesser) -> Option<()>] = match error.code {
-        Code::TypeCall => &[|g| g.read_shape()],
-        Code::ShapePermutation => &[|g| g.mend_permutation()],
-        Code::ShapeView => &[|g| g.add([g.call.as_ref()?.renamed("copy where the strides need it", "reshape")])],
-        Code::ShapeReshape => &[|g| g.follow_dim(), |g| g.infer_size()],
-        Code::ShapeJoin => &[|g| g.keep_dims(), |g| g.other_join(), |g| g.new_axes(), |g| g.transposes()],
-        Code::ShapeMatmul => {
-            &[|g| g.undo_transposes(), |g| g.transposes(), |g| g.swap_operands(), |g| g.other_product()]
-        }
-        Code::LintOuterBroadcast => &[|g| g.new_axes(), |g| g.drop_unit_axis()],
-        Code::LintLostAxis => &[|g| g.keep_dims(), |g| g.new_axes()],
-        Code::LintAxisMismatch => {
-            &[|g| g.new_axes(), |g| g.undo_transposes(), |g| g.transposes(), |g| g.other_repetition()]
-        }
-        Code::LintScramble => &[|g| g.transposes(), |g| g.swap_sizes()],
-        Code::LintUnitAxis => &[|g| g.other_axis()],
-
-        Code::ShapeIndex | Code::ShapeAxis | Code::ShapeEmpty | Code::ShapeWindow => &[],
-        code if code.family() == Family::Shape => &[
-            |g| g.keep_dims(),
-            |g| g.other_product(),
-            |g| g.undo_transposes(),
-            |g| g.new_axes(),
-            |g| g.transposes(),
-            |g| g.pair_rows(),
-        ],
-        _ => &[],
-    };
-    if error.family() == Family::Shape || error.code == Code::LintAxisMismatch {
-        guesser.take_batch_first(steps);
-    }
-    if guesser.mend_flattening().is_none() {
-        guesser.rearrange_input();
-        guesser.resize_layer();
+    let past = past_of(error, &steps);
+    let guesser = Guesser { error: error.clone(), site, call: CallSite::of(site), past, steps, fixes: fixes.into() };
+    if error.family() != Family::Lint {
+        guesser.mend_layers();
     }
     guesser.other_setting();
     guesser.enlarge_to_fit();
-    for family in families {
-        family(&mut guesser);
+    for guess in guesses {
+        guess(&guesser);
     }
     // An edit inside a short operation is shown with all of it, so that it is clear which operand is meant.
     let is_inside = |fix: &Fix| {
@@ -76,11 +69,17 @@ pub fn proposals(error: &Error, steps: &Steps) -> Vec<Fix> {
             && fix.purpose != "spelling"
             && fix.edits.iter().all(|edit| site.span.contains(edit.0))
     };
-    guesser
-        .fixes
-        .into_iter()
-        .map(|fix| if is_inside(&fix) { Fix::new(fix.purpose, site.span, fix.edits) } else { fix })
-        .collect()
+    let shown = |fix: Fix| if is_inside(&fix) { Fix::new(fix.purpose, site.span, fix.edits) } else { fix };
+    guesser.fixes.take().into_iter().map(shown).collect()
+}
+
+fn past_of(error: &Error, steps: &Steps) -> Vec<Rc<Step>> {
+    let mut past: Vec<_> = error.operands.iter().rev().filter_map(|operand| steps.get(&operand.id)).cloned().collect();
+    for next in 0..12 {
+        let Some(step) = past.get(next).cloned() else { break };
+        past.extend(step.inputs().iter().take(4).filter_map(|id| steps.get(id)).cloned());
+    }
+    past
 }
 
 fn respelt(error: &Error) -> Option<Fix> {
@@ -94,14 +93,14 @@ fn respelt(error: &Error) -> Option<Fix> {
     })
 }
 
-impl Guesser<'_> {
-    pub fn add(&mut self, fixes: impl IntoIterator<Item = Fix>) -> Option<()> {
-        self.fixes.extend(fixes);
+impl Guesser {
+    pub fn add(&self, fixes: impl IntoIterator<Item = Fix>) -> Option<()> {
+        self.fixes.borrow_mut().extend(fixes);
         Some(())
     }
 
     /// The operands that can be edited, the right one first: it is the likelier to be at fault.
-    fn operands(&self) -> Vec<(Node, Operand)> {
+    pub fn operands(&self) -> Vec<(Node, Operand)> {
         let is_target = |node: Node| matches!(self.site.kind, ExprKind::Binary(_, left, _) if !self.site.is_read() && std::ptr::eq(left, node));
         self.error
             .operands
@@ -111,25 +110,27 @@ impl Guesser<'_> {
             .collect()
     }
 
-    pub fn is_torch(&self) -> bool {
-        self.error.operands.iter().any(|operand| operand.is_torch)
+    pub fn dialect(&self) -> Dialect {
+        self.error.operands.iter().map(|operand| operand.dialect).max().unwrap_or_default()
     }
 
     /// Keywords whose default surprises people.
-    fn other_setting(&mut self) -> Option<()> {
-        let mend = |step: &&Step| {
-            let (purpose, keyword) = match step.op {
-                "cov" | "corrcoef" => ("take the columns for the variables", "rowvar"),
-                "svd" => ("ask for the thin decomposition", "full_matrices"),
+    fn other_setting(&self) -> Option<()> {
+        let mend = |step: &Rc<Step>| {
+            let (purpose, keyword) = match step.op() {
+                op if op.is_any_of(&[&statistics::COV, &statistics::CORRCOEF]) => {
+                    ("take the columns for the variables", "rowvar")
+                }
+                op if op == &linalg::SVD => ("ask for the thin decomposition", "full_matrices"),
                 _ => return None,
             };
             Some(CallSite::of(step.site)?.with_argument(purpose, &[keyword], None, "False"))
         };
-        self.add(self.past.iter().filter_map(mend).take(1).collect::<Vec<_>>())
+        self.add(self.past.iter().filter_map(mend).take(1))
     }
 
     /// Meets every row of the left operand with every row of the right.
-    fn pair_rows(&mut self) -> Option<()> {
+    fn pair_rows(&self) -> Option<()> {
         let [(_, right), (node, left)] = &self.operands()[..] else { return None };
         let are_rows = left.axes.len() == 2
             && right.axes.len() == 2
@@ -139,21 +140,21 @@ impl Guesser<'_> {
         self.add(are_rows.then(|| suffixed("pair every row with every row", node, "[:, None]")))
     }
 
-    fn keep_dims(&mut self) -> Option<()> {
+    pub fn keep_dims(&self) -> Option<()> {
         let reductions =
             self.past.iter().filter_map(|step| step.lineage.reduction.as_ref()).map(|reduction| reduction.site).take(2);
         let fixes = reductions.filter_map(CallSite::of).map(|call| {
             call.with_argument(
                 "keep the reduced axis",
-                if self.is_torch() { &["keepdim", "keepdims"] } else { &["keepdims", "keepdim"] },
+                &self.dialect().spells(["keepdims", "keepdim"], ["keepdim", "keepdims"]),
                 None,
                 "True",
             )
         });
-        self.add(fixes.collect::<Vec<_>>())
+        self.add(fixes)
     }
 
-    fn new_axes(&mut self) -> Option<()> {
+    pub fn new_axes(&self) -> Option<()> {
         let longest = &self.error.operands.iter().max_by_key(|operand| operand.axes.len())?.axes;
         for (node, operand) in self.operands() {
             let mut placements = placements(operand.axes.len(), longest.len());
@@ -171,19 +172,13 @@ impl Guesser<'_> {
                     "add an axis",
                     node,
                     &match added[..] {
-                        [only] if operand.is_torch => format!(".unsqueeze({only})"),
+                        [only] if operand.dialect == Dialect::Torch => format!(".unsqueeze({only})"),
                         _ => new_axis_suffix(places, longest.len()),
                     },
                 )
             }));
         }
         Some(())
-    }
-
-    fn drop_unit_axis(&mut self) -> Option<()> {
-        let (node, _) =
-            self.operands().into_iter().find(|(_, operand)| operand.axes.get(1).is_some_and(|axis| axis.is_unit()))?;
-        self.add([suffixed("drop the axis of size 1", node, "[:, 0]")])
     }
 
     /// Whether a new order brings an axis of the size that the other operand has to the place of the clash.
@@ -200,7 +195,7 @@ impl Guesser<'_> {
             .is_none_or(|(clash, wanted)| order.get(clash).is_some_and(|from| operand.axes[*from].size == *wanted))
     }
 
-    fn transposes(&mut self) -> Option<()> {
+    pub fn transposes(&self) -> Option<()> {
         let mut operands = self.operands();
         operands.retain(|(node, operand)| {
             operand.axes.len() > 2 || !matches!(node.kind, ExprKind::Attribute(_, name, _) if name == symbol!("T"))
@@ -210,41 +205,36 @@ impl Guesser<'_> {
         });
         let fixes = orders
             .filter(|(_, operand, order)| self.may_help(operand, order))
-            .map(|(node, _, order)| suffixed(TRANSPOSE, node, &permutation_suffix(&order, self.is_torch())));
-        self.add(fixes.collect::<Vec<_>>())
+            .map(|(node, _, order)| suffixed(TRANSPOSE, node, &permutation_suffix(&order, self.dialect())));
+        self.add(fixes)
     }
 
     /// Changes a transposition that the program has already.
-    fn undo_transposes(&mut self) -> Option<()> {
-        let is_operand = |step: &&&Step| self.error.operands.iter().any(|operand| operand.id == step.id);
+    pub fn undo_transposes(&self) -> Option<()> {
+        let is_operand = |step: &&Rc<Step>| self.error.operands.iter().any(|operand| operand.id == step.id);
         for step in self.past.iter().filter(is_operand) {
             let whole = step.site.span;
-            match (step.op, &step.site.kind, CallSite::of(step.site)) {
-                ("T", ExprKind::Attribute(.., name), _) if step.axes.len() > 2 => {
-                    self.fixes.push(Fix::new("swap only the last two axes", whole, vec![(*name, "mT".into())]))
+            let is_property = step.op().is_any_of(&[&view::REVERSE_AXES, &view::MATRIX_TRANSPOSE]);
+            if let (true, ExprKind::Attribute(.., name)) = (is_property, &step.site.kind) {
+                if step.op() == &view::REVERSE_AXES && step.axes.len() > 2 {
+                    self.add([Fix::new("swap only the last two axes", whole, vec![(*name, "mT".into())])]);
+                    continue;
                 }
-                ("T" | "mT", ExprKind::Attribute(.., name), _) => {
-                    let dot = whole.text()[..name.start() - whole.start()].rfind('.')?;
-                    self.fixes.push(Fix::new(
-                        "leave out the transpose",
-                        whole,
-                        vec![(whole.part(dot, whole.text().len()), String::new())],
-                    ));
-                }
-                ("transpose" | "permute", _, Some(call)) if step.axes.len() <= 4 => {
-                    self.fixes.extend(
-                        permutations(step.axes.len())
-                            .into_iter()
-                            .filter_map(|order| call.replaced(TRANSPOSE, &call.listed(), joined(order))),
-                    );
-                }
-                _ => {}
+                let dot = whole.text()[..name.start() - whole.start()].rfind('.')?;
+                let suffix = whole.part(dot, whole.text().len());
+                self.add([Fix::new("leave out the transpose", whole, vec![(suffix, String::new())])]);
+            } else if let Some(call) = CallSite::of(step.site)
+                && step.op().is_any_of(&[&view::TRANSPOSE, &view::PERMUTE])
+                && step.axes.len() <= 4
+            {
+                let orders = permutations(step.axes.len()).into_iter();
+                self.add(orders.filter_map(|order| call.replaced(TRANSPOSE, &call.listed(), joined(order))));
             }
         }
         Some(())
     }
 
-    fn swap_operands(&mut self) -> Option<()> {
+    fn swap_operands(&self) -> Option<()> {
         let [(right, _), (left, _)] = self.operands()[..] else { return None };
         let grouped = |node: Node| {
             if matches!(node.kind, ExprKind::Binary(..)) {
@@ -260,7 +250,7 @@ impl Guesser<'_> {
         )])
     }
 
-    fn other_product(&mut self) -> Option<()> {
+    fn other_product(&self) -> Option<()> {
         let [(right, b), (left, a)] = &self.operands()[..] else { return None };
         let (whole, is_alike) =
             (self.site.span, a.axes.iter().map(|axis| &axis.size).eq(b.axes.iter().map(|axis| &axis.size)));
@@ -277,38 +267,22 @@ impl Guesser<'_> {
         self.add([Fix::new(purpose, whole, vec![(between.part(at, at + 1), new.into())])])
     }
 
-    fn other_join(&mut self) -> Option<()> {
+    fn other_join(&self) -> Option<()> {
         let (call, clash) = (self.call.as_ref()?, self.error.operands.first()?.clash?);
-        let fixes = match call.name.text() {
-            "vstack" => vec![call.renamed("join side by side", "hstack")],
-            "hstack" => vec![call.renamed("join one below the other", "vstack")],
-            "stack" => vec![
-                call.renamed("join along an axis that they have", if self.is_torch() { "cat" } else { "concatenate" }),
-            ],
+        let fixes = match self.error.op {
+            Some(op) if op == &join::VSTACK => vec![call.renamed("join side by side", "hstack")],
+            Some(op) if op == &join::HSTACK => vec![call.renamed("join one below the other", "vstack")],
+            Some(op) if op == &join::STACK => {
+                vec![call.renamed("join along an axis that they have", self.dialect().spells("concatenate", "cat"))]
+            }
             _ if self.enlargement().is_some() => Vec::new(),
-            _ => vec![call.with_axis("join along the axis on which they differ", clash, self.is_torch())],
+            _ => vec![call.with_axis("join along the axis on which they differ", clash, self.dialect())],
         };
         self.add(fixes)
     }
 
-    fn other_repetition(&mut self) -> Option<()> {
-        let step = self.past.iter().find(|step| matches!(step.op, "tile" | "repeat"))?;
-        let call = CallSite::of(step.site)?;
-        if step.op == "repeat" {
-            return self.add([call.renamed("repeat the whole", "tile")]);
-        }
-        let mut fix = call.renamed("repeat each element", "repeat");
-        if let [counts] = call.positional()[..]
-            && let Some(each) = counts.items()
-        {
-            let (axis, count) = each.iter().enumerate().find(|(_, count)| !matches!(count.kind, ExprKind::Int(1)))?;
-            fix.edits.push((counts.span, format!("{}, axis={axis}", count.span.text())));
-        }
-        self.add([Fix::new(fix.purpose, call.node.focus(), fix.edits)])
-    }
-
     /// A number stands where the operand has a dim, as when an export has baked in the size of its example.
-    fn follow_dim(&mut self) -> Option<()> {
+    fn follow_dim(&self) -> Option<()> {
         let (call, operand) = (self.call.as_ref()?, self.error.operands.first()?);
         let mut pairs = call.listed().into_iter().zip(&operand.axes).enumerate();
         let (at, size, dim) = pairs.find_map(|(at, (size, axis))| {
@@ -316,10 +290,10 @@ impl Guesser<'_> {
         })?;
         let variable = operand.node.filter(|node| matches!(node.kind, ExprKind::Variable(_)));
         let spellings = [dim.to_string()].into_iter().chain(variable.map(|x| format!("{}.shape[{at}]", x.span.text())));
-        self.add(spellings.filter_map(|text| call.replaced("follow the dim", &[size], text)).collect::<Vec<_>>())
+        self.add(spellings.filter_map(|text| call.replaced("follow the dim", &[size], text)))
     }
 
-    fn infer_size(&mut self) -> Option<()> {
+    fn infer_size(&self) -> Option<()> {
         let call = self.call.as_ref()?;
         // A size that the operand does not have is likelier to be wrong than one that it has.
         let is_own = |size: &Node| matches!(size.kind, ExprKind::Int(size) if self.error.operands.iter().flat_map(|x| &x.axes).any(|axis| axis.size.is(size)));
@@ -327,26 +301,11 @@ impl Guesser<'_> {
         sizes.reverse();
         sizes.sort_by_key(is_own);
         self.add(
-            sizes
-                .iter()
-                .filter_map(|size| call.replaced("let this size follow from the others", &[size], "-1".into()))
-                .collect::<Vec<_>>(),
+            sizes.iter().filter_map(|size| call.replaced("let this size follow from the others", &[size], "-1".into())),
         )
     }
 
-    fn swap_sizes(&mut self) -> Option<()> {
-        let (whole, sizes) = (self.site.focus(), self.call.as_ref()?.listed());
-        let swap = |a: Node, b: Node| {
-            Fix::new(
-                "keep the sizes in their order",
-                whole,
-                vec![(a.span, b.span.text().into()), (b.span, a.span.text().into())],
-            )
-        };
-        self.add(sizes.windows(2).map(|pair| swap(pair[0], pair[1])))
-    }
-
-    fn mend_permutation(&mut self) -> Option<()> {
+    fn mend_permutation(&self) -> Option<()> {
         let (call, rank) = (self.call.as_ref()?, self.error.operands.first()?.axes.len());
         let given = call.listed();
         if call.positional().len() == 2 && rank > 2 {
@@ -357,28 +316,15 @@ impl Guesser<'_> {
         };
         let mut orders = permutations(rank);
         orders.sort_by_key(distance);
-        self.add(
-            orders
-                .iter()
-                .take(6)
-                .filter_map(|order| call.replaced("list each axis once", &given, joined(order)))
-                .collect::<Vec<_>>(),
-        )
+        self.add(orders.iter().take(6).filter_map(|order| call.replaced("list each axis once", &given, joined(order))))
     }
 
-    fn other_axis(&mut self) -> Option<()> {
-        let (call, axes) = (self.call.as_ref()?, &self.error.operands.first()?.axes);
-        let (purpose, wants_unit) = if call.name.text() == "squeeze" {
-            ("say which axis goes", true)
-        } else {
-            ("use an axis that has several elements", false)
-        };
-        let others = (usize::from(wants_unit)..axes.len()).rev().filter(|axis| axes[*axis].is_unit() == wants_unit);
-        self.add(others.map(|axis| call.with_axis(purpose, axis, self.is_torch())).collect::<Vec<_>>())
+    fn reshape_instead(&self) -> Option<()> {
+        self.add([self.call.as_ref()?.renamed("copy where the strides need it", "reshape")])
     }
 
     /// `x.size(0)` and `x.shape(0)`.
-    fn read_shape(&mut self) -> Option<()> {
+    fn read_shape(&self) -> Option<()> {
         let call = self.call.as_ref().filter(|call| matches!(call.name.text(), "size" | "shape"))?;
         let index = call.arguments.first().map_or(String::new(), |axis| format!("[{}]", axis.value.span.text()));
         self.add([Fix::new("read the shape", self.site.span, vec![(self.site.focus(), format!("shape{index}"))])])

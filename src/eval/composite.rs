@@ -1,0 +1,77 @@
+//! PyTorch's functions, which are written in tsr's language. Each is one operation to the program, however many it is
+//! made of.
+
+use super::Interp;
+use super::observe::with_inputs;
+use crate::error::{Result, error};
+use crate::journal::fresh_id;
+use crate::object::Arg;
+use crate::op::Op;
+use crate::ops::broadcast::store_result;
+use crate::syntax::symbol;
+use crate::tensor::Tensor;
+use crate::value::{Function, Value};
+
+/// All of them take `out=`, without saying so.
+fn position_of_out(function: &Function, args: &[Arg]) -> Option<usize> {
+    let at = args.iter().position(|arg| arg.name.is_some_and(|name| name == symbol!("out")))?;
+    let is_own = function.def.parameters.iter().any(|parameter| parameter.variable.symbol == symbol!("out"));
+    (!is_own).then_some(at)
+}
+
+/// Stores a result in the tensor that was given as `out`.
+fn stored_in(target: &Value, result: Value) -> Result<Value> {
+    let may_have_one_shape = |a: &Tensor, b: &Tensor| {
+        a.rank() == b.rank() && a.axes.iter().zip(&b.axes).all(|(a, b)| !a.size.equals(&b.size).negated().is_certain())
+    };
+    match (target, &result) {
+        (Value::None, _) => Ok(result),
+        (Value::Tensor(target), Value::Tensor(made)) if may_have_one_shape(target, made) => {
+            store_result(target, made).map(|()| target.clone().into())
+        }
+        _ if target.is_opaque() || result.is_opaque() => Ok(result),
+        _ => Err(error!(Code::SyntaxUnsupported, "tsr supports `out` only as one tensor of the result's shape")
+            .help("use what the function returns")),
+    }
+}
+
+impl Interp {
+    pub(super) fn call_composite(&self, op: &'static Op, function: &Function, args: &[Arg]) -> Result<Value> {
+        if let Some(out) = position_of_out(function, args) {
+            let result = self.call_composite(op, function, &[&args[..out], &args[out + 1..]].concat())?;
+            return stored_in(&args[out].value, result);
+        }
+        if self.parts_of_composite.get().is_some() {
+            return self.enter_function(function, args);
+        }
+        let began = fresh_id();
+        self.parts_of_composite.set(Some(0));
+        let result = self.enter_function(function, args);
+        let parts = self.parts_of_composite.take();
+        if let (Ok(result), Some(1..)) = (&result, parts) {
+            let results = result.plain().listed().unwrap_or_else(|| vec![result.clone()]);
+            for result in results {
+                if let Value::Tensor(result) = result.current() {
+                    with_inputs(args, |inputs| self.count_as_one(op, inputs, &result, began))?;
+                }
+            }
+        }
+        result
+    }
+
+    /// Tensors whose ids are above `began` were made inside the function.
+    fn count_as_one(&self, op: &'static Op, inputs: &[&Tensor], result: &Tensor, began: u64) -> Result<()> {
+        let Some(site) = crate::shape::here() else { return Ok(()) };
+        match result.step() {
+            Some(step) if result.id > began => {
+                // A function that is just one of tsr's own operations stays that one, which origins and fixes know.
+                if step.inputs().iter().any(|input| *input > began) {
+                    step.stand_for(op, inputs);
+                }
+                self.count_step(step, !result.is_view_of(inputs))
+            }
+            // It has worked in place.
+            _ => self.count_step(&result.unrecorded_step(op, site, inputs), false),
+        }
+    }
+}
