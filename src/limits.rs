@@ -53,7 +53,7 @@ pub fn reserve(bytes: u128, what: impl FnOnce() -> String) -> Result<()> {
         return Err(Error::interrupted());
     }
     let used = ALLOCATOR.allocated().saturating_sub(OWN_USE.load(Relaxed));
-    if asked < spare::LEAST_BYTES / 64 && asked + used < MEMORY_CAP.get().copied().unwrap_or(SMALL) {
+    if asked < spare::LEAST_BYTES && asked + used < MEMORY_CAP.get().copied().unwrap_or(SMALL) {
         return Ok(());
     }
     let cap = if asked.saturating_add(used) < SMALL {

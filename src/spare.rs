@@ -1,14 +1,16 @@
-//! Large blocks of memory that tensors have given up. New pages cost more than most operations on them, so the next
-//! result of the same size takes one of these. They are kept only while that does not raise the peak.
+//! Blocks of memory that tensors have given up. New pages, or zeroing old ones, cost more than most operations, so the
+//! next result of the same size takes one of these. They are kept only while that does not raise the peak.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The allocator keeps smaller blocks by itself.
-pub const LEAST_BYTES: usize = 4 << 20;
+/// Zeroing a smaller block takes no longer than finding one here.
+pub const LEAST_BYTES: usize = 64 << 10;
+const MOST_BLOCKS: usize = 64;
+const LARGE_BYTES: usize = 4 << 20;
 
-/// Has the allocator hand larger ones back to the system at once. It would otherwise split them, and raise the peak.
+/// Has the allocator hand large blocks back to the system at once. It would otherwise split them, and raise the peak.
 pub fn take_over_large_blocks() {
-    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, (LEAST_BYTES >> 10) as _);
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, (LARGE_BYTES >> 10) as _);
 }
 
 struct Spare {
@@ -24,7 +26,11 @@ fn spare() -> MutexGuard<'static, Spare> {
 }
 
 pub fn keep(block: Vec<u64>) {
-    spare().blocks.push(block);
+    let blocks = &mut spare().blocks;
+    if blocks.len() == MOST_BLOCKS {
+        blocks.remove(0);
+    }
+    blocks.push(block);
 }
 
 pub fn take(words: usize) -> Option<Vec<u64>> {

@@ -1,13 +1,12 @@
 //! Softmax, and attention, whose scores exist only a few rows at a time and so stay in the cache.
 
 use super::elementary::{Real, softmax};
-use super::matmul::{Factor, Matrices, Matrix, work_of};
+use super::matmul::{Factor, Matrices, ROWS, matrix, work_of};
 use super::reader::{Reader, chunks};
 use super::threads::in_pieces;
 use super::{Buffer, DType, View};
 use crate::limits::is_interrupted;
 use bytemuck::{cast_slice, cast_slice_mut};
-use faer::MatMut;
 
 /// How many queries are scored together against `length` keys.
 fn block_height(length: usize) -> usize {
@@ -61,8 +60,8 @@ fn attend_as<T: Real + Factor>(views: &[View], batch: &[usize], is_causal: bool,
                     let seen = if is_causal { length.min(top + rows) } else { length };
                     let mut scores = Buffer::unfilled(rows * seen * size_of::<T>());
                     let scores = cast_slice_mut::<u8, T>(scores.bytes_mut());
-                    let (queries, keys) = (queries.at(head).band(top, rows), keys.at(head).band(0, seen));
-                    T::multiply(queries, keys.transposed(), MatMut::from_row_major_slice_mut(scores, rows, seen));
+                    let queries = queries.at(head).slice_axis_move(ROWS, (top..top + rows).into());
+                    T::multiply(queries, keys.at(head).slice_axis(ROWS, (..seen).into()).t(), matrix(scores, seen));
                     for (scores, row) in scores.chunks_exact_mut(seen).zip(top..) {
                         let (scores, later) = scores.split_at_mut(if is_causal { seen.min(row + 1) } else { seen });
                         later.fill(T::default());
@@ -74,8 +73,11 @@ fn attend_as<T: Real + Factor>(views: &[View], batch: &[usize], is_causal: bool,
                             scores.fill(T::default());
                         }
                     }
-                    let out = MatMut::from_row_major_slice_mut(out, rows, width);
-                    T::multiply(Matrix::of_rows(scores, rows, seen), values.at(head).band(0, seen), out);
+                    T::multiply(
+                        matrix(scores, seen).view(),
+                        values.at(head).slice_axis(ROWS, (..seen).into()),
+                        matrix(out, width),
+                    );
                 }
             });
         }

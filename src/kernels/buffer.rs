@@ -22,27 +22,19 @@ impl Buffer {
         Self { words, length }
     }
 
-    /// For a kernel that writes every byte before any is read. Zeroing first would be a pass over the memory on one
-    /// thread, which takes about as long as a whole addition on two.
+    /// For a kernel that writes every byte. They start as those of an earlier buffer if there is one to spare, since
+    /// zeroing is a pass on one thread, which takes about as long as a whole addition on two.
     #[inline]
     pub fn unfilled(length: usize) -> Self {
-        let count = length.div_ceil(8);
-        if count <= 2 {
-            return Self::zeroed(length);
-        }
-        if let Some(words) = spare_block(length) {
-            return Self { words: words.into(), length };
-        }
-        // A test sees any byte that a kernel has left out.
-        let mut words =
-            if cfg!(debug_assertions) { vec![0x5555_5555_5555_5555; count] } else { Vec::with_capacity(count) };
-        // SAFETY: the capacity is there. The words are uninitialised, which is sound only while no caller reads one
-        // before writing it; `Buffer` cannot enforce that, so only kernels and `compute_all` call this.
-        #[allow(unsafe_code)]
-        unsafe {
-            words.set_len(count)
+        let mut buffer = match spare_block(length) {
+            Some(words) => Self { words: words.into(), length },
+            None => Self::zeroed(length),
         };
-        Self { words: words.into(), length }
+        // A test sees any byte that a kernel has left out.
+        if cfg!(debug_assertions) {
+            buffer.bytes_mut().fill(0x55);
+        }
+        buffer
     }
 
     #[inline]

@@ -1,3 +1,9 @@
+//! A tensor cannot keep an ndarray view, which borrows its memory. It keeps this instead, and kernels make views of it.
+//!
+//! `coalesced` and `offset_at` are done here and not on a view, because every small operation needs them:
+//! `cargo bench -- ndarray` shows the difference.
+
+use ndarray::{ArrayView, ArrayViewD, ArrayViewMut, Dimension, IxDyn, ShapeBuilder, StrideShape};
 use smallvec::SmallVec;
 
 /// Where the elements of a tensor lie in its buffer, counted in elements.
@@ -53,14 +59,6 @@ impl Layout {
         self.axes.iter().rev().try_fold(1, next).is_some() || self.len() == 0
     }
 
-    /// Whether each element lies after the one before.
-    pub fn is_ascending(&self) -> bool {
-        let next = |reach: isize, &(length, stride): &(usize, isize)| {
-            (stride > reach).then(|| reach + (length as isize - 1) * stride)
-        };
-        self.axes.iter().rev().try_fold(0, next).is_some()
-    }
-
     /// The length and the stride of the last axis.
     pub fn row(&self) -> (usize, isize) {
         self.axes.last().copied().unwrap_or((1, 0))
@@ -93,13 +91,18 @@ impl Layout {
         Self::of(self.offset, order.into_iter().map(|axis| self.axes[axis]))
     }
 
+    /// Stretched to a shape that the rule has found it to fit. Any further axes in front have size 1.
     pub fn broadcast(&self, shape: &[usize]) -> Self {
-        let own = |axis: usize| (axis + self.axes.len()).checked_sub(shape.len()).map(|own| self.axes[own]);
-        let stride = |axis| own(axis).filter(|own| own.0 != 1).map_or(0, |own| own.1);
-        Self::of(self.offset, shape.iter().enumerate().map(|(axis, &length)| (length, stride(axis))))
+        if self.shape().eq(shape.iter().copied()) {
+            return self.clone();
+        }
+        let own = self.picked(self.axes.len().saturating_sub(shape.len())..self.axes.len());
+        let places = own.places();
+        let Some(stretched) = places.broadcast(shape) else { unreachable!("the shape rule has passed") };
+        Self::of(self.offset, shape.iter().copied().zip(stretched.strides().iter().copied()))
     }
 
-    /// The same elements under another shape, if strides can express that.
+    /// The same elements under another shape, if strides can express that. ndarray can tell that only by trying to copy.
     pub fn reshaped(&self, shape: impl IntoIterator<Item = usize>) -> Option<Self> {
         let mut result = Self { offset: self.offset, ..Self::contiguous(shape) };
         if result.len() == 0 {
@@ -119,38 +122,41 @@ impl Layout {
         Some(result)
     }
 
-    /// Visits `count` elements from the `start`th in row-major order, as runs of (offset, stride, length).
-    pub fn runs(&self, start: usize, mut count: usize, mut visit: impl FnMut(isize, isize, usize)) {
-        let (&(width, stride), outer) = self.axes.split_last().unwrap_or((&(1, 0), &[]));
-        if count == 0 {
-            return;
+    /// The shape and strides as ndarray takes them, and the lowest offset. A fixed rank is filled with 1s in front.
+    #[inline]
+    fn for_ndarray<D: Dimension>(&self) -> (StrideShape<D>, usize) {
+        let rank = D::NDIM.unwrap_or(self.axes.len());
+        let (mut shape, mut strides) = (D::zeros(rank), D::zeros(rank));
+        let (mut lowest, is_empty) = (self.offset, self.len() == 0);
+        shape.slice_mut().fill(1);
+        for (at, &(length, stride)) in (rank - self.axes.len()..).zip(&self.axes) {
+            shape[at] = length;
+            // ndarray refuses strides that reach past an empty buffer.
+            strides[at] = if is_empty { 0 } else { stride as usize };
+            lowest += (length as isize - 1) * stride.min(0);
         }
-        let (mut row, mut column, mut offset) = (start / width, start % width, self.offset);
-        let mut position: SmallVec<[usize; 4]> = smallvec::smallvec![0; outer.len()];
-        for (index, &(length, step)) in position.iter_mut().zip(outer).rev() {
-            (*index, row) = (row % length, row / length);
-            offset += *index as isize * step;
-        }
-        loop {
-            let length = count.min(width - column);
-            visit(offset + column as isize * stride, stride, length);
-            (count, column) = (count - length, 0);
-            if count == 0 {
-                return;
-            }
-            for (index, &(length, step)) in position.iter_mut().zip(outer).rev() {
-                (*index, offset) = (*index + 1, offset + step);
-                if *index < length {
-                    break;
-                }
-                (*index, offset) = (0, offset - step * length as isize);
-            }
-        }
+        (shape.strides(strides), if is_empty { 0 } else { lowest as usize })
     }
 
-    pub fn each_offset(&self, mut visit: impl FnMut(isize)) {
-        self.runs(0, self.len(), |offset, stride, length| {
-            (0..length as isize).for_each(|at| visit(offset + at * stride))
-        });
+    /// The view of a buffer that it describes.
+    #[inline]
+    pub fn array<'a, T, D: Dimension>(&self, buffer: &'a [T]) -> ArrayView<'a, T, D> {
+        let (shape, lowest) = self.for_ndarray();
+        let Ok(array) = ArrayView::from_shape(shape, &buffer[lowest..]) else {
+            unreachable!("a layout fits its buffer")
+        };
+        array
+    }
+
+    /// `None` if one element may stand in several places.
+    #[inline]
+    pub fn array_mut<'a, T, D: Dimension>(&self, buffer: &'a mut [T]) -> Option<ArrayViewMut<'a, T, D>> {
+        let (shape, lowest) = self.for_ndarray();
+        ArrayViewMut::from_shape(shape, &mut buffer[lowest..]).ok()
+    }
+
+    /// A view of elements that take no memory, on which ndarray can work out strides.
+    pub fn places(&self) -> ArrayViewD<'static, ()> {
+        self.array::<(), IxDyn>(&[(); isize::MAX as usize])
     }
 }

@@ -1,12 +1,13 @@
-//! Matrix products: floats through faer, integers through ndarray.
+//! Matrix products of ndarray views. faer multiplies floats, and `cargo bench -- ndarray` shows how much sooner.
 
 use super::matvec::{dot_products, sum_of_rows};
 use super::threads::{GRAIN, both, in_pieces, thread_count};
 use super::{DType, Element, Layout, View};
 use crate::limits::{is_interrupted, uncounted};
 use bytemuck::{cast_slice, cast_slice_mut};
-use faer::{Accum, MatMut, MatRef, Par, traits::ComplexField};
-use ndarray::{Array1, ArrayView2, ShapeBuilder};
+use faer::{Accum, Par, traits::ComplexField};
+use faer_ext::IntoFaer;
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, Ix2};
 use std::{borrow::Cow, sync::Once};
 
 /// No part of a product has fewer rows or columns than this. That keeps each on the same kernel of faer's, whose sums
@@ -15,40 +16,15 @@ const BAND: usize = 48;
 /// No part has much more work than this, so that Ctrl-C is seen soon.
 const MOST_WORK: usize = 1 << 28;
 
-/// A matrix whose rows or columns are contiguous.
-#[derive(Clone, Copy)]
-pub(super) struct Matrix<'a, T> {
-    elements: &'a [T],
-    pub rows: (usize, isize),
-    pub columns: (usize, isize),
-}
+pub(super) const ROWS: Axis = Axis(0);
+pub(super) const COLUMNS: Axis = Axis(1);
 
-impl<'a, T> Matrix<'a, T> {
-    pub fn of_rows(elements: &'a [T], rows: usize, columns: usize) -> Self {
-        Self { elements, rows: (rows, columns as isize), columns: (columns, 1) }
-    }
-
-    pub fn transposed(self) -> Self {
-        Self { elements: self.elements, rows: self.columns, columns: self.rows }
-    }
-
-    /// One of its rows, which must be contiguous.
-    #[inline(always)]
-    pub fn row(&self, at: usize) -> &'a [T] {
-        &self.elements[at * self.rows.1 as usize..][..self.columns.0]
-    }
-
-    pub fn at(&self, row: usize, column: usize) -> &'a T {
-        &self.elements[row * self.rows.1 as usize + column * self.columns.1 as usize]
-    }
-
-    pub fn band(self, first: usize, count: usize) -> Self {
-        Self {
-            elements: &self.elements[first * self.rows.1 as usize..],
-            rows: (count, self.rows.1),
-            columns: self.columns,
-        }
-    }
+/// Elements as rows of a given `width`.
+pub(super) fn matrix<T>(elements: &mut [T], width: usize) -> ArrayViewMut2<'_, T> {
+    let Ok(rows) = ArrayViewMut2::from_shape((elements.len() / width, width), elements) else {
+        unreachable!("the rows are whole")
+    };
+    rows
 }
 
 /// The size of the copy that a batch of matrices needs, if its dtype or strides do not suit a product in `wide`.
@@ -78,12 +54,9 @@ impl<'a, T: Element> Matrices<'a, T> {
         Self { elements, batch: layout.broadcast(batch), rows, columns }
     }
 
-    pub fn at(&self, index: usize) -> Matrix<'_, T> {
-        Matrix {
-            elements: &self.elements[self.batch.offset_at(index) as usize..],
-            rows: self.rows,
-            columns: self.columns,
-        }
+    pub fn at(&self, index: usize) -> ArrayView2<'_, T> {
+        let axes = smallvec::smallvec![self.rows, self.columns];
+        Layout { offset: self.batch.offset_at(index), axes }.array::<T, Ix2>(&self.elements)
     }
 }
 
@@ -91,7 +64,7 @@ pub(super) trait Factor: Element {
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
     /// On one thread.
-    fn multiply(a: Matrix<Self>, b: Matrix<Self>, out: MatMut<Self>);
+    fn multiply(a: ArrayView2<Self>, b: ArrayView2<Self>, out: ArrayViewMut2<Self>);
 }
 
 impl Factor for f32 {
@@ -105,7 +78,7 @@ impl Factor for f32 {
         self * other
     }
 
-    fn multiply(a: Matrix<Self>, b: Matrix<Self>, out: MatMut<Self>) {
+    fn multiply(a: ArrayView2<Self>, b: ArrayView2<Self>, out: ArrayViewMut2<Self>) {
         float_product(a, b, out, 1.0);
     }
 }
@@ -121,18 +94,13 @@ impl Factor for f64 {
         self * other
     }
 
-    fn multiply(a: Matrix<Self>, b: Matrix<Self>, out: MatMut<Self>) {
+    fn multiply(a: ArrayView2<Self>, b: ArrayView2<Self>, out: ArrayViewMut2<Self>) {
         float_product(a, b, out, 1.0);
     }
 }
 
-fn float_product<T: ComplexField>(a: Matrix<T>, b: Matrix<T>, out: MatMut<T>, one: T) {
-    let [left, right] =
-        [a, b].map(|Matrix { elements, rows, columns }| match columns.1 == 1 && rows.1 >= columns.0 as isize {
-            true => MatRef::from_row_major_slice_with_stride(elements, rows.0, columns.0, rows.1 as usize),
-            false => MatRef::from_column_major_slice_with_stride(elements, rows.0, columns.0, columns.1 as usize),
-        });
-    faer::linalg::matmul::matmul(out, Accum::Replace, left, right, one, Par::Seq);
+fn float_product<T: ComplexField>(a: ArrayView2<T>, b: ArrayView2<T>, out: ArrayViewMut2<T>, one: T) {
+    faer::linalg::matmul::matmul(out.into_faer(), Accum::Replace, a.into_faer(), b.into_faer(), one, Par::Seq);
 }
 
 impl Factor for i64 {
@@ -146,25 +114,20 @@ impl Factor for i64 {
         self.wrapping_mul(other)
     }
 
-    fn multiply(a: Matrix<Self>, b: Matrix<Self>, mut out: MatMut<Self>) {
-        let sides = [a, b].map(|Matrix { elements, rows, columns }| {
-            ArrayView2::from_shape((rows.0, columns.0).strides((rows.1 as usize, columns.1 as usize)), elements)
-        });
-        let [Ok(left), Ok(right)] = sides else { return out.fill(0) };
-        for (out, factors) in out.row_iter_mut().zip(left.rows()).take_while(|_| !is_interrupted()) {
-            let mut totals = Array1::<Self>::zeros(b.columns.0);
-            for (factor, row) in factors.iter().zip(right.rows()) {
-                totals.zip_mut_with(&row, |total, value| *total = total.wrapping_add(factor.wrapping_mul(*value)));
+    fn multiply(a: ArrayView2<Self>, b: ArrayView2<Self>, mut out: ArrayViewMut2<Self>) {
+        out.fill(0);
+        for (mut totals, factors) in out.rows_mut().into_iter().zip(a.rows()).take_while(|_| !is_interrupted()) {
+            for (factor, row) in factors.iter().zip(b.rows()) {
+                totals.zip_mut_with(&row, |total, value| *total = total.plus(factor.times(*value)));
             }
-            out.iter_mut().zip(totals).for_each(|(out, total)| *out = total);
         }
     }
 }
 
 /// faer sets aside twice the processor's cache on each thread, and touches little of it. This has it do so now.
 pub(super) fn make_workspace() {
-    let side = Matrix::of_rows(&[0.0; 24 * 24], 24, 24);
-    f32::multiply(side, side, MatMut::from_row_major_slice_mut(&mut [0.0; 24 * 24], 24, 24));
+    let side = ndarray::aview2(&[[0.0; 24]; 24]);
+    f32::multiply(side, side, matrix(&mut [0.0; 24 * 24], 24));
 }
 
 /// The work of a product, in the unit of `GRAIN`. Before the first that needs it, this thread gets its workspace.
@@ -202,33 +165,33 @@ fn batched<T: Factor>(a: &View, b: &View, batch: &[usize], out: &mut [T]) {
     in_pieces(out, m * n, work, |first, out| {
         for (out, at) in out.chunks_exact_mut(m * n).zip(first / (m * n)..).take_while(|_| !is_interrupted()) {
             let (a, b) = (a.at(at), b.at(at));
+            let is_dense = |factor: &ArrayView2<T>, axis| factor.stride_of(axis) == 1;
             match (m, n) {
-                (1, _) if b.columns.1 == 1 => sum_of_rows(a, b, out),
-                (_, 1) if a.rows.1 == 1 => sum_of_rows(b.transposed(), a.transposed(), out),
-                (1, _) if a.columns.1 == 1 => dot_products(b.transposed(), a.row(0), out),
-                (_, 1) if b.rows.1 == 1 => dot_products(a, b.transposed().row(0), out),
-                _ => in_parts(a, b, MatMut::from_row_major_slice_mut(out, m, n), parts),
+                (1, _) if is_dense(&b, COLUMNS) => sum_of_rows(a.row(0), b, out),
+                (_, 1) if is_dense(&a, ROWS) => sum_of_rows(b.column(0), a.t(), out),
+                (1, _) if let Some(vector) = a.row(0).to_slice() => dot_products(b.t(), vector, out),
+                (_, 1) if let Some(vector) = b.column(0).to_slice() => dot_products(a, vector, out),
+                _ => in_parts(a, b, matrix(out, n), parts),
             }
         }
     });
 }
 
 /// Every part reads the whole of one factor. faer repacks only the right one, so that is cut if it is wide enough.
-fn in_parts<T: Factor>(a: Matrix<T>, b: Matrix<T>, out: MatMut<T>, parts: usize) {
-    let (m, n, half) = (a.rows.0, b.columns.0, parts / 2);
+fn in_parts<T: Factor>(a: ArrayView2<T>, b: ArrayView2<T>, out: ArrayViewMut2<T>, parts: usize) {
+    let (m, n, half) = (a.nrows(), b.ncols(), parts / 2);
     let by_rows = m > 2 * n;
     let length = if by_rows { m } else { n };
     let cut = (length * half / parts + 8) / 16 * 16;
     if is_interrupted() {
         return;
-    } else if cut < BAND || cut + BAND > length || m * n / length * a.columns.0 < 128 {
+    } else if cut < BAND || cut + BAND > length || m * n / length * a.ncols() < 128 {
         return T::multiply(a, b, out);
     }
     let ((a1, a2), (b1, b2), (first, second)) = if by_rows {
-        ((a.band(0, cut), a.band(cut, m - cut)), (b, b), out.split_at_row_mut(cut))
+        (a.split_at(ROWS, cut), (b, b), out.split_at(ROWS, cut))
     } else {
-        let columns = |first, count| b.transposed().band(first, count).transposed();
-        ((a, a), (columns(0, cut), columns(cut, n - cut)), out.split_at_col_mut(cut))
+        ((a, a), b.split_at(COLUMNS, cut), out.split_at(COLUMNS, cut))
     };
     both(usize::MAX, || in_parts(a1, b1, first, half), || in_parts(a2, b2, second, parts - half));
 }

@@ -1,42 +1,48 @@
 //! Products of a matrix and a vector. They wait for memory, which is quickest when several rows are read side by side.
+//! `cargo bench -- ndarray` sets them beside ndarray's.
 
 use super::loops::vectorised;
-use super::matmul::{Factor, Matrix};
+use super::matmul::{self, Factor, matrix};
 use super::threads::{GRAIN, both, in_pieces};
-use faer::MatMut;
+use ndarray::{ArrayView1, ArrayView2, Axis};
 use std::array::from_fn;
 
 const ROWS: usize = 8;
 const LANES: usize = 16;
 
+/// One of the rows of a matrix, which are contiguous.
+#[inline(always)]
+fn row<T>(matrix: ArrayView2<'_, T>, at: usize) -> &[T] {
+    matrix.index_axis_move(matmul::ROWS, at).to_slice().unwrap_or_default()
+}
+
 /// Each row of a matrix, whose rows are contiguous, times a vector.
-pub fn dot_products<T: Factor>(rows: Matrix<T>, vector: &[T], out: &mut [T]) {
+pub fn dot_products<T: Factor>(rows: ArrayView2<T>, vector: &[T], out: &mut [T]) {
     in_pieces(out, ROWS, out.len() * vector.len() / 4, |first, out| {
         for (out, first) in out.chunks_mut(ROWS).zip((first..).step_by(ROWS)) {
-            let totals = dots(from_fn(|at| rows.row(first + at.min(out.len() - 1))), vector);
+            let totals = dots(from_fn(|at| row(rows, first + at.min(out.len() - 1))), vector);
             out.copy_from_slice(&totals[..out.len()]);
         }
     });
 }
 
 /// A row times a matrix whose rows are contiguous. A large one goes by halves, so each thread reads straight on.
-pub fn sum_of_rows<T: Factor>(factors: Matrix<T>, rows: Matrix<T>, out: &mut [T]) {
-    let (k, n) = (rows.rows.0, out.len());
+pub fn sum_of_rows<T: Factor>(factors: ArrayView1<T>, rows: ArrayView2<T>, out: &mut [T]) {
+    let (k, n) = (rows.nrows(), out.len());
     if k * n > 8 * GRAIN && k >= 64 {
-        let half = |first, count, out: &mut [T]| {
-            sum_of_rows(factors.transposed().band(first, count).transposed(), rows.band(first, count), out)
-        };
+        let (early, late) = factors.split_at(Axis(0), k / 2);
+        let (top, bottom) = rows.split_at(matmul::ROWS, k / 2);
         let mut lower = vec![T::default(); n];
-        both(k * n, || half(0, k / 2, out), || half(k / 2, k - k / 2, &mut lower));
+        both(k * n, || sum_of_rows(early, top, out), || sum_of_rows(late, bottom, &mut lower));
         return out.iter_mut().zip(lower).for_each(|(total, part)| *total = total.plus(part));
     } else if n < 4 * LANES {
-        return T::multiply(factors, rows, MatMut::from_row_major_slice_mut(out, 1, n));
+        return T::multiply(factors.insert_axis(matmul::ROWS), rows, matrix(out, n));
     }
     out.fill(T::default());
     for first in (0..k - k % ROWS).step_by(ROWS) {
-        add_rows::<T, ROWS>(from_fn(|at| (*factors.at(0, first + at), rows.row(first + at))), out);
+        add_rows::<T, ROWS>(from_fn(|at| (factors[first + at], row(rows, first + at))), out);
     }
-    (k - k % ROWS..k).for_each(|at| add_rows([(*factors.at(0, at), rows.row(at))], out));
+    (k - k % ROWS..k).for_each(|at| add_rows([(factors[at], row(rows, at))], out));
 }
 
 vectorised! {

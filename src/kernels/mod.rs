@@ -2,6 +2,7 @@
 //!
 //! Data is plain bytes with a [`DType`] beside it. Moving data needs only the element's size, and arithmetic is
 //! compiled for a few wide types and fed in converted chunks, so 13 dtypes do not multiply the code.
+//! ndarray walks the views, and hands their contiguous runs to the vector loops.
 
 mod attention;
 mod buffer;
@@ -12,15 +13,19 @@ mod element;
 mod elementary;
 mod layout;
 mod loops;
+mod map;
 mod matmul;
 mod matvec;
-mod movement;
 pub mod random;
 mod reader;
 mod real;
 mod reduction;
+mod selection;
 mod sort;
+mod store;
+mod strided;
 mod threads;
+mod tiles;
 pub mod ufunc;
 
 pub use attention::{attend, score_bytes, softmax_runs};
@@ -30,10 +35,12 @@ pub use dtype::{DType, Kind};
 pub(crate) use element::with_element;
 pub use element::{Element, Flag, Scalar};
 pub use layout::Layout;
+pub use map::Map;
 pub use matmul::{copied_bytes, matmul};
-pub use movement::{Map, Selection, count_set, positions_set, store};
 pub use reader::View;
 pub use real::REAL_FUNCTIONS;
 pub use reduction::{extreme_positions, reduce, scan};
+pub use selection::{Selection, count_set, positions_set};
 pub use sort::{sort_runs, sorting_positions};
+pub use store::store;
 pub use threads::limit_threads;

@@ -1,20 +1,20 @@
 //! Reading elements through strides.
 
 use super::element::{convert, with_size};
+use super::strided::read_lanes;
 use super::threads::in_pieces;
+use super::tiles::{STRIP, TILE, read_tiles};
 use super::{Buffer, DType, Element, Layout, Scalar, store, with_element};
 use bytemuck::{cast_slice, cast_slice_mut};
+use ndarray::{ArrayView, Dimension};
 use std::{borrow::Cow, ops::Range};
 
 /// How many elements are handled at a time: few enough to stay in the cache.
 pub const CHUNK: usize = 2048;
 /// Rows at least this long are read where they lie, and shorter ones are copied together.
 const LONG_ROW: usize = 128;
-/// The side of the squares in which a transposed matrix is read.
-const TILE: usize = 16;
-/// How many of its rows are read together.
-const STRIP: usize = 4 * TILE;
 
+/// An ndarray view whose element type is known only at run time.
 #[derive(Clone)]
 pub struct View<'a> {
     pub bytes: &'a [u8],
@@ -25,6 +25,21 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn with_layout(&self, layout: Layout) -> Self {
         Self { bytes: self.bytes, dtype: self.dtype, layout }
+    }
+
+    /// `T` is its element type, or any other of that size.
+    #[inline]
+    pub fn array<T: Element, D: Dimension>(&self) -> ArrayView<'a, T, D> {
+        self.layout.array(cast_slice(self.bytes))
+    }
+
+    /// Visits the elements in row-major order.
+    pub fn each_scalar(&self, mut visit: impl FnMut(Scalar)) {
+        let mut reader = Reader::new(self, self.dtype);
+        for (start, count) in chunks(0..self.layout.len(), 0) {
+            let chunk = View { bytes: reader.read(start, count), dtype: self.dtype, layout: Layout::default() };
+            (0..count as isize).for_each(|at| visit(chunk.at(at)));
+        }
     }
 
     pub fn at(&self, offset: isize) -> Scalar {
@@ -51,7 +66,7 @@ impl<'a> View<'a> {
     pub fn copy_to(&self, out: &mut [u8], dtype: DType) {
         let layout = self.layout.coalesced();
         let Some((_, width)) = crosswise(&layout).filter(|_| dtype == self.dtype) else {
-            return store(out, dtype, &Layout::contiguous([layout.len()]), self);
+            return store(out, dtype, &Layout::contiguous(self.layout.shape()), self);
         };
         with_size!(dtype.size(), T => in_pieces(cast_slice_mut(out), STRIP * width, 2 * layout.len(), |first, out| {
             read::<T>(cast_slice(self.bytes), &layout, first, out);
@@ -72,7 +87,7 @@ fn read_ahead(layout: &Layout) -> Option<usize> {
 
 /// Fills `target` with the elements from the `start`th on.
 pub(super) fn read<T: Element>(source: &[T], layout: &Layout, mut start: usize, mut target: &mut [T]) {
-    let Some((height, width)) = crosswise(layout) else { return read_runs(source, layout, start, target) };
+    let Some((height, width)) = crosswise(layout) else { return read_lanes(source, layout, start, target) };
     while !target.is_empty() {
         let rows = (target.len() / width).min(height - start / width % height).min(STRIP);
         let has_tiles = start.is_multiple_of(width) && rows >= TILE;
@@ -80,51 +95,9 @@ pub(super) fn read<T: Element>(source: &[T], layout: &Layout, mut start: usize, 
             target.split_at_mut(if has_tiles { rows * width } else { target.len().min(width - start % width) });
         match has_tiles {
             true => read_tiles(&source[layout.offset_at(start) as usize..], layout.row().1 as usize, part, width),
-            false => read_runs(source, layout, start, part),
+            false => read_lanes(source, layout, start, part),
         }
         (start, target) = (start + part.len(), rest);
-    }
-}
-
-/// As `read`, for so few elements that working out the runs would take longer.
-pub(super) fn read_few<T: Copy>(source: &[T], layout: &Layout, target: &mut [T]) {
-    let ([(_, down), (width, across)] | [(width, across @ down)]) = layout.axes[..] else {
-        return read_runs(source, layout, 0, target);
-    };
-    for (row, start) in target.chunks_mut(width).zip(0..) {
-        let start = layout.offset + start * down;
-        row.iter_mut().zip(0..).for_each(|(out, at)| *out = source[(start + at * across) as usize]);
-    }
-}
-
-fn read_runs<T: Copy>(source: &[T], layout: &Layout, start: usize, target: &mut [T]) {
-    let mut done = 0;
-    layout.runs(start, target.len(), |offset, stride, length| {
-        read_run(source, offset, stride, &mut target[done..done + length]);
-        done += length;
-    });
-}
-
-#[inline(always)]
-pub(super) fn read_run<T: Copy>(source: &[T], offset: isize, stride: isize, run: &mut [T]) {
-    match stride {
-        0 => run.fill(source[offset as usize]),
-        1 => run.copy_from_slice(&source[offset as usize..][..run.len()]),
-        _ => run.iter_mut().zip(0..).for_each(|(slot, at)| *slot = source[(offset + at * stride) as usize]),
-    }
-}
-
-/// Fills rows from columns that lie `stride` apart, touching each cache line once. The last tiles may overlap.
-fn read_tiles<T: Element>(source: &[T], stride: usize, rows: &mut [T], width: usize) {
-    let (height, mut columns) = (rows.len() / width, [[T::default(); STRIP]; TILE]);
-    for first in (0..width).step_by(TILE).map(|first| first.min(width - TILE)) {
-        for (column, at) in columns.iter_mut().zip(first..) {
-            column[..height].copy_from_slice(&source[at * stride..][..height]);
-        }
-        for row in 0..height.min(STRIP) {
-            rows[row * width + first..][..TILE]
-                .copy_from_slice(&std::array::from_fn::<T, TILE, _>(|at| columns[at][row]));
-        }
     }
 }
 

@@ -148,7 +148,7 @@ fn statistics(view: &View) -> String {
     let mut layout = view.layout.clone();
     layout.axes.retain(|axis| axis.1 != 0);
     let (mut least, mut greatest, mut sum, mut nans) = (f64::INFINITY, f64::NEG_INFINITY, 0.0, 0);
-    layout.each_offset(|offset| match view.at(offset).float() {
+    view.with_layout(layout.clone()).each_scalar(|element| match element.float() {
         _ if is_interrupted() => {}
         value if value.is_nan() => nans += 1,
         value => (least, greatest, sum) = (least.min(value), greatest.max(value), sum + value),

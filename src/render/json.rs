@@ -92,8 +92,8 @@ fn tensor_json(tensor: &Tensor) -> Result<Json> {
     let data = tensor.read(|view| {
         reserve(view.layout.len() as u128 * (size_of::<Json>() as u128 + 32), || format!("the JSON of {tensor}"))?;
         let mut data = Vec::with_capacity(view.layout.len());
-        view.layout.each_offset(|offset| {
-            data.push(match view.at(offset) {
+        view.each_scalar(|element| {
+            data.push(match element {
                 Scalar::Bool(value) => value.into(),
                 Scalar::Int(value) => value.into(),
                 Scalar::Unsigned(value) => value.into(),

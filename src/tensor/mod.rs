@@ -232,9 +232,7 @@ impl Tensor {
         if let (Contents::Dims(all), Some(layout)) =
             (&*self.storage.read(), self.layout.as_ref().filter(|layout| layout.len() <= 4096))
         {
-            let mut dims = Vec::new();
-            layout.each_offset(|offset| dims.push(all[offset as usize].clone()));
-            return Some(dims);
+            return Some(layout.array::<Dim, ndarray::IxDyn>(all).iter().cloned().collect());
         }
         self.to_vec::<i64>()
             .ok()

@@ -1,0 +1,121 @@
+//! Running a vector loop over inputs that broadcast.
+
+use super::element::{convert, with_size};
+use super::reader::{Reader, chunks};
+use super::threads::{GRAIN, in_pieces};
+use super::{Buffer, DType, Element, View, with_element};
+use crate::limits::is_interrupted;
+use bytemuck::cast_slice_mut;
+use ndarray::{ArrayViewMut2, Ix2};
+use smallvec::SmallVec;
+
+type Kernel<'a> = dyn Fn(&[&[u8]], &mut [u8]) + Sync + 'a;
+
+/// Up to this many elements, setting up readers would take longer than all the rest.
+const TINY: usize = 32;
+
+/// A loop over matching slices of some inputs.
+#[derive(Clone, Copy)]
+pub struct Map<'a> {
+    pub inputs: &'a [View<'a>],
+    /// The dtype in which the loop takes each.
+    pub taken: [DType; 3],
+    /// What they broadcast to.
+    pub shape: &'a [usize],
+    /// The order in which it goes through the axes, if that is not row-major.
+    pub order: Option<&'a [usize]>,
+    pub kernel: &'a Kernel<'a>,
+    /// The dtype of what the loop makes.
+    pub made: DType,
+    /// The input whose elements are those in the output. Ctrl-C then stops nothing, as in `store`.
+    pub overwritten: Option<usize>,
+}
+
+impl<'a> Map<'a> {
+    pub fn run(&self, dtype: DType, out: &mut [u8]) {
+        let (size, length) = (dtype.size(), self.shape.iter().product());
+        if length <= TINY && self.made == dtype && self.run_tiny(length, out).is_some() {
+            return;
+        }
+        let stretched: SmallVec<[View; 3]> = self.inputs.iter().map(|input| self.stretched(input)).collect();
+        let unit = if length > GRAIN { stretched.iter().map(View::least_piece).fold(64, usize::max) } else { 1 };
+        in_pieces(out, unit * size, length, |first, out| self.run_piece(&stretched, first / size, dtype, out));
+    }
+
+    /// An input with the shape of the result, and its axes in the order of the loop.
+    fn stretched(&self, input: &View<'a>) -> View<'a> {
+        let layout = input.layout.broadcast(self.shape);
+        input.with_layout(match self.order {
+            Some(order) => layout.picked(order.iter().copied()),
+            None => layout,
+        })
+    }
+
+    /// Fills `out`, which begins at the result's `first` element.
+    fn run_piece(&self, inputs: &[View], first: usize, dtype: DType, out: &mut [u8]) {
+        let size = dtype.size();
+        let mut readers: SmallVec<[Reader; 3]> =
+            inputs.iter().zip(self.taken).map(|(input, taken)| Reader::new(input, taken)).collect();
+        let width = readers.iter().map(Reader::row_length).min().unwrap_or(1);
+        let (mut old, mut made) = (Buffer::default(), Buffer::default());
+        for (start, count) in chunks(first..first + out.len() / size, width) {
+            let out = &mut out[(start - first) * size..][..count * size];
+            match self.overwritten {
+                Some(_) => old.scratch(out.len()).copy_from_slice(out),
+                None if is_interrupted() => return,
+                None => {}
+            }
+            let mut slices = [&[][..]; 3];
+            for (at, reader) in readers.iter_mut().enumerate() {
+                slices[at] =
+                    if self.overwritten == Some(at) { &old.bytes()[..out.len()] } else { reader.read(start, count) };
+            }
+            if self.made == dtype {
+                (self.kernel)(&slices, out);
+            } else {
+                let made = made.scratch(count * self.made.size());
+                (self.kernel)(&slices, made);
+                convert(self.made, made, dtype, out);
+            }
+        }
+    }
+
+    /// Gives up on more than two inputs, and on one that it cannot take at once.
+    fn run_tiny(&self, length: usize, out: &mut [u8]) -> Option<()> {
+        if self.inputs.len() > 2 {
+            return None;
+        }
+        let (mut copies, mut slices) = ([[0_u64; TINY]; 2], [&[][..]; 2]);
+        for (((input, taken), copy), slice) in self.inputs.iter().zip(self.taken).zip(&mut copies).zip(&mut slices) {
+            let (size, own, first) = (taken.size(), input.layout.len(), input.layout.offset);
+            let copy = &mut cast_slice_mut::<u64, u8>(copy)[..length * size];
+            *slice = if own == 1 {
+                with_element!(taken, T => cast_slice_mut(copy).fill(T::from_scalar(input.at(first))));
+                copy
+            } else if input.dtype != taken {
+                return None;
+            } else if own == length && self.order.is_none() && input.layout.is_contiguous() {
+                &input.bytes[first as usize * size..][..length * size]
+            } else {
+                with_size!(size, T => self.copy_matrix::<T>(input, cast_slice_mut(copy))?);
+                copy
+            };
+        }
+        (self.kernel)(&slices, out);
+        Some(())
+    }
+
+    /// Stretches an input into `copy`, if the result has at most two axes.
+    fn copy_matrix<T: Element>(&self, input: &View, copy: &mut [T]) -> Option<()> {
+        let shape = match *self.shape {
+            [columns] => (1, columns),
+            [rows, columns] => (rows, columns),
+            _ => return None,
+        };
+        let own = input.array::<T, Ix2>();
+        let stretched = own.broadcast(shape)?;
+        let ordered = if self.order.is_some() { stretched.reversed_axes() } else { stretched };
+        ArrayViewMut2::from_shape(ordered.raw_dim(), copy).ok()?.assign(&ordered);
+        Some(())
+    }
+}
