@@ -1,11 +1,13 @@
 //! Operations between neighbours in a sequence: differences, convolution and interpolation.
 
-use super::axes::require_same;
+use super::axes::{AxisRef, require_same};
+use super::broadcast::broadcast_to;
 use super::gather::require_vector;
 use super::index::narrowed;
+use super::join::concat;
 use super::prelude::*;
 use super::resize::axes_with;
-use super::view::padded_left;
+use super::view::{padded_left, padded_right};
 use crate::limits::check_interrupt;
 use kernels::Element;
 use smallvec::smallvec;
@@ -24,6 +26,55 @@ pub fn differences(x: &Tensor, times: i64, axis: usize) -> Result<Tensor> {
         let part = shorter(&x, 1);
         narrowed(&x, axis, &Dim::ONE, part.clone())?.combine(difference, narrowed(&x, axis, &Dim::ZERO, part)?)
     })
+}
+
+/// The slope at each point along an axis. `spacing` is the distance between neighbours, or their coordinates.
+/// The ends are taken from two points, or if they are `curved` from three.
+pub fn gradient(x: &Tensor, spacing: &Tensor, axis: usize, curved: bool) -> Result<Tensor> {
+    let least = 2 + i64::from(curved);
+    require(x.size(axis).at_least(least)).map_err(|why| {
+        let error =
+            error!(Code::ShapeSize, "a gradient needs at least {least} points, but axis {axis} has {}", x.axes[axis]);
+        error.because(why).blame_axis(x, axis)
+    })?;
+    if spacing.rank() > 0 {
+        require_vector(spacing, "the coordinates")?;
+        require_same((x, axis), (spacing, 0), Code::ShapeSize, |points, coordinates| {
+            format!("axis {axis} has {points} points, but there are coordinates for {coordinates}")
+        })?;
+    }
+    let dtype = x.dtype.or_f64();
+    if !x.has_data() || !spacing.has_data() {
+        return Tensor::without_data(dtype, x.axes.clone());
+    }
+    let length = x.axes[axis].len();
+    let part = |of: &Tensor, start: usize, count: usize| narrowed(of, axis, &start.into(), Axis::new(count));
+    let steps = steps_along(x, &spacing.cast(DType::F64)?, axis)?;
+    let (before, after) = (part(&steps, 0, length - 2)?, part(&steps, 1, length - 2)?);
+    let values = x.cast(dtype)?;
+    let slopes = differences(&values, 1, axis)?.div(&steps)?;
+    let bends = differences(&slopes, 1, axis)?.div(before.add(&after)?)?;
+    let inner = match spacing.rank() {
+        // Between equal steps the point itself does not count, even if it is NaN.
+        0 => part(&values, 2, length - 2)?.sub(part(&values, 0, length - 2)?)?.div(before.mul(2)?)?,
+        _ => part(&slopes, 0, length - 2)?.add(bends.mul(&before)?)?,
+    };
+    let (mut first, mut last) = (part(&slopes, 0, 1)?, part(&slopes, length - 2, 1)?);
+    if curved {
+        first = first.sub(part(&bends, 0, 1)?.mul(part(&before, 0, 1)?)?)?;
+        last = last.add(part(&bends, length - 3, 1)?.mul(part(&after, length - 3, 1)?)?)?;
+    }
+    let whole = concat(&[first, inner, last], &AxisRef::Number(axis as i64))?;
+    Ok(whole.cast(dtype)?.with_axes(x.axes.clone()))
+}
+
+/// The distances between neighbours, laid along an axis of `x`.
+fn steps_along(x: &Tensor, spacing: &Tensor, axis: usize) -> Result<Tensor> {
+    let steps = match spacing.rank() {
+        0 => broadcast_to(spacing, smallvec![Axis::new(x.size(axis) - 1)])?,
+        _ => differences(spacing, 1, 0)?,
+    };
+    padded_left(&padded_right(&steps, x.rank() - axis)?, x.rank())
 }
 
 /// Which part of a convolution is kept.

@@ -41,6 +41,12 @@ pub fn register(r: &mut Registry) {
         },
     );
     r.def(
+        "gradient(f, *spacings, axis=None, edge_order=1)",
+        "The slope at each point, along some axes or all: one tensor of the same shape for each.",
+        "gradient([1, 2, 4, 7])",
+        gradient,
+    );
+    r.def(
         "convolve(a, v, mode='full')",
         "The convolution of two vectors: n + m - 1 long, or max(n, m) with 'same', or their overlap with 'valid'.",
         "convolve([1, 2, 3], [1, 1])",
@@ -70,6 +76,30 @@ pub fn register(r: &mut Registry) {
             sequence::interpolate(&x, &xs, &ys, [left?, right?])
         },
     );
+}
+
+fn gradient(c: &Call) -> Result<Value> {
+    let x = array(c, "f")?;
+    let along = if c.has("axis") { c.axes("axis", &x)? } else { Vec::from_iter(0..x.rank()) };
+    let curved = match c.int("edge_order")? {
+        order @ (1 | 2) => order == 2,
+        order => fail!(Code::ValueArgument, "`edge_order` is 1 or 2, not {order}"),
+    };
+    let given = c.rest("spacings").iter().map(Value::to_tensor).collect::<Result<Vec<_>>>()?;
+    let spacings = match &given[..] {
+        [] => vec![Tensor::from(1.0); along.len()],
+        [only] if only.rank() == 0 => vec![only.clone(); along.len()],
+        _ if given.len() == along.len() => given,
+        _ => fail!(
+            Code::TypeArguments,
+            "`gradient` got {} for {}",
+            count(given.len(), "spacing"),
+            count(along.len(), "axis")
+        ),
+    };
+    let slopes = along.iter().zip(&spacings).map(|(axis, spacing)| sequence::gradient(&x, spacing, *axis, curved));
+    let mut slopes = slopes.collect::<Result<Vec<_>>>()?;
+    Ok(if slopes.len() == 1 { slopes.remove(0).into() } else { Value::tuple(slopes) })
 }
 
 fn running(c: &Call, ufunc: &Ufunc) -> Result<Tensor> {
