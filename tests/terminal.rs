@@ -95,6 +95,14 @@ fn ctrl_c_leaves_each_with_and_finally() {
 }
 
 #[test]
+fn a_hint_follows_the_dialect_of_a_result() {
+    let home = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::open(home.path());
+    terminal.ask("import torch; y = torch.ones(2, 3, 8).exp(); y.transpose(0, 1)\r", "f32[3, 2, 8]");
+    terminal.hint("y.exp().transpose(1, 2)", "# f32[2, 8, 3]");
+}
+
+#[test]
 fn history_lasts_across_runs() {
     let home = tempfile::tempdir().unwrap();
     Terminal::open(home.path()).ask("print(111 * 3)\r", "333");

@@ -40,6 +40,8 @@ enum Usage {
 }
 
 pub(super) struct Parameter {
+    /// The first of its names, by which the body reads it.
+    pub name: &'static str,
     pub names: Vec<&'static str>,
     pub kind: ParameterKind,
     pub default: Option<Value>,
@@ -167,6 +169,7 @@ impl Builtin {
                 let kind = [usual, ParameterKind::Rest, ParameterKind::Keywords][starred.len() - names.len()];
                 usual = if kind == ParameterKind::Rest { ParameterKind::KeywordOnly } else { usual };
                 parameters.extend((!names.is_empty()).then(|| Parameter {
+                    name: names.split('|').next().unwrap_or(names),
                     names: names.split('|').collect(),
                     kind,
                     default,
@@ -196,7 +199,7 @@ impl Builtin {
     /// The numbers of positional arguments that simply go to the parameters in order.
     fn in_order(&self) -> &Range<usize> {
         self.in_order.get_or_init(|| {
-            let is_ordinary = |each: &&Parameter| each.kind == ParameterKind::Either && each.names[0] != "out";
+            let is_ordinary = |each: &&Parameter| each.kind == ParameterKind::Either && each.name != "out";
             let least = self.parameters().iter().rposition(Parameter::is_required).map_or(0, |last| last + 1);
             least..self.parameters().iter().take_while(is_ordinary).count() + 1
         })

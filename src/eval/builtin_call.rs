@@ -42,7 +42,7 @@ impl<'a> Call<'a> {
         let takes_keyword = |parameter: &Parameter| match parameter.kind {
             ParameterKind::Keywords => false,
             ParameterKind::Rest => of_kind(ParameterKind::Keywords).is_none(),
-            _ => !matches!(parameter.names[0], "self" | "cls"),
+            _ => !matches!(parameter.name, "self" | "cls"),
         };
         let mut places = 0..positional;
         let mut given: SmallVec<[_; 8]> = SmallVec::from_elem(None, parameters.len());
@@ -92,7 +92,7 @@ impl<'a> Call<'a> {
             .find(|(index, parameter)| self.given(*index).is_none() && parameter.is_required())
         {
             Some((_, missing)) => {
-                Err(usage(error!(Code::TypeArguments, "`{name}` needs an argument for `{}`", missing.names[0])))
+                Err(usage(error!(Code::TypeArguments, "`{name}` needs an argument for `{}`", missing.name)))
             }
             None => Ok(()),
         }
@@ -119,7 +119,7 @@ impl<'a> Call<'a> {
     fn index(&self, name: &str) -> Option<usize> {
         // The names are short, and comparing them byte by byte takes no call.
         let is_it = |own: &str| own.len() == name.len() && own.bytes().zip(name.bytes()).all(|(a, b)| a == b);
-        self.builtin.parameters().iter().position(|parameter| is_it(parameter.names[0]))
+        self.builtin.parameters().iter().position(|parameter| is_it(parameter.name))
     }
 
     #[inline(always)]

@@ -15,7 +15,17 @@ use crate::value::{Instance, Tuple, Value};
 use smallvec::SmallVec;
 
 /// The tensors among the arguments, and then those in their lists.
+#[inline]
 pub(super) fn with_inputs<T>(args: &[Arg], read: impl FnOnce(&[&Tensor]) -> T) -> T {
+    match args {
+        [Arg { value: Value::Tensor(a), .. }, Arg { value: Value::Tensor(b), .. }] => read(&[a, b]),
+        [Arg { value: Value::Tensor(x), .. }]
+        | [Arg { value: Value::Tensor(x), .. }, Arg { value: Value::Int(..) | Value::Float(_), .. }] => read(&[x]),
+        _ => with_any_inputs(args, read),
+    }
+}
+
+fn with_any_inputs<T>(args: &[Arg], read: impl FnOnce(&[&Tensor]) -> T) -> T {
     let mut listed = Vec::new();
     let mut inputs = SmallVec::<[&Tensor; 4]>::new();
     for arg in args {

@@ -3,7 +3,7 @@
 //! `coalesced` and `offset_at` are done here and not on a view, because every small operation needs them:
 //! `cargo bench -- ndarray` shows the difference.
 
-use ndarray::{ArrayView, ArrayViewD, ArrayViewMut, Dimension, IxDyn, ShapeBuilder, StrideShape};
+use ndarray::{ArrayView, ArrayViewMut, Dimension, Ix4, IxDyn, ShapeBuilder, StrideShape};
 use smallvec::SmallVec;
 
 /// Where the elements of a tensor lie in its buffer, counted in elements.
@@ -97,9 +97,17 @@ impl Layout {
             return self.clone();
         }
         let own = self.picked(self.axes.len().saturating_sub(shape.len())..self.axes.len());
-        let places = own.places();
-        let Some(stretched) = places.broadcast(shape) else { unreachable!("the shape rule has passed") };
-        Self::of(self.offset, shape.iter().copied().zip(stretched.strides().iter().copied()))
+        // ndarray is several times quicker where the rank is fixed.
+        if shape.len() <= 4 { own.stretched::<Ix4>(shape) } else { own.stretched::<IxDyn>(shape) }
+    }
+
+    fn stretched<D: Dimension>(&self, shape: &[usize]) -> Self {
+        let places = self.places::<D>();
+        let Some(stretched) = places.broadcast(padded::<D>(shape.iter().copied(), shape.len())) else {
+            unreachable!("the shape rule has passed")
+        };
+        let strides = &stretched.strides()[stretched.ndim() - shape.len()..];
+        Self::of(self.offset, shape.iter().copied().zip(strides.iter().copied()))
     }
 
     /// The same elements under another shape, if strides can express that. ndarray can tell that only by trying to copy.
@@ -122,20 +130,17 @@ impl Layout {
         Some(result)
     }
 
-    /// The shape and strides as ndarray takes them, and the lowest offset. A fixed rank is filled with 1s in front.
-    #[inline]
+    /// The shape and strides as ndarray takes them, and the lowest offset.
+    #[inline(always)]
     fn for_ndarray<D: Dimension>(&self) -> (StrideShape<D>, usize) {
-        let rank = D::NDIM.unwrap_or(self.axes.len());
-        let (mut shape, mut strides) = (D::zeros(rank), D::zeros(rank));
-        let (mut lowest, is_empty) = (self.offset, self.len() == 0);
-        shape.slice_mut().fill(1);
-        for (at, &(length, stride)) in (rank - self.axes.len()..).zip(&self.axes) {
-            shape[at] = length;
+        let rank = self.axes.len();
+        let shape = padded::<D>(self.shape(), rank);
+        if self.len() == 0 {
             // ndarray refuses strides that reach past an empty buffer.
-            strides[at] = if is_empty { 0 } else { stride as usize };
-            lowest += (length as isize - 1) * stride.min(0);
+            return (shape.strides(padded(self.shape().map(|_| 0), rank)), 0);
         }
-        (shape.strides(strides), if is_empty { 0 } else { lowest as usize })
+        let below: isize = self.axes.iter().map(|&(length, stride)| (length as isize - 1) * stride.min(0)).sum();
+        (shape.strides(padded(self.axes.iter().map(|axis| axis.1 as usize), rank)), (self.offset + below) as usize)
     }
 
     /// The view of a buffer that it describes.
@@ -156,7 +161,17 @@ impl Layout {
     }
 
     /// A view of elements that take no memory, on which ndarray can work out strides.
-    pub fn places(&self) -> ArrayViewD<'static, ()> {
-        self.array::<(), IxDyn>(&[(); isize::MAX as usize])
+    pub fn places<D: Dimension>(&self) -> ArrayView<'static, (), D> {
+        self.array(&[(); isize::MAX as usize])
     }
+}
+
+/// One number for each of `rank` axes, with 1s in front where `D` has more.
+#[inline(always)]
+fn padded<D: Dimension>(numbers: impl Iterator<Item = usize>, rank: usize) -> D {
+    let mut all = D::zeros(D::NDIM.unwrap_or(rank));
+    let (added, own) = all.slice_mut().split_at_mut(D::NDIM.map_or(0, |fixed| fixed - rank));
+    added.fill(1);
+    own.iter_mut().zip(numbers).for_each(|(place, number)| *place = number);
+    all
 }

@@ -6,8 +6,7 @@ use super::threads::{GRAIN, in_pieces};
 use super::{Buffer, DType, Element, View, with_element};
 use crate::limits::is_interrupted;
 use bytemuck::cast_slice_mut;
-use ndarray::{ArrayViewMut2, Ix2};
-use smallvec::SmallVec;
+use ndarray::Ix2;
 
 type Kernel<'a> = dyn Fn(&[&[u8]], &mut [u8]) + Sync + 'a;
 
@@ -37,9 +36,26 @@ impl<'a> Map<'a> {
         if length <= TINY && self.made == dtype && self.run_tiny(length, out).is_some() {
             return;
         }
-        let stretched: SmallVec<[View; 3]> = self.inputs.iter().map(|input| self.stretched(input)).collect();
-        let unit = if length > GRAIN { stretched.iter().map(View::least_piece).fold(64, usize::max) } else { 1 };
+        let mut stretched = [const { None }; 3];
+        for (at, input) in self.inputs.iter().enumerate() {
+            if input.dtype != self.taken[at] || !self.lies_ready(input, length) {
+                stretched[at] = Some(self.stretched(input));
+            }
+        }
+        let unit = stretched.iter().flatten().filter(|_| length > GRAIN).map(View::least_piece).fold(64, usize::max);
         in_pieces(out, unit * size, length, |first, out| self.run_piece(&stretched, first / size, dtype, out));
+    }
+
+    /// Whether its elements are one contiguous run, in the order of the loop.
+    #[inline]
+    fn lies_ready(&self, input: &View, length: usize) -> bool {
+        match self.order {
+            _ if input.layout.len() != length => false,
+            None => input.layout.is_contiguous(),
+            Some(order) => {
+                input.layout.axes.len() == order.len() && input.layout.picked(order.iter().copied()).is_contiguous()
+            }
+        }
     }
 
     /// An input with the shape of the result, and its axes in the order of the loop.
@@ -51,12 +67,16 @@ impl<'a> Map<'a> {
         })
     }
 
-    /// Fills `out`, which begins at the result's `first` element.
-    fn run_piece(&self, inputs: &[View], first: usize, dtype: DType, out: &mut [u8]) {
+    /// Fills `out`, which begins at the result's `first` element. The inputs that do not lie ready are `stretched`.
+    fn run_piece(&self, stretched: &[Option<View>; 3], first: usize, dtype: DType, out: &mut [u8]) {
         let size = dtype.size();
-        let mut readers: SmallVec<[Reader; 3]> =
-            inputs.iter().zip(self.taken).map(|(input, taken)| Reader::new(input, taken)).collect();
-        let width = readers.iter().map(Reader::row_length).min().unwrap_or(1);
+        let mut readers = [const { None }; 3];
+        for (at, input) in stretched.iter().enumerate() {
+            if let Some(input) = input {
+                readers[at] = Some(Reader::new(input, self.taken[at]));
+            }
+        }
+        let width = readers.iter().flatten().map(Reader::row_length).min().unwrap_or(usize::MAX);
         let (mut old, mut made) = (Buffer::default(), Buffer::default());
         for (start, count) in chunks(first..first + out.len() / size, width) {
             let out = &mut out[(start - first) * size..][..count * size];
@@ -66,9 +86,12 @@ impl<'a> Map<'a> {
                 None => {}
             }
             let mut slices = [&[][..]; 3];
-            for (at, reader) in readers.iter_mut().enumerate() {
-                slices[at] =
-                    if self.overwritten == Some(at) { &old.bytes()[..out.len()] } else { reader.read(start, count) };
+            for (at, (input, reader)) in self.inputs.iter().zip(&mut readers).enumerate() {
+                slices[at] = match reader {
+                    Some(reader) => reader.read(start, count),
+                    None if self.overwritten == Some(at) => &old.bytes()[..out.len()],
+                    None => input.run(start, count),
+                };
             }
             if self.made == dtype {
                 (self.kernel)(&slices, out);
@@ -94,8 +117,8 @@ impl<'a> Map<'a> {
                 copy
             } else if input.dtype != taken {
                 return None;
-            } else if own == length && self.order.is_none() && input.layout.is_contiguous() {
-                &input.bytes[first as usize * size..][..length * size]
+            } else if self.lies_ready(input, length) {
+                input.run(0, length)
             } else {
                 with_size!(size, T => self.copy_matrix::<T>(input, cast_slice_mut(copy))?);
                 copy
@@ -115,7 +138,7 @@ impl<'a> Map<'a> {
         let own = input.array::<T, Ix2>();
         let stretched = own.broadcast(shape)?;
         let ordered = if self.order.is_some() { stretched.reversed_axes() } else { stretched };
-        ArrayViewMut2::from_shape(ordered.raw_dim(), copy).ok()?.assign(&ordered);
+        ordered.iter().enumerate().for_each(|(at, element)| copy[at] = *element);
         Some(())
     }
 }

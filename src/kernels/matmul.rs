@@ -1,4 +1,4 @@
-//! Matrix products of ndarray views. faer multiplies floats, and `cargo bench -- ndarray` shows how much sooner.
+//! Matrix products of ndarray views. faer multiplies floats, as its kernels also use AVX-512.
 
 use super::matvec::{dot_products, sum_of_rows};
 use super::threads::{GRAIN, both, in_pieces, thread_count};
@@ -157,6 +157,12 @@ fn batched<T: Factor>(a: &View, b: &View, batch: &[usize], out: &mut [T]) {
     {
         return batched(&a.with_layout(rows), b, &[], out);
     }
+    if let ([(m, _), (k, _)], [_, (n, _)]) = (&a.layout.axes[..], &b.layout.axes[..])
+        && work_of(1, *m, *k, *n) <= GRAIN
+        && copied_bytes(a, T::DTYPE) + copied_bytes(b, T::DTYPE) == 0
+    {
+        return one_product(a.array(), b.array(), out, 1);
+    }
     let (a, b) = (Matrices::<T>::new(a, batch), Matrices::<T>::new(b, batch));
     let (m, n) = (a.rows.0, b.columns.0);
     let work = work_of(count, m, a.columns.0, n);
@@ -164,17 +170,20 @@ fn batched<T: Factor>(a: &View, b: &View, batch: &[usize], out: &mut [T]) {
     let parts = parts * (1 + work / count / parts / MOST_WORK);
     in_pieces(out, m * n, work, |first, out| {
         for (out, at) in out.chunks_exact_mut(m * n).zip(first / (m * n)..).take_while(|_| !is_interrupted()) {
-            let (a, b) = (a.at(at), b.at(at));
-            let is_dense = |factor: &ArrayView2<T>, axis| factor.stride_of(axis) == 1;
-            match (m, n) {
-                (1, _) if is_dense(&b, COLUMNS) => sum_of_rows(a.row(0), b, out),
-                (_, 1) if is_dense(&a, ROWS) => sum_of_rows(b.column(0), a.t(), out),
-                (1, _) if let Some(vector) = a.row(0).to_slice() => dot_products(b.t(), vector, out),
-                (_, 1) if let Some(vector) = b.column(0).to_slice() => dot_products(a, vector, out),
-                _ => in_parts(a, b, matrix(out, n), parts),
-            }
+            one_product(a.at(at), b.at(at), out, parts);
         }
     });
+}
+
+fn one_product<T: Factor>(a: ArrayView2<T>, b: ArrayView2<T>, out: &mut [T], parts: usize) {
+    let is_dense = |factor: &ArrayView2<T>, axis| factor.stride_of(axis) == 1;
+    match (a.nrows(), b.ncols()) {
+        (1, _) if is_dense(&b, COLUMNS) => sum_of_rows(a.row(0), b, out),
+        (_, 1) if is_dense(&a, ROWS) => sum_of_rows(b.column(0), a.t(), out),
+        (1, _) if let Some(vector) = a.row(0).to_slice() => dot_products(b.t(), vector, out),
+        (_, 1) if let Some(vector) = b.column(0).to_slice() => dot_products(a, vector, out),
+        _ => in_parts(a, b, matrix(out, b.ncols()), parts),
+    }
 }
 
 /// Every part reads the whole of one factor. faer repacks only the right one, so that is cut if it is wide enough.

@@ -33,6 +33,13 @@ impl<'a> View<'a> {
         self.layout.array(cast_slice(self.bytes))
     }
 
+    /// The bytes of `count` elements that lie side by side, from so many places after its first.
+    #[inline]
+    pub(super) fn run(&self, start: usize, count: usize) -> &'a [u8] {
+        let size = self.dtype.size();
+        &self.bytes[(self.layout.offset as usize + start) * size..][..count * size]
+    }
+
     /// Visits the elements in row-major order.
     pub fn each_scalar(&self, mut visit: impl FnMut(Scalar)) {
         let mut reader = Reader::new(self, self.dtype);
@@ -124,16 +131,19 @@ impl<'a> Reader<'a> {
     pub fn read(&mut self, start: usize, count: usize) -> &[u8] {
         let (View { bytes, dtype, layout }, size) = (&self.view, self.view.dtype.size());
         let raw = match layout.axes[..] {
-            [] | [(_, 1)] => &bytes[(layout.offset as usize + start) * size..][..count * size],
+            [] | [(_, 1)] => self.view.run(start, count),
             [(_, 0)] => return self.constant(count),
             [.., (width, 1)] if start % width + count <= width => {
                 &bytes[layout.offset_at(start) as usize * size..][..count * size]
             }
             _ => {
                 if start < self.held.start || start + count > self.held.end {
-                    let goes_on = start == self.held.end || self.held.is_empty();
-                    let strip = read_ahead(layout).filter(|_| goes_on);
-                    let ahead = strip.map_or(0, |width| start.next_multiple_of(width) + 2 * TILE * width);
+                    let goes_on = (self.held.start..=self.held.end).contains(&start) || self.held.is_empty();
+                    let ahead = match read_ahead(layout) {
+                        _ if !goes_on => 0,
+                        Some(width) => start.next_multiple_of(width) + 2 * TILE * width,
+                        None => start + CHUNK / count * count,
+                    };
                     self.held = start..ahead.min(layout.len()).max(start + count);
                     let gathered = self.gathered.scratch(self.held.len() * size);
                     with_size!(size, T => read::<T>(cast_slice(bytes), layout, start, cast_slice_mut(gathered)));

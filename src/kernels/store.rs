@@ -6,7 +6,7 @@ use super::strided::write_lanes;
 use super::threads::{GRAIN, both};
 use super::{DType, Element, Layout, View};
 use bytemuck::{cast_slice, cast_slice_mut};
-use ndarray::{ArrayViewMut, Axis, Dimension, Ix4, IxDyn};
+use ndarray::{ArrayViewMut, Axis, Dimension, Ix2, Ix4, IxDyn};
 use smallvec::SmallVec;
 use std::cell::Cell;
 use std::cmp::Reverse;
@@ -18,13 +18,18 @@ pub fn store(target: &mut [u8], dtype: DType, layout: &Layout, source: &View) {
         return;
     }
     // Going through the target in the order of its memory keeps the writes together.
-    let mut order: SmallVec<[usize; 4]> = (0..layout.axes.len()).collect();
-    order.sort_by_key(|axis| Reverse(layout.axes[*axis].1.unsigned_abs()));
-    let places = layout.picked(order.iter().copied()).coalesced();
-    let source = source.with_layout(source.layout.picked(order));
+    let step = |axis: &usize| Reverse(layout.axes[*axis].1.unsigned_abs());
+    if !(0..layout.axes.len()).is_sorted_by_key(|axis| step(&axis)) {
+        let mut order: SmallVec<[usize; 4]> = (0..layout.axes.len()).collect();
+        order.sort_by_key(step);
+        let source = source.with_layout(source.layout.picked(order.iter().copied()));
+        return store(target, dtype, &layout.picked(order), &source);
+    }
+    let places = layout.coalesced();
     with_size!(dtype.size(), T => match places.axes.len() {
-        ..=4 => store_as::<T, Ix4>(cast_slice_mut(target), dtype, &places, &source),
-        _ => store_as::<T, IxDyn>(cast_slice_mut(target), dtype, &places, &source),
+        ..=2 => store_as::<T, Ix2>(cast_slice_mut(target), dtype, &places, source),
+        3..=4 => store_as::<T, Ix4>(cast_slice_mut(target), dtype, &places, source),
+        _ => store_as::<T, IxDyn>(cast_slice_mut(target), dtype, &places, source),
     });
 }
 

@@ -1,7 +1,7 @@
 //! Moving elements between an ndarray view and a contiguous run, which is what the vector loops take.
 
 use super::Layout;
-use ndarray::{ArrayBase, ArrayView, ArrayView1, ArrayViewMut, ArrayViewMut1, Axis, Data, Dimension, Ix4, IxDyn};
+use ndarray::{ArrayBase, ArrayView, ArrayView1, ArrayViewMut, ArrayViewMut1, Axis, Data, Dimension, Ix2, Ix4, IxDyn};
 
 /// The largest box of `array` that begins at its `start`th element in row-major order, and has at most `count`.
 fn block<S: Data, D: Dimension>(mut array: ArrayBase<S, D>, mut start: usize, count: usize) -> ArrayBase<S, D> {
@@ -39,7 +39,8 @@ pub fn each_lane<T>(source: &[T], layout: &Layout, start: usize, count: usize, v
     }
     // ndarray is several times quicker where the rank is fixed.
     match layout.axes.len() {
-        ..=4 => lanes(layout.array::<T, Ix4>(source), start, start + count, visit),
+        ..=2 => lanes(layout.array::<T, Ix2>(source), start, start + count, visit),
+        3..=4 => lanes(layout.array::<T, Ix4>(source), start, start + count, visit),
         _ => lanes(layout.array::<T, IxDyn>(source), start, start + count, visit),
     }
 }

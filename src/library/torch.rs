@@ -8,7 +8,7 @@ use crate::op::Op;
 use crate::ops::{reshape, strides, view};
 use crate::shape::require;
 
-use crate::tensor::{Draw, Mark};
+use crate::tensor::{Draw, Mark, memory_order};
 use crate::value::{Truth, Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
@@ -120,6 +120,11 @@ fn tensors(r: &mut Registry) {
         Ok(c.get("a").clone())
     });
     r.def("_axis(a, axis)", "", "", |c| c.axis("axis", &c.tensor("a")?));
+    r.def("_in_order_of(a, model)", "", "", |c| {
+        let (x, model) = (c.tensor("a")?, c.tensor("model")?);
+        memory_order(&[&model], model.rank()).map_or(Ok(x.clone()), |order| x.copied_as(x.dtype, &order))
+    })
+    .is(&ops::elementwise::COPY);
     r.def("_strides(a)", "", "", |c| Ok(Value::tuple(c.tensor("a")?.strides())));
     r.def("_is_contiguous(a)", "", "", |c| Ok(strides::is_contiguous(&c.tensor("a")?)));
     r.def("view|_view(a, *shape|size)", "", "", |c| strides::view(&c.tensor("a")?, sizes(c, "shape")?))

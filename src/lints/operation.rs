@@ -41,6 +41,7 @@ impl<'a> Operation<'a> {
 
     /// Whether it is clear at a glance that its operands meet as they should. Any doubt about that needs different
     /// ranks, names or factors.
+    #[inline]
     pub(super) fn meets_plainly(&self) -> bool {
         let is_bare = |axis: &Axis| axis.name.is_none() && axis.factors.is_none();
         match (self.op.class, self.inputs) {
@@ -51,6 +52,7 @@ impl<'a> Operation<'a> {
     }
 
     /// The past of its only input, if it has just added or dropped axes of size 1 or regrouped them all.
+    #[inline]
     pub(super) fn regrouped(&self) -> Option<&'a Lineage> {
         let (Class::Reshape | Class::Index, [source]) = (self.op.class, self.inputs) else { return None };
         let has_all = source.rank() != self.result.rank() && source.count() == self.result.count();

@@ -14,7 +14,7 @@ use crate::ops::{broadcast::store_result, elementwise::apply, product::matmul};
 use crate::shape::Dim;
 use crate::syntax::ast::{BinaryOp, BinaryOp::*, UnaryOp};
 use crate::syntax::{Symbol, symbol};
-use crate::tensor::Tensor;
+use crate::tensor::{Form, Tensor};
 use crate::value::{List, Tuple, TupleKind, Unknown, Value};
 use rustc_hash::FxBuildHasher;
 use std::{cell::RefCell, hash::BuildHasher, rc::Rc};
@@ -251,8 +251,17 @@ fn concatenated(a: &Value, b: &Value) -> Result<Option<Value>> {
 }
 
 fn tensors(operator: BinaryOp, a: &Tensor, b: &Tensor) -> Result<Value> {
-    Dialect::of(&[a, b]).admit(op_of(operator), &[a, b])?;
-    ufunc_of(operator).map_or_else(|| matmul(a, b), |ufunc| apply(ufunc, &[a, b])).map(Value::from)
+    let dialect = Dialect::of(&[a, b]);
+    dialect.admit(op_of(operator), &[a, b])?;
+    let result = match ufunc_of(operator) {
+        None => matmul(a, b),
+        // PyTorch lays out the powers of a number afresh.
+        Some(power) if operator == Pow && dialect == Dialect::Torch && a.form == Form::Weak => {
+            apply(power, &[a, b])?.contiguous()
+        }
+        Some(ufunc) => apply(ufunc, &[a, b]),
+    };
+    result.map(Value::from)
 }
 
 /// The last few Python numbers that were operands, as tensors. A loop comes back to the same ones.

@@ -9,17 +9,31 @@ fn stretches(axis: &Axis) -> bool {
     axis.size.known().map_or_else(|| axis.size.refreshed().is(1), |size| size == 1)
 }
 
+#[inline]
 pub fn shape_of(axes: &[Axis]) -> SmallVec<[usize; 4]> {
-    axes.iter().map(Axis::len).collect()
+    if axes.len() > 4 {
+        return axes.iter().map(Axis::len).collect();
+    }
+    // Collecting would test for a spill at every axis.
+    SmallVec::from_buf_and_len(std::array::from_fn(|at| axes.get(at).map_or(0, Axis::len)), axes.len())
 }
 
 /// The axes that `inputs` broadcast to. `verb` completes "cannot …".
 #[inline]
 pub fn broadcast(inputs: &[&Tensor], verb: impl Display) -> Result<Axes> {
     match inputs {
-        [only] => Ok(only.axes.iter().map(Axis::refreshed).collect()),
+        [only] => Ok(refreshed(only)),
+        [x, number] | [number, x] if number.rank() == 0 => Ok(refreshed(x)),
         _ => broadcast_leading(inputs, 0, verb),
     }
+}
+
+fn refreshed(x: &Tensor) -> Axes {
+    let mut axes = Axes::new();
+    for axis in &x.axes {
+        axes.push(axis.refreshed());
+    }
+    axes
 }
 
 /// As `broadcast`, leaving out the last `skipped` axes of each input.

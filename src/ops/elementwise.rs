@@ -6,7 +6,6 @@ use crate::tensor::memory_order;
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::ufunc::{Id, Typing, Ufunc};
 use kernels::with_element;
-use smallvec::SmallVec;
 use std::fmt;
 
 pub static CLIP: Op = Op::new("clip", Class::Elementwise);
@@ -150,9 +149,11 @@ pub fn map(
     kernel: impl Fn(&[&[u8]], &mut [u8]) + Sync,
 ) -> Result<Tensor> {
     crate::tensor::charge(|| element_count(&axes));
-    let tensors: SmallVec<[&Tensor; 3]> = inputs.iter().map(|input| input.0).collect();
-    let (shape, order) = (shape_of(&axes), memory_order(&tensors, axes.len()));
-    let has_room = |&(x, taken): &(&Tensor, DType)| x.has_room(&axes, &tensors) && x.dtype == dtype && taken == dtype;
+    let padded = std::array::from_fn::<_, 3, _>(|at| inputs[at.min(inputs.len() - 1)].0);
+    let tensors = &padded[..inputs.len()];
+    let shape = shape_of(&axes);
+    let order = memory_order(tensors, axes.len());
+    let has_room = |&(x, taken): &(&Tensor, DType)| x.has_room(&axes, tensors) && x.dtype == dtype && taken == dtype;
     let overwritten = if order.is_none() { inputs.iter().position(has_room) } else { None };
     let taken = std::array::from_fn(|at| inputs.get(at).map_or(dtype, |input| input.1));
     let run = |inputs: &[kernels::View], out: &mut [u8]| {
@@ -160,9 +161,9 @@ pub fn map(
         kernels::Map { inputs, taken, shape: &shape, order, kernel: &kernel, made, overwritten }.run(dtype, out);
     };
     match (overwritten, &order) {
-        (Some(at), _) => tensors[at].compute_over(axes, &tensors, run),
-        (None, Some(order)) => Ok(Tensor::compute_all(dtype, axes, &tensors, run)?.filled_in(order)),
-        (None, None) => Tensor::compute_all(dtype, axes, &tensors, run),
+        (Some(at), _) => tensors[at].compute_over(axes, tensors, run),
+        (None, Some(order)) => Ok(Tensor::compute_all(dtype, axes, tensors, run)?.filled_in(order)),
+        (None, None) => Tensor::compute_all(dtype, axes, tensors, run),
     }
 }
 

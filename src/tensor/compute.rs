@@ -89,12 +89,17 @@ impl Tensor {
     /// `None` unless all have data that may be computed with.
     #[inline(always)]
     fn with_views<R>(inputs: &[&Self], read: impl FnOnce(&[View]) -> R) -> Option<R> {
-        let (ends, pair, all, many);
+        let (contents, ends, single, pair, all, many);
         let views: &[View] = match inputs {
-            [first, .., last] | [first @ last] if inputs.len() <= 2 => {
+            [only] => {
+                contents = only.storage.read();
+                single = [only.viewed(&contents)?];
+                &single
+            }
+            [first, last] => {
                 ends = (first.storage.read(), last.storage.read());
                 pair = [first.viewed(&ends.0)?, last.viewed(&ends.1)?];
-                &pair[..inputs.len()]
+                &pair
             }
             _ => {
                 all = Vec::from_iter(inputs.iter().map(|input| input.storage.read()));

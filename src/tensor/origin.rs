@@ -174,7 +174,8 @@ impl Tensor {
     /// Makes an operation the step that gave this tensor.
     pub fn record(&self, op: &'static Op, site: Node, inputs: &[&Self], lineage: Lineage) -> &Step {
         inputs.iter().filter_map(|input| input.step()).for_each(Step::keep);
-        let step = self.step.get_or_init(|| Rc::new(self.step_by(op, site, inputs, lineage)));
+        let step = Rc::new(self.step_by(op, site, inputs, lineage));
+        let step = self.step.get_or_init(|| step);
         step.keep();
         step
     }

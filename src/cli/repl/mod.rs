@@ -10,6 +10,8 @@ mod input;
 mod pipe;
 mod replay;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use super::{Script, Session};

@@ -6,6 +6,7 @@ use crate::kernels::ufunc::Ufunc;
 use crate::library::prelude::*;
 use crate::ops::broadcast::{broadcast, broadcast_to};
 use crate::ops::{elementwise, gather, reduce::scan, view::padded_right};
+use crate::value::Arg;
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
@@ -103,8 +104,12 @@ pub fn register(r: &mut Registry) {
 }
 
 fn call(c: &Call, ufunc: &Ufunc, names: &[&str]) -> Result<Tensor> {
+    // The commonest call has no options to read.
+    if let [Arg { value: Value::Tensor(x), .. }] = c.args {
+        return elementwise::apply(ufunc, &[x]);
+    }
     let dtype = c.dtype()?;
-    let inputs = names.iter().map(|name| c.tensor(name).and_then(|x| x.cast(dtype.unwrap_or(x.dtype))));
+    let inputs = names.iter().map(|name| c.tensor(name).and_then(|x| x.cast_in_order(dtype.unwrap_or(x.dtype))));
     let inputs = inputs.collect::<Result<SmallVec<[_; 2]>>>()?;
     let mut result = elementwise::apply(ufunc, &inputs.iter().collect::<SmallVec<[_; 2]>>())?;
     if ufunc.id == ufunc::Id::NEXTAFTER && result.dtype.size() == 2 {

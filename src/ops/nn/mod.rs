@@ -20,7 +20,7 @@ fn along(axis: usize) -> Over {
 /// Runs several steps on floats of at least 32 bits, so that a half float is rounded only once.
 fn widely(x: &Tensor, steps: impl FnOnce(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
     let dtype = x.dtype.or_f64();
-    Ok(steps(&x.cast(dtype.widened())?)?.cast(dtype)?.scalar_if_rank_0())
+    Ok(steps(&x.cast_in_order(dtype.widened())?)?.cast_in_order(dtype)?.scalar_if_rank_0())
 }
 
 /// Requires that the argument `role` has one of `ranks`, which `layout` spells out.

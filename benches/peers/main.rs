@@ -3,6 +3,8 @@
 //! `cargo bench -- WORD…` runs the groups of those names. `$PYTHON`, or `python3`, needs NumPy. `$TORCH_PYTHON`,
 //! or else the same, needs PyTorch.
 
+mod beside_ndarray;
+
 use std::env::var_os;
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};
@@ -162,6 +164,7 @@ fn main() -> Result<()> {
     println!("{:44} {:>13} {:>13} {:>8}", "", "tsr", "peer", "ratio");
     PROGRAMS.into_iter().filter(|name| is_wanted(name)).try_for_each(compare_program)?;
     is_wanted("starting").then(starting).transpose()?;
+    is_wanted("ndarray").then(beside_ndarray::compare).transpose()?;
     is_wanted("modules").then(modules).transpose()?;
     is_wanted("scaling").then(scaling).transpose().map(drop)
 }
