@@ -1,7 +1,7 @@
 //! What there is to know of an operation, apart from its rule and its kernel.
 //!
 //! Steps, warnings, origins and fixes refer to an [`Op`], and never to the name by which a program calls it. One that
-//! they must tell from others is a static in its family's file. Any other gets a plain one from its registration.
+//! they must tell from others is a static in its family's file. Any other gets one from its registration.
 
 /// Two are equal only if they are the same one.
 pub struct Op {
@@ -9,8 +9,7 @@ pub struct Op {
     pub name: &'static str,
     pub class: Class,
     pub in_torch: Needs,
-    /// Whether PyTorch gives it pictures with their channels last in memory, if its input has them so.
-    pub keeps_channels_last: bool,
+    pub order_in_torch: ResultOrder,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,13 +49,29 @@ pub enum Needs {
     BoolCondition,
 }
 
+/// How PyTorch lays out a new result in memory, when some input is not row-major.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ResultOrder {
+    OfOperands,
+    RowMajor,
+    /// Pictures keep their channels last.
+    OfPictures,
+    /// It varies with the kernel that PyTorch picks, or nobody has looked.
+    NotKnown,
+}
+
 impl Needs {
     pub const ALIKE: Self = Self::OneDType(usize::MAX);
 }
 
 impl Op {
     pub const fn new(name: &'static str, class: Class) -> Self {
-        Self { name, class, in_torch: Needs::Nothing, keeps_channels_last: false }
+        let order_in_torch = match class {
+            Class::Elementwise => ResultOrder::OfOperands,
+            Class::Product | Class::Normalisation | Class::Reshape | Class::Range => ResultOrder::RowMajor,
+            _ => ResultOrder::NotKnown,
+        };
+        Self { name, class, in_torch: Needs::Nothing, order_in_torch }
     }
 
     pub const fn needing(self, in_torch: Needs) -> Self {
@@ -64,12 +79,16 @@ impl Op {
     }
 
     pub const fn on_pictures(self) -> Self {
-        Self { keeps_channels_last: true, ..self }
+        Self { order_in_torch: ResultOrder::OfPictures, ..self }
     }
 
-    /// One of which nothing but the name is known. Steps point to it, so it is kept for good.
-    pub fn plain(name: &'static str) -> &'static Self {
-        Box::leak(Box::new(Self::new(name, Class::Other)))
+    pub const fn row_major(self) -> Self {
+        Self { order_in_torch: ResultOrder::RowMajor, ..self }
+    }
+
+    /// One that no other code names. Steps point to it, so it is kept for good.
+    pub fn unlisted(name: &'static str, class: Class) -> &'static Self {
+        Box::leak(Box::new(Self::new(name, class)))
     }
 
     pub fn is_any_of(&self, ops: &[&Self]) -> bool {

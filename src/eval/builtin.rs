@@ -1,11 +1,11 @@
 //! Library functions, and how their signatures are read.
 
-use super::{Call, Interp, observe::admit};
+use super::{Call, Interp, dialect::admit};
 use crate::error::{Error, Result, joined};
 use crate::kernels::ufunc::Ufunc;
 use crate::native::Native;
 use crate::object::{Arg, Bound};
-use crate::op::Op;
+use crate::op::{Class, Op};
 use crate::ops::broadcast::store_result;
 use crate::syntax::ast::ParameterKind;
 use crate::tensor::Form;
@@ -96,6 +96,11 @@ impl Builtin {
         self
     }
 
+    /// Says that it works on each element, for one that has no `Op` in a family's file.
+    pub fn elementwise(&self) -> &Self {
+        self.is(Op::unlisted(self.name, Class::Elementwise))
+    }
+
     /// Says that its first argument is no tensor, so that it is no method of tensors.
     pub fn no_method(&self) -> &Self {
         self.usage.set(Usage::Function);
@@ -109,7 +114,7 @@ impl Builtin {
     }
 
     pub fn op(&self) -> &'static Op {
-        self.op.get_or_init(|| Op::plain(self.name))
+        self.op.get_or_init(|| Op::unlisted(self.name, Class::Other))
     }
 
     pub fn is_property(&self) -> bool {
@@ -265,7 +270,7 @@ impl Builtin {
         let site = crate::shape::here();
         let admitted = self.op.get().map_or(Ok(()), |op| admit(op, call.args));
         let mut result = admitted.and_then(|()| (self.body)(call)).map_err(|mut error| {
-            error.op = error.op.or(self.op.get().copied());
+            error.op = error.op.or(Some(self.op()));
             error
         })?;
         let gives_tensors = match &mut result {

@@ -4,6 +4,7 @@ use super::{Builtin, Frame, Interp};
 use crate::code::Code;
 use crate::error::{Error, Result, Role};
 use crate::journal::Shared;
+use crate::native::Native;
 use crate::object::{Arg, Bound, require_no_result, reusing};
 use crate::shape::set_here;
 use crate::syntax::{Symbol, ast::*, symbol};
@@ -59,6 +60,7 @@ impl Interp {
         let ExprKind::Attribute(owner, name, _) = callee.kind else { return self.eval_into(callee, frame, function) };
         self.eval_operand(owner, frame, receiver)?;
         if !self.method(&receiver.value, name, function) {
+            callee.is_from_module.set(receiver.value.is(Native::Module));
             let owner = [std::mem::replace(receiver, Arg::EMPTY)];
             *function = self.apply(callee, &owner, || self.attribute(&owner[0], name))?;
         }

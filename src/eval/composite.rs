@@ -8,6 +8,7 @@ use crate::journal::fresh_id;
 use crate::object::Arg;
 use crate::op::Op;
 use crate::ops::broadcast::store_result;
+use crate::ops::strides::is_order_known;
 use crate::syntax::symbol;
 use crate::tensor::Tensor;
 use crate::value::{Function, Value};
@@ -67,6 +68,9 @@ impl Interp {
                 // A function that is just one of tsr's own operations stays that one, which origins and fixes know.
                 if step.inputs().iter().any(|input| *input > began) {
                     step.stand_for(op, inputs);
+                    if !result.is_view_of(inputs) && !is_order_known(op, inputs) {
+                        result.doubt_order();
+                    }
                 }
                 self.count_step(step, !result.is_view_of(inputs))
             }

@@ -8,6 +8,7 @@ mod call;
 mod class;
 mod composite;
 mod context;
+mod dialect;
 mod effects;
 mod exception;
 mod expression;

@@ -1,17 +1,17 @@
-//! What happens around every operation on tensors: its dialect, its step in their history, warnings and the trace.
+//! What happens around every operation on tensors: its step in their history, warnings and the trace.
 
+use super::dialect::conform;
 use super::{Event, Interp};
 use crate::dialect::Dialect;
 use crate::error::Result;
-use crate::journal::Shared;
 use crate::kernels::ufunc;
 use crate::lints::{Operation, Reading};
 use crate::object::{Arg, op_of};
-use crate::op::{Class, Needs, Op};
-use crate::ops::{create, elementwise, index, strides};
+use crate::op::Op;
+use crate::ops::{create, elementwise, index};
 use crate::syntax::ast::{ExprKind, Node, UnaryOp};
-use crate::tensor::{Mark, Step, Tensor, take_work};
-use crate::value::{Instance, Tuple, Value};
+use crate::tensor::{Step, Tensor, take_work};
+use crate::value::{Tuple, Value};
 use smallvec::SmallVec;
 
 /// The tensors among the arguments, and then those in their lists.
@@ -43,16 +43,6 @@ fn with_any_inputs<T>(args: &[Arg], read: impl FnOnce(&[&Tensor]) -> T) -> T {
     read(&inputs)
 }
 
-/// Has the dialect of the arguments refuse what it does not take, before the operation's rule runs.
-#[inline]
-pub(super) fn admit(op: &Op, args: &[Arg]) -> Result<()> {
-    if op.in_torch == Needs::Nothing {
-        Ok(())
-    } else {
-        with_inputs(args, |inputs| Dialect::of(inputs).admit(op, inputs))
-    }
-}
-
 /// The operation that an operator or an index is. Whatever else makes a tensor is a conversion.
 pub(super) fn op_at(site: Node) -> &'static Op {
     match site.kind {
@@ -64,34 +54,6 @@ pub(super) fn op_at(site: Node) -> &'static Op {
         ExprKind::Index(..) => &index::INDEX,
         _ => &create::ARRAY,
     }
-}
-
-/// Makes a result what its dialect would have given. The parts of a composed rule may have left it otherwise.
-fn conform(result: &mut Tensor, op: &Op, inputs: &[&Tensor]) -> Result<()> {
-    let dialect = Dialect::of(inputs);
-    if dialect == Dialect::NumPy || op.class == Class::Crossing {
-        return Ok(());
-    }
-    if result.dialect != dialect {
-        *result = result.clone().with_dialect(dialect);
-    }
-    if op.class != Class::Elementwise && op != &create::ARRAY && !result.is_view_of(inputs) {
-        *result = strides::as_torch_lays_it_out(result, op, inputs[0])?;
-    }
-    if let Some(class) = inputs.iter().find_map(|input| class_to_pass_on(input))
-        && result.body().is_none()
-    {
-        result.set_body(Shared::new(Instance::new(class)));
-    }
-    Ok(())
-}
-
-/// The result of an operation on a subclass of `Tensor` has that class. Parameters give plain tensors.
-fn class_to_pass_on(input: &Tensor) -> Option<std::rc::Rc<crate::value::Type>> {
-    let body = input.body()?.downcast::<Shared<Instance>>().ok()?;
-    let class = body.read().class.clone();
-    let is_subclass = class.ancestors.first().is_some_and(|base| base.native.is_none());
-    (is_subclass && !input.has(Mark::Parameter)).then_some(class)
 }
 
 impl Interp {

@@ -21,7 +21,10 @@ pub fn signature(interp: &Interp, function: &Value) -> Option<String> {
 fn name_and_parameters(interp: &Interp, function: &Value) -> Option<(&'static str, Vec<String>)> {
     match function {
         Value::Type(class) if class.native.is_none() => Some((class.name(), of_class(interp, class)?)),
-        Value::Function(own) => Some((own.def.name.text(), own.def.parameters.iter().map(written).collect())),
+        Value::Function(own) => {
+            let name = own.op.get().map_or(own.def.name.text(), |op| op.name);
+            Some((name, own.def.parameters.iter().map(written).collect()))
+        }
         _ if let Some(bound) = function.downcast::<Bound>() => {
             let (name, parameters) = roomy(|| name_and_parameters(interp, &bound.callee))?;
             let given = bound.args.iter().filter(|arg| arg.name.is_none()).count();

@@ -106,13 +106,7 @@ impl CallSite {
         let ExprKind::Call(callee, arguments) = &node.kind else { return None };
         let piped = piped(callee, arguments);
         let (name, is_method) = match callee.kind {
-            ExprKind::Attribute(owner, _, name) => (
-                name,
-                !matches!(
-                    owner.last_name().map(|name| name.text()),
-                    Some("np" | "numpy" | "linalg" | "torch" | "F" | "functional")
-                ),
-            ),
+            ExprKind::Attribute(_, _, name) => (name, !callee.is_from_module.get()),
             _ => (callee.span, false),
         };
         Some(Self { node, name, arguments: &arguments[piped..], has_receiver: is_method || piped > 0 })

@@ -1,7 +1,7 @@
 //! Guesses at why an input does not fit a layer.
 
 use super::edits::{CallSite, appended, calls_named, permutation_suffix, suffixed};
-use super::{Guesser, TRANSPOSE};
+use super::{Guesser, guesses::TRANSPOSE};
 use crate::code::{Code, Family};
 use crate::dialect::Dialect;
 use crate::error::{Error, Fix, Operand, Role};

@@ -1,7 +1,7 @@
 //! A tensor cannot keep an ndarray view, which borrows its memory. It keeps this instead, and kernels make views of it.
 //!
-//! `coalesced` and `offset_at` are done here and not on a view, because every small operation needs them:
-//! `cargo bench -- ndarray` shows the difference.
+//! `coalesced` is done here and not on a view, because every small operation needs it: `cargo bench -- ndarray` shows
+//! the difference. `offset_at` is here because ndarray has no index into the flattened elements.
 
 use ndarray::{ArrayView, ArrayViewMut, Dimension, Ix4, IxDyn, ShapeBuilder, StrideShape};
 use smallvec::SmallVec;

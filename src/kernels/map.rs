@@ -42,7 +42,8 @@ impl<'a> Map<'a> {
                 stretched[at] = Some(self.stretched(input));
             }
         }
-        let unit = stretched.iter().flatten().filter(|_| length > GRAIN).map(View::least_piece).fold(64, usize::max);
+        let unit =
+            if length > GRAIN { stretched.iter().flatten().map(View::least_piece).fold(64, usize::max) } else { 64 };
         in_pieces(out, unit * size, length, |first, out| self.run_piece(&stretched, first / size, dtype, out));
     }
 

@@ -72,7 +72,7 @@ impl<'a> View<'a> {
     /// Fills `out` with the elements in row-major order.
     pub fn copy_to(&self, out: &mut [u8], dtype: DType) {
         let layout = self.layout.coalesced();
-        let Some((_, width)) = crosswise(&layout).filter(|_| dtype == self.dtype) else {
+        let (Some((_, width)), true) = (crosswise(&layout), dtype == self.dtype) else {
             return store(out, dtype, &Layout::contiguous(self.layout.shape()), self);
         };
         with_size!(dtype.size(), T => in_pieces(cast_slice_mut(out), STRIP * width, 2 * layout.len(), |first, out| {

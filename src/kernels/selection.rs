@@ -1,10 +1,10 @@
-//! Picking elements by index arrays and masks. ndarray's `select` takes one axis, and `cargo bench -- ndarray` shows how
+//! Picking elements by index arrays. ndarray's `select` takes one axis, and `cargo bench -- ndarray` shows how
 //! much longer it takes for that.
 
 use super::element::with_size;
 use super::reader::{Reader, chunks, read};
-use super::threads::{GRAIN, both, in_pieces};
-use super::{DType, Element, Flag, Layout, View};
+use super::threads::in_pieces;
+use super::{DType, Element, Layout, View};
 use bytemuck::{cast_slice, cast_slice_mut};
 use ndarray::IxDyn;
 use std::{cell::Cell, ops::Range};
@@ -48,12 +48,17 @@ impl Selection {
             let (source, out) = (cast_slice::<u8, T>(source.bytes), cast_slice_mut::<u8, T>(out));
             in_pieces(out, length, 2 * out.len(), |first, out| {
                 let mut inner = self.inner.coalesced();
-                self.runs(first / length..(first + out.len()) / length, |done, base, offsets| match length {
-                    1 => out[done..].iter_mut().zip(offsets).for_each(|(out, offset)| *out = source[(base + offset) as usize]),
-                    _ => out[done * length..].chunks_exact_mut(length).zip(offsets).for_each(|(out, offset)| {
+                self.runs(first / length..(first + out.len()) / length, |done, base, offsets| {
+                    if length == 1 {
+                        for (out, offset) in out[done..].iter_mut().zip(offsets) {
+                            *out = source[(base + offset) as usize];
+                        }
+                        return;
+                    }
+                    for (out, offset) in out[done * length..].chunks_exact_mut(length).zip(offsets) {
                         inner.offset = base + offset;
                         read_block(source, &inner, out);
-                    }),
+                    }
                 });
             });
         });
@@ -63,15 +68,20 @@ impl Selection {
         let (mut reader, mut inner, length) = (Reader::new(source, dtype), self.inner.coalesced(), self.inner.len());
         with_size!(dtype.size(), T => {
             let target = cast_slice_mut::<u8, T>(target);
-            self.runs(0..self.outer.len() * self.offsets.len(), |done, base, offsets| match length {
-                1 => chunks(0..offsets.len(), 0).for_each(|(start, count)| {
-                    let values = cast_slice::<u8, T>(reader.read(done + start, count));
-                    values.iter().zip(&offsets[start..]).for_each(|(value, offset)| target[(base + offset) as usize] = *value);
-                }),
-                _ => offsets.iter().zip(done..).for_each(|(offset, block)| {
+            self.runs(0..self.outer.len() * self.offsets.len(), |done, base, offsets| {
+                if length == 1 {
+                    for (start, count) in chunks(0..offsets.len(), 0) {
+                        let values = cast_slice::<u8, T>(reader.read(done + start, count));
+                        for (value, offset) in values.iter().zip(&offsets[start..]) {
+                            target[(base + offset) as usize] = *value;
+                        }
+                    }
+                    return;
+                }
+                for (offset, block) in offsets.iter().zip(done..) {
                     inner.offset = base + offset;
                     write_block(target, &inner, cast_slice::<u8, T>(reader.read(block * length, length)));
-                }),
+                }
             });
         });
     }
@@ -91,32 +101,5 @@ fn write_block<T: Element>(target: &mut [T], layout: &Layout, block: &[T]) {
             let cells = layout.array::<_, IxDyn>(Cell::from_mut(target).as_slice_of_cells());
             cells.iter().zip(block).for_each(|(cell, value)| cell.set(*value));
         }
-    }
-}
-
-pub fn count_set(flags: &[Flag]) -> usize {
-    flags
-        .chunks(128)
-        .map(|chunk| usize::from(chunk.iter().fold(0_u8, |count, flag| count + u8::from(flag.0 != 0))))
-        .sum()
-}
-
-/// Fills `out` with the positions of the flags that are set, counted from `first`.
-pub fn positions_set(flags: &[Flag], first: i64, out: &mut [i64]) {
-    if flags.len() > 4 * GRAIN {
-        let (left, right) = flags.split_at(flags.len() / 2);
-        let (before, after) = out.split_at_mut(count_set(left));
-        both(
-            flags.len(),
-            || positions_set(left, first, before),
-            || positions_set(right, first + left.len() as i64, after),
-        );
-        return;
-    }
-    // Every position is written and only some are kept, as a branch on the flag could not be predicted.
-    let mut found = 0;
-    for (flag, at) in flags.iter().zip(first..) {
-        let Some(slot) = out.get_mut(found) else { return };
-        (*slot, found) = (at, found + usize::from(flag.0 != 0));
     }
 }

@@ -4,7 +4,7 @@ use super::numpy::arrange::sizes;
 use super::prelude::*;
 use crate::dialect::Dialect;
 use crate::eval::{Event, Mode};
-use crate::op::Op;
+use crate::op::{Class, Op};
 use crate::ops::{reshape, strides, view};
 use crate::shape::require;
 
@@ -91,16 +91,28 @@ fn mark(c: &Call) -> Result<Mark> {
 /// The same memory as the other kind of tensor.
 fn crossed(c: &Call, dialect: Dialect) -> Result<Tensor> {
     let x = c.tensor("a")?;
-    if x.dialect == dialect { Ok(x) } else { Ok(view::permuted(&x, 0..x.rank())?.with_dialect(dialect)) }
+    if x.dialect == dialect {
+        return Ok(x);
+    }
+    let crossed = x.view(x.axes.clone(), |layout| Some(layout.clone()))?.with_dialect(dialect);
+    // NumPy's strides are not kept as sizes, so they do not carry over.
+    if !x.is_row_major() {
+        crossed.doubt_order();
+    }
+    Ok(crossed)
 }
 
 /// Makes each public function among these variables one operation, under the first name that it has.
 fn operations(c: &Call) -> Result<()> {
+    let elementwise = c.str("elementwise")?;
     for (name, value) in c.interp.entries(c.get("variables"))? {
         if let (Value::Function(function), Value::Str(name)) = (&value, &name)
             && !name.starts_with('_')
         {
-            function.op.get_or_init(|| Op::plain(Symbol::new(name).text()));
+            let name = Symbol::new(name).text();
+            let is_elementwise = elementwise.split_whitespace().any(|listed| listed == name);
+            let class = if is_elementwise { Class::Elementwise } else { Class::Other };
+            function.op.get_or_init(|| Op::unlisted(name, class));
         }
     }
     Ok(())
@@ -109,7 +121,7 @@ fn operations(c: &Call) -> Result<()> {
 fn tensors(r: &mut Registry) {
     r.def("from_numpy|_torch(a)", "", "", |c| crossed(c, Dialect::Torch)).is(&ops::view::FROM_NUMPY);
     r.def("numpy|_numpy(a)", "", "", |c| crossed(c, Dialect::NumPy)).is(&ops::view::TO_NUMPY);
-    r.method("_operations(variables)", operations);
+    r.method("_operations(variables, elementwise='')", operations);
     r.method("_is_torch(value)", |c| Ok(matches!(c.get("value"), Value::Tensor(x) if x.dialect == Dialect::Torch)));
     r.def("_marked(value, name)", "", "", |c| match c.get("value") {
         Value::Tensor(x) => Ok(x.has(mark(c)?)),
@@ -125,6 +137,12 @@ fn tensors(r: &mut Registry) {
         memory_order(&[&model], model.rank()).map_or(Ok(x.clone()), |order| x.copied_as(x.dtype, &order))
     })
     .is(&ops::elementwise::COPY);
+    r.method("_order_unknown(a)", |c| {
+        if let Value::Tensor(x) = c.get("a") {
+            x.doubt_order();
+        }
+        Ok(c.get("a").clone())
+    });
     r.def("_strides(a)", "", "", |c| Ok(Value::tuple(c.tensor("a")?.strides())));
     r.def("_is_contiguous(a)", "", "", |c| Ok(strides::is_contiguous(&c.tensor("a")?)));
     r.def("view|_view(a, *shape|size)", "", "", |c| strides::view(&c.tensor("a")?, sizes(c, "shape")?))

@@ -31,6 +31,7 @@ fn constant_result(operation: &Operation) -> Option<Warning> {
     let (x, axes) = operation.reading.along.get()?;
     let axis = *axes.first()?;
     let is_single = x.rank() < 2 || x.axes[x.rank() - 2..].iter().all(Axis::is_unit);
+    // Without inputs, `x` was made from a list in the call itself.
     if operation.inputs.is_empty() || is_single || !axes.iter().all(|axis| is_written_unit(&x.axes[*axis])) {
         return None;
     }

@@ -3,12 +3,13 @@
 use super::broadcast::broadcast_to;
 use super::elementwise::{require_representable, result_type};
 use super::prelude::*;
+use crate::op::ResultOrder;
 use crate::shape::assume;
 use smallvec::smallvec;
 
 pub static ARANGE: Op = Op::new("arange", Class::Range);
 pub static LINSPACE: Op = Op::new("linspace", Class::Range);
-pub static ARRAY: Op = Op::new("array", Class::Other);
+pub static ARRAY: Op = Op { order_in_torch: ResultOrder::OfOperands, ..Op::new("array", Class::Other) };
 pub static TYPE: Op = Op::new("type", Class::Other);
 
 pub fn require_sizes(axes: &[Axis]) -> Result<()> {

@@ -10,7 +10,7 @@ pub static RESHAPE: Op = Op::new("reshape", Class::Reshape);
 pub static RAVEL: Op = Op::new("ravel", Class::Reshape);
 pub static VIEW: Op = Op::new("view", Class::Reshape);
 pub static FLATTEN: Op = Op::new("flatten", Class::Reshape);
-pub static TILE: Op = Op::new("tile", Class::Other);
+pub static TILE: Op = Op::new("tile", Class::Other).row_major();
 pub static REPEAT: Op = Op::new("repeat", Class::Other);
 
 /// The elements of `x` in row-major order under `axes`, which are known to count as many. Copies only if it must.

@@ -31,6 +31,11 @@ pub fn differences(x: &Tensor, times: i64, axis: usize) -> Result<Tensor> {
 /// The slope at each point along an axis. `spacing` is the distance between neighbours, or their coordinates.
 /// The ends are taken from two points, or if they are `curved` from three.
 pub fn gradient(x: &Tensor, spacing: &Tensor, axis: usize, curved: bool) -> Result<Tensor> {
+    if x.dtype == DType::Bool {
+        return Err(error!(Code::TypeDtype, "a gradient needs numbers, but this is {x}")
+            .help("convert it, as with `.astype(f64)`")
+            .blame(x));
+    }
     let least = 2 + i64::from(curved);
     require(x.size(axis).at_least(least)).map_err(|why| {
         let error =

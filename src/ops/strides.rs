@@ -1,6 +1,7 @@
 //! What the strides of one of PyTorch's tensors allow.
 
 use super::prelude::*;
+use crate::op::ResultOrder;
 use crate::tensor::memory_order;
 
 /// The axes after which the next one does not follow on in memory.
@@ -51,6 +52,9 @@ pub fn passed_on(x: &Tensor, regrouped: Tensor) -> Tensor {
 /// As `reshape`, but never a copy.
 pub fn view(x: &Tensor, wanted: Axes) -> Result<Tensor> {
     let result = super::reshape::reshape(x, wanted)?;
+    if x.order_is_guessed() {
+        return Ok(result);
+    }
     let Some(axis) = breaks(x).into_iter().find(|axis| axes_covering(x, *axis, &result.axes).is_none()) else {
         return Ok(result);
     };
@@ -60,15 +64,39 @@ pub fn view(x: &Tensor, wanted: Axes) -> Result<Tensor> {
     Err(error.help("`reshape` copies where it must").blame_axis(x, axis))
 }
 
-/// A new result that is not element-wise lies in row-major order, or for some layers with its channels last if their
-/// input does.
-pub fn as_torch_lays_it_out(result: &Tensor, op: &Op, input: &Tensor) -> Result<Tensor> {
-    const CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];
-    if op.keeps_channels_last
-        && result.rank() == 4
-        && memory_order(&[input], input.rank()).as_deref() == Some(&CHANNELS_LAST)
-    {
-        return result.copied_as(result.dtype, &CHANNELS_LAST);
+const CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];
+
+fn has_channels_last(x: &Tensor) -> bool {
+    memory_order(&[x], x.rank()).as_deref() == Some(&CHANNELS_LAST)
+}
+
+/// Whether it is known how PyTorch lays out a new result of this operation.
+pub fn is_order_known(op: &Op, inputs: &[&Tensor]) -> bool {
+    if inputs.iter().all(|input| input.is_surely_row_major()) {
+        return true;
     }
-    if result.is_row_major() { Ok(result.clone()) } else { Ok(result.contiguous()?.without_strides()) }
+    let are_known = !inputs.iter().any(|input| input.order_is_guessed());
+    match op.order_in_torch {
+        ResultOrder::OfOperands => are_known,
+        ResultOrder::RowMajor => true,
+        ResultOrder::OfPictures => are_known && has_channels_last(inputs[0]),
+        ResultOrder::NotKnown => false,
+    }
+}
+
+/// Gives a new result the order that PyTorch would. Where that is not known, row-major is the guess.
+#[inline]
+pub fn lay_out_as_torch(result: &mut Tensor, op: &Op, inputs: &[&Tensor]) -> Result<()> {
+    match op.order_in_torch {
+        ResultOrder::OfOperands => {}
+        ResultOrder::OfPictures if result.rank() == 4 && has_channels_last(inputs[0]) => {
+            *result = result.copied_as(result.dtype, &CHANNELS_LAST)?;
+        }
+        _ if result.is_row_major() => {}
+        _ => *result = result.contiguous()?.without_strides(),
+    }
+    if !is_order_known(op, inputs) {
+        result.doubt_order();
+    }
+    Ok(())
 }

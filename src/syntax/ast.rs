@@ -20,6 +20,8 @@ pub struct Expr {
     pub(super) is_update: Cell<bool>,
     /// Set beside a `yield`. A generator goes on by entering the statement again, so this must keep its value.
     pub is_kept: Cell<bool>,
+    /// Set on a callee that was found in a module, as `np.sum` is, and so has no receiver.
+    pub is_from_module: Cell<bool>,
     /// How often in a row the quick way of evaluating it, and of running it as a statement's value, was given up.
     pub misses: [Cell<u8>; 2],
 }

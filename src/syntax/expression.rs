@@ -52,6 +52,7 @@ impl Builder {
             misses: Default::default(),
             is_update: false.into(),
             is_kept: self.follows_yield.into(),
+            is_from_module: false.into(),
         });
         self.built.borrow_mut().push(node);
         node

@@ -52,6 +52,8 @@ pub struct Parts {
     is_offered: Cell<bool>,
     /// As sizes, where the dialect needs them and they may not be row-major.
     strides: Option<Rc<[Dim]>>,
+    /// Set where PyTorch may have other strides, so that nothing is refused because of these.
+    order_is_guessed: Cell<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,6 +108,7 @@ impl Tensor {
             identity: OnceCell::new(),
             is_offered: Cell::new(false),
             strides: None,
+            order_is_guessed: Cell::new(false),
         }))
     }
 
@@ -132,6 +135,7 @@ impl Tensor {
             identity: OnceCell::new(),
             is_offered: Cell::new(false),
             strides: None,
+            order_is_guessed: self.order_is_guessed.clone(),
         })))
     }
 
@@ -280,6 +284,9 @@ impl Tensor {
             .with_form(if self.is_scalar() { self.form } else { Form::Array });
         for mark in [Mark::Parameter, Mark::RequiresGrad] {
             merged.mark(mark, self.has(mark));
+        }
+        if !self.is_surely_row_major() || !other.is_surely_row_major() {
+            merged.doubt_order();
         }
         if let Some(body) = self.body() {
             merged.set_body(body);

@@ -24,6 +24,8 @@ impl Tensor {
     pub fn strided(mut self, source: &Self, strides: impl FnOnce(&[Dim]) -> Vec<Dim>) -> Self {
         if source.dialect.needs_strides() {
             Rc::make_mut(&mut self.0).strides = Some(strides(&source.strides()).into());
+        } else if self.layout.is_none() {
+            self.doubt_order();
         }
         self
     }
@@ -42,6 +44,20 @@ impl Tensor {
     #[inline]
     pub fn is_row_major(&self) -> bool {
         self.strides.is_none() && self.layout.as_ref().is_none_or(Layout::is_contiguous)
+    }
+
+    #[inline]
+    pub fn is_surely_row_major(&self) -> bool {
+        !self.order_is_guessed() && self.is_row_major()
+    }
+
+    #[inline]
+    pub fn order_is_guessed(&self) -> bool {
+        self.order_is_guessed.get()
+    }
+
+    pub fn doubt_order(&self) {
+        self.order_is_guessed.set(true);
     }
 
     /// Itself if its elements lie in row-major order, as far as is known, and else a copy.

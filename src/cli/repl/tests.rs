@@ -30,7 +30,7 @@ a, b, n = torch.ones(2, 3, 4), torch.ones(4, 4).double(), torch.arange(4)",
     leaves: "a; a; b; n; a > 0; nn.Linear(4, 4)(a)",
     steps: "X + Y; X - Y; X @ Y; X / 2; X * 0.5; -X; X.transpose(0, -1); X.view(-1); X.reshape(-1); X.sum(-1); X.mean(); \
         X[0]; X.unsqueeze(1); X[..., [0, 1]]; X.half(); X.sqrt(); torch.where(X > 0, X, Y); torch.cat([X, Y]); \
-        X.max(0).values; X.contiguous(); F.softmax(X, -1); nn.Linear(4, 4)(X); torch.zeros_like(X); X.numpy().T",
+        X.max(0).values; X.contiguous(); abs(X); pow(X, 2); F.softmax(X, -1); nn.Linear(4, 4)(X); torch.zeros_like(X); X.numpy().T",
 };
 
 /// The type and class of the last value, or the code of the last error.

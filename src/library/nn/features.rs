@@ -122,7 +122,8 @@ fn normalisations(r: &mut Registry) {
         "Gives the last axes, which have `normalized_shape`, mean 0 and variance 1. The shape stays.",
         "layer_norm(arange(6.0).reshape(2, 3), (3,))",
         |c| layer_norm(&c.tensor("input")?, &c.shape("normalized_shape")?, &affine(c)?, true),
-    );
+    )
+    .is(&ops::nn::normalization::LAYER_NORM);
     r.def(
         "rms_norm(input, normalized_shape, weight=None, eps=None)",
         "Gives the last axes, which have `normalized_shape`, a mean square of 1. The shape stays.",

@@ -14,7 +14,8 @@ pub fn register(r: &mut Registry) {
             c.interp.binary(BinaryOp::Add, &total, &item).map(|sum| total = sum).map(|()| true)
         })?;
         Ok(total)
-    });
+    })
+    .elementwise();
     r.def("min(*items, key=None, default=...)", "", "", |c| extreme(c, CompareOp::Lt));
     r.def("max(*items, key=None, default=...)", "", "", |c| extreme(c, CompareOp::Gt));
     r.def("any(items)", "", "", |c| all_are(c, false).map(|none| none.negated()));

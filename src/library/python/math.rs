@@ -73,7 +73,8 @@ pub fn register(r: &mut Registry) {
             .items(c.get("items"))?
             .iter()
             .try_fold(c.get("start").clone(), |product, item| c.interp.binary(BinaryOp::Mul, &product, item))
-    });
+    })
+    .elementwise();
     r.def("isqrt(n)", "", "", |c| natural(c, "n").map(i128::isqrt));
     r.def("factorial(n)", "", "", |c| (1..=natural(c, "n")?).try_fold(1, times));
     r.def("perm(n, k)", "", "", |c| (0..=natural(c, "n")?).rev().take(c.int("k")? as usize).try_fold(1, times));

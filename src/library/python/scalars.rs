@@ -75,7 +75,8 @@ pub fn register(r: &mut Registry) {
         Some(Number::Dim(dim)) => Ok(dim.greatest(&-&dim).into()),
         Some(Number::UnknownFloat) => Ok(Unknown::Float.into()),
         None => Ok(c.tensor("x")?.apply(&ufunc::ABSOLUTE)?.into()),
-    });
+    })
+    .elementwise();
     r.def(
         "round(x|number, ndigits|decimals=None)",
         "Rounds to the nearest, and ties to even.",
@@ -110,13 +111,15 @@ pub fn register(r: &mut Registry) {
                 _ => x.clone(),
             })
         },
-    );
+    )
+    .elementwise();
     r.def("pow(base, exp, mod=None)", "base ** exp, or its remainder by mod.", "pow(3, 200, 1000)", |c| {
         match c.optional("mod", Value::to_int)? {
             None => c.interp.binary(BinaryOp::Pow, c.get("base"), c.get("exp")),
             Some(modulus) => modular_power(c.read("base", Value::to_int)?, c.read("exp", Value::to_int)?, modulus),
         }
-    });
+    })
+    .elementwise();
     r.def("divmod(a, b)", "a // b and a % b.", "divmod(7, 2)", |c| {
         let own = || c.interp.overriding(c.get("a"), symbol!("__divmod__"), &[c.get("b").clone()]);
         if let Some(result) =
@@ -128,7 +131,8 @@ pub fn register(r: &mut Registry) {
             c.interp.binary(BinaryOp::FloorDiv, c.get("a"), c.get("b"))?,
             c.interp.binary(BinaryOp::Mod, c.get("a"), c.get("b"))?,
         ]))
-    });
+    })
+    .elementwise();
     numbers(r);
 }
 

@@ -7,7 +7,7 @@ use crate::ops::reduce::{Over, reduce};
 use crate::ops::view::{expanded, reversed_axes};
 use crate::ops::{create::positions, index::take, product::matmul};
 
-pub static LINEAR: Op = Op::new("linear", Class::Other).needing(Needs::ALIKE);
+pub static LINEAR: Op = Op::new("linear", Class::Other).needing(Needs::ALIKE).row_major();
 
 pub fn linear(x: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
     require_rank(x, 1, "linear")?;
