@@ -1,4 +1,4 @@
-//! Sets each piece of array code that is tsr's own beside what ndarray has for it, on one thread.
+//! Sets each piece of array code that is tsr's own beside what ndarray has for it, or else a plain loop over its arrays.
 
 #[path = "../../src/kernels/layout.rs"]
 #[expect(dead_code, reason = "only the parts that ndarray could do are timed")]
@@ -22,13 +22,13 @@ fn milliseconds<T>(mut work: impl FnMut() -> T) -> f64 {
 }
 
 /// The time that tsr takes for an expression, whose variables are as in `compare`.
-fn in_tsr(expression: &str) -> Result<f64> {
+fn in_tsr(expression: &str, options: &[&str]) -> Result<f64> {
     let setting = format!(
         "n = {SIDE}\na, v = uniform(n, n), uniform(n)\nrows, picks = np.arange(n) * 7 % n, np.arange(n * n // 4) * 7919 % (n * n)\n\
         mask, values = np.arange(n * n).reshape(n, n) ** 2 % 7919 < 3960, np.ones(len(picks), a.dtype)\n"
     );
     let program = source("measure")? + &setting + &format!("measure('', lambda: {expression}, {})", 3 * ROUNDS);
-    Ok(1000.0 * field(&run(&mut tsr(&["--threads", "1", "-"]), &program)?, 0, 1))
+    Ok(1000.0 * field(&run(&mut tsr(&[options, &["-"]].concat()), &program)?, 0, 1))
 }
 
 pub fn compare() -> Result<()> {
@@ -50,11 +50,12 @@ pub fn compare() -> Result<()> {
         ("picking by a mask", "a[mask]", milliseconds(|| masked(&a, &mask))),
         (
             "storing at picks",
-            "a.ravel().__setitem__(picks, values)",
+            "a.ravel().__setitem__(picks, values) or 0",
             milliseconds(|| store_at(&mut target, &picks, &values)),
         ),
     ] {
-        print_row(&format!("{title} / ndarray"), "ms", [in_tsr(expression)?, theirs]);
+        print_row(&format!("{title} / ndarray"), "ms", [in_tsr(expression, &["--threads", "1"])?, theirs]);
+        print_row("  with tsr on all cores", "ms", [in_tsr(expression, &[])?, theirs]);
     }
     layouts();
     Ok(())

@@ -1,5 +1,5 @@
-//! Picking elements by index arrays. ndarray's `select` takes one axis, and `cargo bench -- ndarray` shows how
-//! much longer it takes for that.
+//! Picking and storing elements by index arrays. ndarray's `select` takes one axis and one thread, and cannot store.
+//! `cargo bench -- ndarray` sets the two side by side.
 
 use super::element::with_size;
 use super::reader::{Reader, chunks, read};
