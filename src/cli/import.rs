@@ -2,7 +2,7 @@
 
 use super::{Session, info::at_argument};
 use crate::error::Result;
-use crate::eval::{Event, Interp, Mode, Sink};
+use crate::eval::{Event, Interp, Launch, Mode, Sink};
 use crate::formats::{Output, onnx};
 use crate::shape::Facts;
 use crate::value::Value;
@@ -40,7 +40,8 @@ fn text(session: &Session, model: &Path) -> Result<String> {
     let draft = onnx::script(model, &Default::default())?;
     let source = draft.source(model)?;
     let survey = Rc::new(Survey { draft, shapes: RefCell::default() });
-    let mut interp = Interp::new(Mode::Check, session.registry.clone(), session.files.clone(), &[], survey.clone());
+    let mut interp =
+        Interp::new(Mode::Check, session.registry.clone(), session.files.clone(), &Launch::default(), survey.clone());
     interp.traces = true;
     let interp = Rc::new(interp);
     interp.run(source, false)?;

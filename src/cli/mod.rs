@@ -11,7 +11,7 @@ mod transcript;
 mod watch;
 
 use crate::error::{Error, Result};
-use crate::eval::{Event, Interp, Mode, Registry, Sink, signature};
+use crate::eval::{Event, Interp, Launch, Mode, Registry, Sink, signature};
 use crate::explain::Explainer;
 use crate::formats::onnx;
 use crate::import::{Disk, Files};
@@ -95,8 +95,14 @@ pub fn main() -> ExitCode {
 
 impl Session {
     fn interp(&self, mode: Mode, sink: Rc<dyn Sink>) -> Interp {
-        let sizes = &self.options.sizes;
-        Interp::new(mode, self.registry.clone(), self.files.clone(), sizes, Rc::new(Explainer::new(sink, sizes)))
+        let Options { sizes, arguments, code, .. } = &self.options;
+        // A run heeds no comments, as Python would not.
+        let launch = Launch {
+            sizes: sizes.clone(),
+            arguments: arguments.clone().or((mode == Mode::Run).then(Vec::new)),
+            follows_checks: mode == Mode::Check && code.is_none(),
+        };
+        Interp::new(mode, self.registry.clone(), self.files.clone(), &launch, Rc::new(Explainer::new(sink, &launch)))
     }
 
     fn run(&self, scripts: &[Script]) -> Result<()> {

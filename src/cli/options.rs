@@ -1,5 +1,5 @@
 use crate::error::nearest;
-use clap::{ColorChoice, CommandFactory, Parser, Subcommand, error::ErrorKind};
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum, error::ErrorKind};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,7 @@ const EXAMPLES: &str = "Examples:
   tsr -e 'ones((2, 3)).T'             run one line
   tsr check model.py                  follow its shapes, without data
   tsr check model.py --dim batch=8    the same, at one size
+  tsr check train.py -- --width 64    the same, with arguments for the script
   tsr check --watch model.py          the same, again whenever it is saved
   tsr trace model.py                  list every step with its type and cost
   tsr -i model.py                     run it, then explore in the REPL";
@@ -30,6 +31,12 @@ pub struct Options {
     /// Write one JSON object a line
     #[arg(long, global = true)]
     pub json: bool,
+    /// How to write errors and warnings
+    #[arg(long, global = true, default_value = "full", conflicts_with = "json")]
+    pub format: Format,
+    /// What follows a `--` after the script
+    #[arg(skip)]
+    pub arguments: Option<Vec<String>>,
     /// Give a dim a size
     #[arg(long = "dim", value_name = "NAME=SIZE", global = true, value_parser = named_size)]
     pub sizes: Vec<(String, i64)>,
@@ -45,6 +52,16 @@ pub struct Options {
     #[arg(long, value_name = "WHEN", global = true, default_value = "auto")]
     /// When to use colours
     pub color: ColorChoice,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// With the source, origins and fixes
+    Full,
+    /// One line each, as path:line:column: code: message
+    Short,
+    /// As annotations of a GitHub workflow, on standard output
+    Github,
 }
 
 #[derive(Subcommand)]
@@ -98,8 +115,17 @@ impl Options {
                 let message = format!("there is no command or file `{}`; did you mean `{name}`?", first.display());
                 command.error(ErrorKind::InvalidSubcommand, message).exit()
             }
-            None => Self::parse().all_used(),
+            None => Self::with_script_arguments().unwrap_or_else(Self::parse).all_used(),
         }
+    }
+
+    /// `None` unless there is a `--` after a script. One before any script only marks what follows as paths.
+    fn with_script_arguments() -> Option<Self> {
+        let all: Vec<_> = std::env::args_os().collect();
+        let dashes = all.iter().position(|word| word == "--")?;
+        let options = Self::try_parse_from(&all[..dashes]).ok().filter(|options| !options.files().is_empty())?;
+        let arguments = all[dashes + 1..].iter().map(|word| word.to_string_lossy().into()).collect();
+        Some(Self { arguments: Some(arguments), ..options })
     }
 
     /// Ends the process if the command would ignore an option.

@@ -1,11 +1,15 @@
 //! Where events go: values to standard output, and diagnostics to standard error.
 
-use super::{options::Options, transcript::Transcript};
-use crate::error::Result;
+use super::{
+    options::{Format, Options},
+    transcript::Transcript,
+};
+use crate::error::{Error, Result};
 use crate::eval::{Event, Sink};
 use crate::explain::Row;
 use crate::render::{
-    Style, escaped, event_json, fitted_table, picture_text, report, step_json, trace_table, value_text,
+    Style, escaped, event_json, fitted_table, github_line, picture_text, report, short_line, step_json, trace_table,
+    value_text,
 };
 use crate::value::Value;
 use clap::ColorChoice;
@@ -15,6 +19,7 @@ use std::time::{Duration, Instant};
 
 pub struct Output {
     json: bool,
+    format: Format,
     denies_warnings: bool,
     color: ColorChoice,
     stdout: RefCell<BufWriter<Stdout>>,
@@ -36,6 +41,7 @@ impl Output {
     pub fn new(options: &Options) -> Self {
         Self {
             json: options.json,
+            format: options.format,
             denies_warnings: options.deny_warnings,
             color: options.color,
             stdout: RefCell::new(BufWriter::new(io::stdout())),
@@ -121,6 +127,14 @@ impl Output {
         self.diagnose(&escaped(text));
     }
 
+    fn report(&self, diagnostic: &Error, is_warning: bool) {
+        match self.format {
+            Format::Full => self.diagnose(&report(diagnostic, is_warning, self.style_of(io::stderr().is_terminal()))),
+            Format::Short => self.diagnose(&short_line(diagnostic)),
+            Format::Github => self.show(&github_line(diagnostic, is_warning)),
+        }
+    }
+
     fn diagnose(&self, text: &str) {
         self.write_aside(&format!("{text}\n"));
     }
@@ -153,7 +167,6 @@ impl Sink for Output {
             event_json(&event)?.into_iter().for_each(|json| self.write(|stdout| writeln!(stdout, "{json}")));
             return Ok(());
         }
-        let of_stderr = || self.style_of(io::stderr().is_terminal());
         match event {
             Event::Value(value, interp, _) => {
                 let started = Instant::now();
@@ -174,8 +187,8 @@ impl Sink for Output {
             }
             Event::Picture(tensor) => self.show(&picture_text(tensor, self.style())?),
             Event::Print(text) => self.write(|stdout| stdout.write_all(text.as_bytes())),
-            Event::Error(error) => self.diagnose(&report(error, false, of_stderr())),
-            Event::Warning(warning) => self.diagnose(&report(warning, true, of_stderr())),
+            Event::Error(error) => self.report(error, false),
+            Event::Warning(warning) => self.report(warning, true),
             Event::Requires(requirement) => {
                 let place =
                     requirement.span.map_or(String::new(), |span| format!("  ({}:{})", span.source.name, span.line()));

@@ -16,6 +16,7 @@ mod failed_call;
 mod frame;
 mod function;
 mod generator;
+mod launch;
 mod layers;
 mod locate;
 mod loops;
@@ -41,6 +42,7 @@ pub use expression::unknown_whole;
 pub use failed_call::FailedCall;
 pub use frame::Frame;
 pub use generator::{Generator, Step as GeneratorStep};
+pub use launch::Launch;
 
 pub use quick::Plain;
 pub use registry::{Registry, SCOPED, SPECIAL, Sources, Space, space_of};
@@ -134,6 +136,7 @@ pub struct Coverage {
 
 pub struct Interp {
     pub mode: Mode,
+    launch: Launch,
     pub registry: Rc<Registry>,
     pub main: Rc<Globals>,
     pub imports: Imports,
@@ -196,13 +199,7 @@ pub struct Interp {
 }
 
 impl Interp {
-    pub fn new(
-        mode: Mode,
-        registry: Rc<Registry>,
-        files: Rc<dyn Files>,
-        sizes: &[(String, i64)],
-        sink: Rc<dyn Sink>,
-    ) -> Self {
+    pub fn new(mode: Mode, registry: Rc<Registry>, files: Rc<dyn Files>, launch: &Launch, sink: Rc<dyn Sink>) -> Self {
         Lent::new(if mode == Mode::Check { CHECKED_ELEMENTS } else { usize::MAX }).install();
         let interp = Self {
             mode,
@@ -217,7 +214,8 @@ impl Interp {
             constants: Constants::default(),
             is_hot: Cell::new(false),
             coverage: RefCell::default(),
-            sizes: sizes.iter().map(|(name, size)| (Symbol::new(name), (*size, Cell::new(false)))).collect(),
+            launch: launch.clone(),
+            sizes: launch.sizes.iter().map(|(name, size)| (Symbol::new(name), (*size, Cell::new(false)))).collect(),
             traces: false,
             is_trial: false,
             is_hinting: false,
@@ -257,13 +255,17 @@ impl Interp {
 
     /// Runs a script or an input in the main module. Errors go to the sink; only an interrupt is returned.
     pub fn run(&self, source: &'static Source, shows_values: bool) -> Result<()> {
-        self.begin_with(source)?;
+        let is_first = self.begin_with(source)?;
         self.emit(Event::Started(source, &self.shown(&self.main.get(symbol!("__name__")))?))?;
         let result = parse(source).map_err(Error::from).and_then(|program| {
             if let Some(text) = docstring(&program.body).filter(|_| program.body.len() > 1) {
                 self.main.set(symbol!("__doc__"), text.into());
             }
-            self.run_program(program, &self.main, shows_values)
+            if is_first {
+                self.pass_arguments(source)?;
+            }
+            self.run_program(program, &self.main, shows_values)?;
+            self.follow_checks(source, shows_values)
         });
         self.conclude(result)
     }

@@ -1,7 +1,7 @@
 //! Running an input without any effect, for the REPL's hints, `:type` and `:trace`.
 
 use super::thread::{CHECKED_ELEMENTS, Lent};
-use super::{Interp, Mode, OnError, Sink};
+use super::{Interp, Launch, Mode, OnError, Sink};
 use crate::error::{Error, Result};
 
 use crate::syntax::Source;
@@ -26,7 +26,8 @@ impl Interp {
     /// A second interpreter does it, so this one's warnings, imports and random numbers are never touched.
     pub fn rehearse(&self, source: &'static Source, purpose: Purpose, sink: Rc<dyn Sink>) -> Result<()> {
         let real = Lent::default().install();
-        let mut double = Self::new(Mode::Check, self.registry.clone(), self.imports.files.clone(), &[], sink);
+        let mut double =
+            Self::new(Mode::Check, self.registry.clone(), self.imports.files.clone(), &Launch::default(), sink);
         let mut lent = real.clone();
         lent.data_limit = if purpose == Purpose::Hint { HINTED_ELEMENTS } else { CHECKED_ELEMENTS };
         lent.install();

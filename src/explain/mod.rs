@@ -7,7 +7,7 @@ mod verify;
 pub use trace::{Row, Trace};
 
 use crate::error::{Error, Result};
-use crate::eval::{Event, Sink};
+use crate::eval::{Event, Launch, Sink};
 use crate::{fixes, lints::Lint};
 use std::{cell::RefCell, rc::Rc};
 use verify::Program;
@@ -19,8 +19,8 @@ pub struct Explainer {
 }
 
 impl Explainer {
-    pub fn new(inner: Rc<dyn Sink>, sizes: &[(String, i64)]) -> Self {
-        Self { inner, program: RefCell::new(Program::new(sizes)) }
+    pub fn new(inner: Rc<dyn Sink>, launch: &Launch) -> Self {
+        Self { inner, program: RefCell::new(Program::new(launch)) }
     }
 
     fn explained(&self, diagnostic: &Error, is_warning: bool) -> Error {

@@ -5,7 +5,7 @@
 
 use crate::code::Code;
 use crate::error::{Error, Fix, Result};
-use crate::eval::{Event, Interp, Mode, Registry, Sink};
+use crate::eval::{Event, Interp, Launch, Mode, Registry, Sink};
 use crate::import::{Disk, Edited, Files};
 use crate::syntax::Source;
 use std::{cell::RefCell, rc::Rc};
@@ -28,7 +28,7 @@ struct Text {
 /// The inputs that have run so far, with the name that each gave its module.
 pub struct Program {
     inputs: Vec<(&'static Source, String)>,
-    sizes: Vec<(String, i64)>,
+    launch: Launch,
     budget: u64,
 }
 
@@ -44,8 +44,8 @@ fn text_of(source: &Source) -> Text {
 }
 
 impl Program {
-    pub fn new(sizes: &[(String, i64)]) -> Self {
-        Self { inputs: Vec::new(), sizes: sizes.into(), budget: BUDGET }
+    pub fn new(launch: &Launch) -> Self {
+        Self { inputs: Vec::new(), launch: launch.clone(), budget: BUDGET }
     }
 
     pub fn add(&mut self, source: &'static Source, module: &str) {
@@ -68,10 +68,10 @@ impl Program {
         };
         let candidates: Vec<_> = proposals.iter().take(100).map(edited).collect();
         let inputs: Vec<_> = self.inputs.iter().map(|(source, module)| (text_of(source), module.clone())).collect();
-        let (sizes, budget) = (&self.sizes, &mut self.budget);
+        let (launch, budget) = (&self.launch, &mut self.budget);
         let search = || {
             let registry = Rc::new(crate::library::registry());
-            Trials { inputs, sizes, budget, registry, steps_per_statement: STEPS_PER_STATEMENT }
+            Trials { inputs, launch, budget, registry, steps_per_statement: STEPS_PER_STATEMENT }
                 .best(&target, &candidates)
         };
         let chosen = std::thread::scope(|scope| {
@@ -83,7 +83,7 @@ impl Program {
 
 struct Trials<'a> {
     inputs: Vec<(Text, String)>,
-    sizes: &'a [(String, i64)],
+    launch: &'a Launch,
     budget: &'a mut u64,
     registry: Rc<Registry>,
     steps_per_statement: u64,
@@ -122,7 +122,7 @@ impl Trials<'_> {
             Some(text) => Rc::new(Edited { path: text.name.clone().into(), text: text.text.clone() }),
             None => Rc::new(Disk::default()),
         };
-        let mut interp = Interp::new(Mode::Check, self.registry.clone(), files, self.sizes, findings.clone());
+        let mut interp = Interp::new(Mode::Check, self.registry.clone(), files, self.launch, findings.clone());
         (interp.traces, interp.steps_per_statement, interp.fuel) =
             (true, self.steps_per_statement, (*self.budget).into());
         interp.is_trial = true;

@@ -53,6 +53,7 @@ impl Interp {
         if module == "_sys" {
             globals.set(symbol!("modules"), Value::Dict(self.imports.modules.clone()));
             globals.set(symbol!("path"), self.imports.path.clone());
+            globals.set(symbol!("argv"), self.imports.argv.clone());
         }
     }
 

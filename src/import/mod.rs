@@ -29,6 +29,8 @@ pub struct Imports {
     pub modules: Namespace,
     /// `sys.path`, as it is at first.
     pub path: Value,
+    /// `sys.argv`, likewise.
+    pub argv: Value,
     /// Set inside a `try` that handles `ImportError`.
     pub expects_missing: Cell<bool>,
     /// The module `builtins`, once the program has imported it and so may have changed it.
@@ -50,6 +52,7 @@ impl Imports {
             files,
             modules: Shared::new(Dict::default()),
             path: Value::list::<Value>([]),
+            argv: Value::list([""]),
             expects_missing: Cell::new(false),
             builtins: OnceCell::new(),
             home: OnceCell::new(),
@@ -95,15 +98,16 @@ impl Interp {
         }
     }
 
-    /// Has imports start beside this source, if it is the first.
-    pub fn begin_with(&self, source: &Source) -> Result<()> {
+    /// Has imports start beside this source, if it is the first, and says whether it is.
+    pub fn begin_with(&self, source: &Source) -> Result<bool> {
         let home = Path::new(&source.name).with_file_name("");
         let folder = Value::list([home.to_string_lossy().trim_end_matches('/')]);
         if self.imports.home.set(home).is_err() {
-            return Ok(());
+            return Ok(false);
         }
         self.main.set(symbol!("__file__"), source.name.as_str().into());
-        self.extend(&self.imports.path, &folder)
+        self.extend(&self.imports.path, &folder)?;
+        Ok(true)
     }
 
     /// The module of a full name, as the program's `import` finds it. `beside` is the folder of the file that asks.

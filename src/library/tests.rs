@@ -2,7 +2,7 @@
 
 use super::registry;
 use crate::error::Result;
-use crate::eval::{Event, Interp, Mode, Registry, Sink};
+use crate::eval::{Event, Interp, Launch, Mode, Registry, Sink};
 use crate::syntax::Source;
 use std::{cell::RefCell, path::Path, rc::Rc};
 
@@ -20,8 +20,14 @@ impl Sink for Complaints {
 
 fn complaints(registry: &Rc<Registry>, mode: Mode, code: &str) -> Result<Vec<String>> {
     let complaints = Rc::new(Complaints::default());
-    Interp::new(mode, registry.clone(), Rc::new(crate::import::Disk::default()), &[], complaints.clone())
-        .run(Source::new("example", code, 1), true)?;
+    Interp::new(
+        mode,
+        registry.clone(),
+        Rc::new(crate::import::Disk::default()),
+        &Launch::default(),
+        complaints.clone(),
+    )
+    .run(Source::new("example", code, 1), true)?;
     Ok(complaints.0.take().into_iter().map(|complaint| format!("{code}: {complaint}")).collect())
 }
 

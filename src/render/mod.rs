@@ -1,5 +1,6 @@
 //! Events as text for people, and as JSON for programs.
 
+mod brief;
 mod excerpt;
 mod grid;
 mod help;
@@ -11,6 +12,7 @@ mod report;
 mod table;
 mod trace;
 
+pub use brief::{github_line, short_line};
 pub use grid::{type_text, value_text};
 pub use help::help_for;
 pub use json::{event_json, step_json};

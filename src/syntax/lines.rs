@@ -14,9 +14,15 @@ pub struct Line {
 }
 
 pub fn split(source: &'static Source) -> Parsed<Vec<Line>> {
-    let mut scanner = Scanner { text: &source.text, at: 0, token_end: 0, depth: 0, lambdas: 0 };
+    split_part(source.span(0, source.text.len()))
+}
+
+pub fn split_part(part: Span) -> Parsed<Vec<Line>> {
+    let source = part.source;
+    let mut scanner =
+        Scanner { text: &source.text[..part.end()], at: part.start(), token_end: 0, depth: 0, lambdas: 0 };
     let mut lines: Vec<Line> = Vec::new();
-    while scanner.at < source.text.len() {
+    while scanner.at < part.end() {
         let margin = scanner.at;
         let indent = scanner.indent();
         let start = scanner.at;

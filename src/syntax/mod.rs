@@ -7,6 +7,7 @@ pub mod ast;
 mod class;
 mod comprehension;
 mod deferred;
+pub mod directives;
 mod expression;
 mod function;
 mod grammar;
@@ -39,7 +40,7 @@ pub struct SyntaxError {
 type Parsed<T> = Result<T, Box<SyntaxError>>;
 
 impl SyntaxError {
-    fn new(code: Code, span: Span, message: impl Into<String>) -> Box<Self> {
+    pub fn new(code: Code, span: Span, message: impl Into<String>) -> Box<Self> {
         Box::new(Self { code, message: message.into(), span, help: None, related: None })
     }
 
@@ -60,6 +61,11 @@ fn leak<T>(value: T) -> &'static T {
 
 pub fn parse(source: &'static Source) -> Parsed<&'static ast::Program> {
     with_stack(|| statement::program_of(source, lines::split(source)?, |_| ()))
+}
+
+/// For code inside a comment.
+pub fn parse_part(part: Span) -> Parsed<&'static ast::Program> {
+    with_stack(|| statement::program_of(part.source, lines::split_part(part)?, |_| ()))
 }
 
 /// For `exec` and `eval`, whose code keeps its variables in a mapping, as the body of a class does.

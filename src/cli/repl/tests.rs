@@ -1,7 +1,7 @@
 //! Holds hints, `check` and `run` to the same answer for the same line.
 
 use crate::error::Result;
-use crate::eval::{Event, Interp, Mode, Purpose, Registry, Sink};
+use crate::eval::{Event, Interp, Launch, Mode, Purpose, Registry, Sink};
 use crate::import::Disk;
 use crate::render::type_text;
 use crate::syntax::Source;
@@ -68,7 +68,7 @@ fn answers(
     purpose: Option<Purpose>,
 ) -> Result<Vec<String>> {
     let answer = Rc::<Answer>::default();
-    let interp = Interp::new(mode, registry.clone(), Rc::<Disk>::default(), &[], answer.clone());
+    let interp = Interp::new(mode, registry.clone(), Rc::<Disk>::default(), &Launch::default(), answer.clone());
     interp.run(Source::new("setting", setting, 1), false)?;
     let ask = |line: &String| {
         let source = Source::new("line", line, 1);

@@ -1,0 +1,61 @@
+//! What a program is started with, from the command line and from its own `# tsr:` comments.
+
+use super::Interp;
+use crate::code::Code;
+use crate::error::{Error, Result};
+use crate::syntax::directives::directives;
+use crate::syntax::{Source, Span, SyntaxError, parse_part};
+use crate::value::Value;
+
+/// The trial of a fix gets the same as the program that it is for.
+#[derive(Clone, Default)]
+pub struct Launch {
+    /// From `--dim`.
+    pub sizes: Vec<(String, i64)>,
+    /// What follows the script in `sys.argv`. `None` leaves that to `# tsr: args`.
+    pub arguments: Option<Vec<String>>,
+    /// Whether each `# tsr: check` is followed after the script.
+    pub follows_checks: bool,
+}
+
+fn malformed(comment: Span, message: &str) -> Error {
+    SyntaxError::new(Code::SyntaxUnexpected, comment, message).into()
+}
+
+fn commented_arguments(script: &'static Source) -> Result<Vec<String>> {
+    let mut arguments = Vec::new();
+    for words in directives(script, "args") {
+        let unclosed = || malformed(words, "a quote or a `\\` in these arguments is left open");
+        arguments.extend(shlex::split(words.text()).ok_or_else(unclosed)?);
+    }
+    Ok(arguments)
+}
+
+impl Interp {
+    /// Fills `sys.argv`.
+    pub(super) fn pass_arguments(&self, script: &'static Source) -> Result<()> {
+        // As in Python, what is typed keeps an empty name.
+        if let (Value::List(argv), false) = (&self.imports.argv, script.name.starts_with('<')) {
+            argv.write().items = vec![script.name.as_str().into()];
+        }
+        let arguments = match &self.launch.arguments {
+            Some(given) => given.clone(),
+            None => commented_arguments(script)?,
+        };
+        self.extend(&self.imports.argv, &Value::list(arguments.iter().map(String::as_str)))
+    }
+
+    pub(super) fn follow_checks(&self, script: &'static Source, shows_values: bool) -> Result<()> {
+        if !self.launch.follows_checks {
+            return Ok(());
+        }
+        for code in directives(script, "check") {
+            if code.text().is_empty() {
+                let message = "this has nothing to check; write a call, as in `# tsr: check Net()(f32[batch, 8])`";
+                return Err(malformed(code.whole_line(), message));
+            }
+            self.run_program(parse_part(code)?, &self.main, shows_values)?;
+        }
+        Ok(())
+    }
+}

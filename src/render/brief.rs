@@ -1,0 +1,28 @@
+//! A diagnostic on one line, for editors and CI.
+
+use super::escaped;
+use crate::error::{Error, abridged};
+
+fn message(diagnostic: &Error) -> String {
+    abridged(&diagnostic.message, 2000).to_string()
+}
+
+pub fn short_line(diagnostic: &Error) -> String {
+    let place = diagnostic.primary().map(|span| format!("{}:{}:{}: ", span.source.name, span.line(), span.column()));
+    let line = format!("{}{}: {}", place.unwrap_or_default(), diagnostic.code.text(), message(diagnostic));
+    escaped(&line.replace('\n', " "))
+}
+
+/// A workflow command. Users' text is quoted, so that it can neither end this one nor start another.
+pub fn github_line(diagnostic: &Error, is_warning: bool) -> String {
+    let data = |text: &str| escaped(text).replace('%', "%25").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let place = diagnostic
+        .primary()
+        .map(|span| format!("file={},line={},col={},", property(&span.source.name), span.line(), span.column()));
+    let mut text = message(diagnostic);
+    text.extend(diagnostic.help.iter().map(|help| format!("\nhelp: {help}")));
+    text.extend(diagnostic.fixes.iter().map(|fix| format!("\nfix: {}", fix.message)));
+    let level = if is_warning { "warning" } else { "error" };
+    format!("::{level} {}title={}::{}", place.unwrap_or_default(), property(diagnostic.code.text()), data(&text))
+}
