@@ -65,14 +65,15 @@ impl Interp {
         let Some(site) = crate::shape::here() else { return Ok(()) };
         match result.step() {
             Some(step) if result.id > began => {
+                let is_new = !result.is_view_of(inputs);
                 // A function that is just one of tsr's own operations stays that one, which origins and fixes know.
                 if step.inputs().iter().any(|input| *input > began) {
                     step.stand_for(op, inputs);
-                    if !result.is_view_of(inputs) && !is_order_known(op, inputs) {
+                    if is_new && !is_order_known(op, inputs) {
                         result.doubt_order();
                     }
                 }
-                self.count_step(step, !result.is_view_of(inputs))
+                self.count_step(step, is_new)
             }
             // It has worked in place.
             _ => self.count_step(&result.unrecorded_step(op, site, inputs), false),

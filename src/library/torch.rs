@@ -104,14 +104,14 @@ fn crossed(c: &Call, dialect: Dialect) -> Result<Tensor> {
 
 /// Makes each public function among these variables one operation, under the first name that it has.
 fn operations(c: &Call) -> Result<()> {
-    let elementwise = c.str("elementwise")?;
+    let listed = c.str("elementwise")?;
+    let elementwise = Vec::from_iter(listed.split_whitespace());
     for (name, value) in c.interp.entries(c.get("variables"))? {
         if let (Value::Function(function), Value::Str(name)) = (&value, &name)
             && !name.starts_with('_')
         {
             let name = Symbol::new(name).text();
-            let is_elementwise = elementwise.split_whitespace().any(|listed| listed == name);
-            let class = if is_elementwise { Class::Elementwise } else { Class::Other };
+            let class = if elementwise.contains(&name) { Class::Elementwise } else { Class::Other };
             function.op.get_or_init(|| Op::unlisted(name, class));
         }
     }

@@ -72,15 +72,13 @@ fn has_channels_last(x: &Tensor) -> bool {
 
 /// Whether it is known how PyTorch lays out a new result of this operation.
 pub fn is_order_known(op: &Op, inputs: &[&Tensor]) -> bool {
-    if inputs.iter().all(|input| input.is_surely_row_major()) {
-        return true;
-    }
-    let are_known = !inputs.iter().any(|input| input.order_is_guessed());
+    let are_known = || !inputs.iter().any(|input| input.order_is_guessed());
+    let are_row_major = || inputs.iter().all(|input| input.is_surely_row_major());
     match op.order_in_torch {
-        ResultOrder::OfOperands => are_known,
+        ResultOrder::OfOperands => are_known(),
         ResultOrder::RowMajor => true,
-        ResultOrder::OfPictures => are_known && has_channels_last(inputs[0]),
-        ResultOrder::NotKnown => false,
+        ResultOrder::OfPictures => are_row_major() || (are_known() && has_channels_last(inputs[0])),
+        ResultOrder::NotKnown => are_row_major(),
     }
 }
 

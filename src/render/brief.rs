@@ -1,11 +1,7 @@
 //! A diagnostic on one line, for editors and CI.
 
-use super::escaped;
-use crate::error::{Error, abridged};
-
-fn message(diagnostic: &Error) -> String {
-    abridged(&diagnostic.message, 2000).to_string()
-}
+use super::{escaped, message};
+use crate::error::Error;
 
 pub fn short_line(diagnostic: &Error) -> String {
     let place = diagnostic.primary().map(|span| format!("{}:{}:{}: ", span.source.name, span.line(), span.column()));

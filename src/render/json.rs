@@ -71,7 +71,7 @@ fn diagnostic(event: &str, error: &Error) -> Json {
         .collect();
     let labels: Vec<_> = error.labels.iter().map(label).collect();
     json!({
-        "event": event, "code": error.code.text(), "message": abridged(&error.message, 2000), "help": error.help,
+        "event": event, "code": error.code.text(), "message": super::message(error), "help": error.help,
         "labels": labels, "fixes": fixes,
     })
 }

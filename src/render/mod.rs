@@ -45,6 +45,11 @@ impl Style {
     }
 }
 
+/// A diagnostic's message, cut to the length that every format shows.
+fn message(diagnostic: &crate::error::Error) -> String {
+    crate::error::abridged(&diagnostic.message, 2000)
+}
+
 /// Text that cannot steer a terminal: control characters are spelt out, and so are those that reorder a line.
 pub fn escaped(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());

@@ -50,7 +50,7 @@ impl Diagnostic for Report {
 pub fn report(error: &Error, is_warning: bool, style: Style) -> String {
     let report = Report {
         code: error.code,
-        message: escaped(&abridged(&error.message, 2000)),
+        message: escaped(&super::message(error)),
         severity: if is_warning { Severity::Warning } else { Severity::Error },
         excerpt: Excerpt::new(&error.labels, if is_warning { "happens here" } else { "fails here" }, style),
     };

@@ -60,10 +60,10 @@ fn leak<T>(value: T) -> &'static T {
 }
 
 pub fn parse(source: &'static Source) -> Parsed<&'static ast::Program> {
-    with_stack(|| statement::program_of(source, lines::split(source)?, |_| ()))
+    parse_part(source.span(0, source.text.len()))
 }
 
-/// For code inside a comment.
+/// Parses some of a source, such as the code inside a comment.
 pub fn parse_part(part: Span) -> Parsed<&'static ast::Program> {
     with_stack(|| statement::program_of(part.source, lines::split_part(part)?, |_| ()))
 }
