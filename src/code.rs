@@ -49,7 +49,7 @@ codes! {
     }
     Type "type" {
         TypeAnnotation "annotation", TypeArgument "argument", TypeArguments "arguments", TypeAttribute "attribute",
-        TypeCall "call", TypeCast "cast", TypeClass "class", TypeDtype "dtype", TypeFormat "format",
+        TypeCall "call", TypeCast "cast", TypeClass "class", TypeDevice "device", TypeDtype "dtype", TypeFormat "format",
         TypeImmutable "immutable", TypeIndex "index", TypeIterate "iterate", TypeKey "key", TypeLength "length",
         TypeOperands "operands", TypeRaise "raise", TypeResult "result",
     }
@@ -86,6 +86,8 @@ codes! {
         LintAxisMismatch "axis_mismatch", LintEinsumLabel "einsum_label", LintEmptyMean "empty_mean",
         LintIndexMovesAxis "index_moves_axis", LintLostAxis "lost_axis", LintMixedSamples "mixed_samples",
         LintOuterBroadcast "outer_broadcast", LintScramble "scramble", LintUnitAxis "unit_axis",
+        LintMaskGrows "mask_grows", LintBatchAsSequence "batch_as_sequence", LintSoftmaxAxis "softmax_axis",
+        LintDoubleSoftmax "double_softmax", LintUnregistered "unregistered",
     }
     Check "check" {
         CheckSkipped "skipped",

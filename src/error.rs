@@ -34,6 +34,8 @@ pub struct Diagnostic {
     pub class: Option<Native>,
     /// The value that Python's exception holds in place of a message, such as the key that is missing.
     pub argument: Option<std::rc::Rc<dyn std::any::Any>>,
+    /// Whether it is about a file or a package that is not there, or a value that only tsr cannot hold.
+    pub is_absence: bool,
     /// A word that is not known, and the nearest that is.
     pub misspelt: Option<(String, String)>,
     /// Fixes that have not been tried, and are never shown.
@@ -142,6 +144,7 @@ impl Error {
             exception: None,
             class: None,
             argument: None,
+            is_absence: false,
             misspelt: None,
             proposals: Vec::new(),
             fixes: Vec::new(),
@@ -181,6 +184,18 @@ impl Error {
 
     pub fn with_argument(mut self, argument: impl std::any::Any) -> Self {
         self.argument = Some(std::rc::Rc::new(argument));
+        self
+    }
+
+    /// Marks it as the absence of a file, if it is one. Python's programs may have the file where they run.
+    pub fn if_absent(mut self) -> Self {
+        self.is_absence |= self.code == Code::FileRead && self.class == Some(Native::FileNotFoundError);
+        self
+    }
+
+    /// Says when it happens.
+    pub fn with_remark(mut self, remark: &str) -> Self {
+        self.message = format!("{}, {remark}", self.message);
         self
     }
 

@@ -24,13 +24,15 @@ pub struct Merge {
     pub relation: Relation,
     /// Whether it has made anything less known. A loop has settled once a pass does not.
     pub has_lost: Cell<bool>,
+    /// How many items of containers it has gone through.
+    pub weight: Cell<u64>,
     /// The results for pairs of objects, by their ids, since objects may be shared and contain themselves.
     pub pairs: RefCell<FxHashMap<(u64, u64), Box<dyn Any>>>,
 }
 
 impl Merge {
     pub fn new(relation: Relation) -> Self {
-        Self { relation, has_lost: Cell::new(false), pairs: RefCell::default() }
+        Self { relation, has_lost: Cell::new(false), weight: Cell::new(0), pairs: RefCell::default() }
     }
 
     pub fn either() -> Self {

@@ -28,11 +28,15 @@ pub enum Class {
     Index,
     /// It compares an input with a target, which should have one shape.
     Loss,
+    /// It compares scores for classes with their labels.
+    Classification,
+    /// It is what a layer does to its input, and so says much of that.
+    Layer,
     /// It scales up the sides of a picture.
     Enlargement,
     /// It counts, so its result is meant to be broadcast and regrouped.
     Range,
-    /// It gives the same elements in another dialect.
+    /// It gives the same elements in another dialect, or on another device.
     Crossing,
     Other,
 }

@@ -3,7 +3,7 @@
 use super::output::Output;
 use crate::error::{Result, abridged, count};
 use crate::eval::{Event, Sink};
-use crate::formats::{self, Contents, Depth, Loaded};
+use crate::formats::{self, Contents, Depth, Loaded, checkpoint::Tree};
 use crate::limits::byte_size;
 use crate::render::{escaped, table};
 use crate::shape::Axis;
@@ -37,7 +37,10 @@ pub fn at_argument(diagnostic: crate::error::Error, path: &Path) -> crate::error
 fn describe(output: &Output, path: &Path, loaded: Loaded, is_json: bool) -> Result<()> {
     let file = path.to_string_lossy();
     let tensors = match loaded.contents {
-        Contents::One(tensor) => vec![(path.file_stem().unwrap_or_default().to_string_lossy().into(), tensor)],
+        Contents::One(tensor) | Contents::Nested(Tree::Tensor(tensor)) => {
+            vec![(path.file_stem().unwrap_or_default().to_string_lossy().into(), tensor)]
+        }
+        Contents::Nested(tree) => tree.named(""),
         Contents::Many(named) => named,
     };
     if is_json {

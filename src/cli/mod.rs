@@ -1,26 +1,33 @@
 //! The command line and the REPL.
 
+mod batch;
+mod check;
+mod coverage;
 mod import;
 mod info;
 mod options;
 mod output;
+mod project;
 mod repl;
-mod summary;
 mod tracer;
 mod transcript;
+mod verdict;
 mod watch;
+mod workers;
 
 use crate::error::{Error, Result};
-use crate::eval::{Event, Interp, Launch, Mode, Registry, Sink, signature};
+use crate::eval::{Event, Interp, Launch, Mode, Registry, Sink};
 use crate::explain::Explainer;
 use crate::formats::onnx;
 use crate::import::{Disk, Files};
-use crate::render::{escaped, type_text};
 use crate::syntax::Source;
+use crate::tensor::Device;
+use batch::Batch;
 use options::{Command, Options};
 use output::Output;
+use project::Project;
 use std::{path::Path, process::ExitCode, rc::Rc};
-use tracer::Tracer;
+use workers::Job;
 
 const WRONG_USAGE: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -61,6 +68,7 @@ struct Session {
     options: Options,
     registry: Rc<Registry>,
     files: Rc<Disk>,
+    project: Project,
     output: Rc<Output>,
 }
 
@@ -70,62 +78,93 @@ pub fn main() -> ExitCode {
     options.max_memory.into_iter().for_each(crate::limits::set_memory_cap);
     crate::spare::take_over_large_blocks();
     options.threads.into_iter().for_each(|count| crate::kernels::limit_threads(count.get()));
-    let session = Session {
-        output: Rc::new(Output::new(&options)),
-        registry: Rc::new(crate::library::registry()),
-        files: Rc::default(),
-        options,
-    };
-    let status = match session
-        .options
-        .files()
-        .iter()
-        .map(|path| Script::read(&session.files, path))
-        .collect::<std::result::Result<Vec<_>, _>>()
-    {
-        Ok(scripts) => session.run(&scripts).map_or(INTERRUPTED, |()| session.output.status()),
+    let job = Job::own();
+    let output = Rc::new(Output::new(&options, job.as_ref()));
+    let script = job.as_ref().map(|job| &job.file).or(options.files().first());
+    let folder = script.map(|path| if path.is_dir() { path.clone() } else { path.with_file_name("") });
+    let outcome = Project::around(&folder.unwrap_or_default()).and_then(|project| {
+        let (registry, files) = (Rc::new(crate::library::registry()), Rc::default());
+        Session { options, registry, files, project, output: output.clone() }.start(job.as_ref())
+    });
+    let status = match outcome {
+        Ok(outcome) => outcome.map_or(INTERRUPTED, |()| output.status()),
         Err(message) => {
-            session.output.note(&format!("tsr: {message}"));
+            output.note(&format!("tsr: {message}"));
+            if job.is_some() {
+                output.send(&workers::Answer { pieces: output.take_pieces(), has_failed: true, ..Default::default() });
+            }
             WRONG_USAGE
         }
     };
-    session.output.flush();
+    output.flush();
     status.into()
 }
 
 impl Session {
-    fn interp(&self, mode: Mode, sink: Rc<dyn Sink>) -> Interp {
-        let Options { sizes, arguments, code, .. } = &self.options;
+    fn launch(&self, mode: Mode) -> Launch {
+        let Options { sizes, arguments, code, device, .. } = &self.options;
         // A run heeds no comments, as Python would not.
-        let launch = Launch {
+        Launch {
             sizes: sizes.clone(),
             arguments: arguments.clone().or((mode == Mode::Run).then(Vec::new)),
             follows_checks: mode == Mode::Check && code.is_none(),
-        };
-        Interp::new(mode, self.registry.clone(), self.files.clone(), &launch, Rc::new(Explainer::new(sink, &launch)))
+            device: device.map(|device| match device {
+                options::Device::Cpu => Device::Cpu,
+                options::Device::Cuda => Device::Cuda(0),
+                options::Device::Mps => Device::Mps,
+            }),
+            import_folders: self.project.import_folders(),
+            allowed: self.project.allowed.clone(),
+            covers: self.options.coverage() != (false, None),
+        }
     }
 
-    fn run(&self, scripts: &[Script]) -> Result<()> {
+    fn interp(&self, mode: Mode, sink: Rc<dyn Sink>) -> Interp {
+        self.interp_with(mode, &self.launch(mode), sink)
+    }
+
+    fn interp_with(&self, mode: Mode, launch: &Launch, sink: Rc<dyn Sink>) -> Interp {
+        Interp::new(mode, self.registry.clone(), self.files.clone(), launch, Rc::new(Explainer::new(sink, launch)))
+    }
+
+    /// The outer error says why the command cannot begin.
+    fn start(&self, job: Option<&Job>) -> std::result::Result<Result<()>, String> {
+        let (paths, is_check) = (self.options.files(), matches!(self.options.command, Some(Command::Check { .. })));
+        let files = paths.iter().filter(|path| job.is_none() && !(is_check && path.is_dir()));
+        let scripts = files.map(|path| Script::read(&self.files, path)).collect::<std::result::Result<Vec<_>, _>>()?;
         // Without a handler, Ctrl-C still ends the process.
         let _ = crate::limits::catch_ctrl_c(INTERRUPTED.into());
-        match self.options.command {
+        // A worker could not read this process's input.
+        let is_batch =
+            is_check && (paths.len() > 1 || scripts.len() < paths.len()) && paths.iter().all(|path| path != "-");
+        Ok(match self.options.command {
+            _ if let Some(job) = job => self.answer(job).map(|answer| self.output.send(&answer)),
             Some(Command::Completions { shell }) => self.output.emit(Event::Print(&Options::completions(shell))),
             Some(Command::Check { watch: true, .. }) => watch::run(self),
-            Some(Command::Check { .. } | Command::Trace { .. }) if scripts.is_empty() => self.check(None),
+            Some(Command::Check { .. }) if is_batch => self.check_batch(&Batch::of(paths)?).map(drop),
+            Some(Command::Check { .. } | Command::Trace { .. }) if scripts.is_empty() => self.check_alone(None),
             Some(Command::Check { .. } | Command::Trace { .. }) => {
-                scripts.iter().try_for_each(|script| self.check(Some(script)))
+                scripts.iter().try_for_each(|script| self.check_alone(Some(script)))
             }
-            Some(Command::Run { .. }) | None => self.execute(scripts),
+            Some(Command::Run { .. }) | None => self.execute(&scripts),
             Some(Command::Info { ref files }) => info::run(&self.output, files, self.options.json),
             Some(Command::Import { ref model, ref output }) => import::run(self, model, output.as_deref()),
-        }
+        })
+    }
+
+    fn check_alone(&self, script: Option<&Script>) -> Result<()> {
+        let verdict = self.check(script)?;
+        let text = verdict.text();
+        self.report_coverage(&[verdict.name.into()], verdict.functions);
+        self.output.conclude(&text);
+        Ok(())
     }
 
     fn execute(&self, scripts: &[Script]) -> Result<()> {
         let is_unused = self.options.code.is_none() && !self.options.interactive;
         if let Some(model) = scripts.first().filter(|script| is_unused && script.is_model()) {
             self.output.note("note: without inputs a model is only checked; `-e 'model(…)'` runs it");
-            return self.check(Some(model));
+            return self.check_alone(Some(model));
         }
         let interp = Rc::new(self.interp(Mode::Run, self.output.clone()));
         let result = self.run_program(&interp, scripts.first());
@@ -137,7 +176,7 @@ impl Session {
         if self.output.has_exited.get() {
             self.output.note("note: the program exits early, so the rest of its top level was not checked");
         }
-        self.note_unused_sizes(&interp);
+        self.unused_sizes(&interp).iter().for_each(|note| self.output.note(note));
         // The process is about to end, and freeing its values one by one would only delay that.
         std::mem::forget(interp);
         result
@@ -156,42 +195,10 @@ impl Session {
         Script { name: "<code>".into(), bytes: code.as_encoded_bytes().into() }.run(interp, 1, true)
     }
 
-    fn check(&self, script: Option<&Script>) -> Result<()> {
-        self.output.has_exited.set(false);
-        let tracer = match self.options.command {
-            Some(Command::Trace { annotate, .. }) => Some(Rc::new(Tracer::new(self.output.clone(), annotate))),
-            _ => None,
-        };
-        let mut interp =
-            self.interp(Mode::Check, tracer.clone().map_or(self.output.clone(), |tracer| tracer as Rc<dyn Sink>));
-        interp.traces = tracer.is_some();
-        let interp = Rc::new(interp);
-        let before = (self.output.errors.get(), self.output.warnings.get());
-        self.run_program(&interp, script)?;
-        // A model has no line that could show its result.
-        let shows_result = tracer.is_none() && script.is_some_and(Script::is_model);
-        interp.check_uncalled_with(|function, result| {
-            if let Some(call) =
-                signature(&interp, function).filter(|_| shows_result && self.output.errors.get() == before.0)
-            {
-                self.output.show(&escaped(&format!("{call} -> {}", type_text(result))));
-            }
-        })?;
-        tracer.iter().for_each(|tracer| tracer.finish());
-        let found = (self.output.errors.get() - before.0, self.output.warnings.get() - before.1);
-        self.output.note(&summary::summary(
-            script.map_or("<code>", |script| &script.name),
-            found,
-            &interp.coverage.borrow(),
-        ));
-        self.note_unused_sizes(&interp);
-        Ok(())
-    }
-
-    fn note_unused_sizes(&self, interp: &Interp) {
-        for (name, _) in interp.sizes.iter().filter(|(_, (_, used))| !used.get() && self.output.errors.get() == 0) {
-            self.output
-                .note(&format!("note: `--dim {name}` changed nothing, because the program declares no dim `{name}`"));
-        }
+    fn unused_sizes(&self, interp: &Interp) -> Vec<String> {
+        let is_unused = |name: &&String| !interp.sizes_used.borrow().contains(&crate::syntax::Symbol::new(name));
+        let names = self.options.sizes.iter().map(|(name, _)| name).filter(|_| self.output.errors.get() == 0);
+        let note = |name| format!("note: `--dim {name}` changed nothing, because the program declares no dim `{name}`");
+        names.filter(is_unused).map(note).collect()
     }
 }

@@ -7,7 +7,8 @@ const EXAMPLES: &str = "Examples:
   tsr                                 open the REPL
   tsr model.py                        run a script
   tsr -e 'ones((2, 3)).T'             run one line
-  tsr check model.py                  follow its shapes, without data
+  tsr check                           follow the shapes of this folder, without data
+  tsr check model.py                  the same, for one script
   tsr check model.py --dim batch=8    the same, at one size
   tsr check train.py -- --width 64    the same, with arguments for the script
   tsr check --watch model.py          the same, again whenever it is saved
@@ -40,6 +41,9 @@ pub struct Options {
     /// Give a dim a size
     #[arg(long = "dim", value_name = "NAME=SIZE", global = true, value_parser = named_size)]
     pub sizes: Vec<(String, i64)>,
+    /// Follow the program as on a machine with this device
+    #[arg(long, global = true)]
+    pub device: Option<Device>,
     /// Make the exit status 1 if there is a warning
     #[arg(long, global = true)]
     pub deny_warnings: bool,
@@ -64,6 +68,13 @@ pub enum Format {
     Github,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Device {
+    Cpu,
+    Cuda,
+    Mps,
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a script, and stop at its first error
@@ -73,11 +84,18 @@ pub enum Command {
     },
     /// Follow shapes without data, and report every independent error
     Check {
-        #[arg(value_name = "FILE", required_unless_present = "code")]
+        /// Scripts, or folders of them [default: the current folder]
+        #[arg(value_name = "PATH")]
         files: Vec<PathBuf>,
         /// Check again whenever a script, or one that it imports, changes
-        #[arg(long, requires = "files")]
+        #[arg(long)]
         watch: bool,
+        /// List each function that uses tensors, with the types that it took and gave
+        #[arg(long)]
+        coverage: bool,
+        /// Make the exit status 1 if a smaller share of those was followed on known shapes
+        #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+        min_coverage: Option<f64>,
     },
     /// Check, and list every step with its type, floating-point operations and bytes
     Trace {
@@ -115,7 +133,7 @@ impl Options {
                 let message = format!("there is no command or file `{}`; did you mean `{name}`?", first.display());
                 command.error(ErrorKind::InvalidSubcommand, message).exit()
             }
-            None => Self::with_script_arguments().unwrap_or_else(Self::parse).all_used(),
+            None => Self::with_script_arguments().unwrap_or_else(Self::parse).all_used().with_default_folder(),
         }
     }
 
@@ -128,11 +146,31 @@ impl Options {
         Some(Self { arguments: Some(arguments), ..options })
     }
 
+    fn with_default_folder(mut self) -> Self {
+        if let (Some(Command::Check { files, .. }), None) = (&mut self.command, &self.code)
+            && files.is_empty()
+        {
+            files.push(".".into());
+        }
+        self
+    }
+
+    /// Whether to list the functions, and the least share of them that must be known.
+    pub fn coverage(&self) -> (bool, Option<f64>) {
+        match self.command {
+            Some(Command::Check { coverage, min_coverage, .. }) => (coverage, min_coverage),
+            _ => (false, None),
+        }
+    }
+
     /// Ends the process if the command would ignore an option.
     fn all_used(self) -> Self {
         let unused = match self.command {
             None | Some(Command::Run { .. }) => return self,
             _ if self.interactive => "`-i` opens the REPL only after a run",
+            Some(Command::Check { watch: true, ref files, .. }) if files.is_empty() && self.code.is_some() => {
+                "`--watch` needs a file to watch"
+            }
             Some(Command::Check { .. } | Command::Trace { .. }) => return self,
             _ if self.code.is_some() => "`-e` goes only with `run`, `check` and `trace`",
             _ => return self,
@@ -161,6 +199,11 @@ fn named_size(text: &str) -> Result<(String, i64), &'static str> {
         text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write it as in batch=8")?;
     let size = size.trim().replace('_', "").parse().ok().filter(|size| *size >= 0);
     Ok((name.trim().into(), size.ok_or("a size is a whole number from 0 up")?))
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let share = text.trim().trim_end_matches('%').parse().ok();
+    share.filter(|share| (0.0..=100.0).contains(share)).ok_or("write a number from 0 to 100")
 }
 
 fn byte_count(text: &str) -> Result<usize, &'static str> {

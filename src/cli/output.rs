@@ -1,35 +1,80 @@
 //! Where events go: values to standard output, and diagnostics to standard error.
 
 use super::{
-    options::{Format, Options},
+    check::place_of,
+    options::{Command, Format, Options},
     transcript::Transcript,
+    workers::{Answer, Job},
 };
-use crate::error::{Error, Result};
+use crate::code::Code;
+use crate::error::{Error, Result, joined};
 use crate::eval::{Event, Sink};
 use crate::explain::Row;
 use crate::render::{
     Style, escaped, event_json, fitted_table, github_line, picture_text, report, short_line, step_json, trace_table,
     value_text,
 };
+use crate::shape::Requirement;
 use crate::value::Value;
 use clap::ColorChoice;
+use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+/// What a stream leads to.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Screen {
+    is_terminal: bool,
+    width: usize,
+}
+
+impl Screen {
+    fn of(stream: impl IsTerminal) -> Self {
+        let is_terminal = stream.is_terminal();
+        let width = is_terminal.then(terminal_size::terminal_size).flatten().map_or(80, |size| size.0.0.into());
+        Self { is_terminal, width }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Level {
+    Error,
+    Warning,
+    /// The text is only the name of a module that tsr lacks. All those share one note.
+    Lacking,
+    Requirement,
+}
+
+/// Some output. A worker keeps it for its parent.
+#[derive(Serialize, Deserialize)]
+pub struct Piece {
+    text: String,
+    is_aside: bool,
+    /// With the place that tells it from others.
+    pub finding: Option<(String, Level)>,
+}
+
 pub struct Output {
+    /// Standard output, and standard error.
+    pub screens: [Screen; 2],
+    /// Set in a worker.
+    kept: Option<RefCell<Vec<Piece>>>,
+    shows_values: bool,
+    is_check: bool,
+    lacking: RefCell<Vec<String>>,
     json: bool,
     format: Format,
     denies_warnings: bool,
     color: ColorChoice,
     stdout: RefCell<BufWriter<Stdout>>,
-    is_terminal: bool,
     /// Whether a person is typing, who likes to see what an assignment gave.
     pub is_prompting: Cell<bool>,
     /// Whether the running program has called `exit`.
     pub has_exited: Cell<bool>,
     /// Whether any program has told `exit` that it failed.
-    has_failed: Cell<bool>,
+    pub has_failed: Cell<bool>,
     pub transcript: RefCell<Transcript>,
     /// The time that showing values has taken, which `:time` leaves out.
     pub showing: Cell<Duration>,
@@ -38,14 +83,18 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(options: &Options) -> Self {
+    pub fn new(options: &Options, job: Option<&Job>) -> Self {
         Self {
+            screens: job.map_or_else(|| [Screen::of(io::stdout()), Screen::of(io::stderr())], |job| job.screens),
+            kept: job.map(|_| RefCell::default()),
+            shows_values: job.is_none_or(|job| !job.is_in_folder),
+            is_check: matches!(options.command, Some(Command::Check { .. })),
+            lacking: RefCell::default(),
             json: options.json,
             format: options.format,
             denies_warnings: options.deny_warnings,
             color: options.color,
             stdout: RefCell::new(BufWriter::new(io::stdout())),
-            is_terminal: io::stdout().is_terminal(),
             is_prompting: Cell::new(false),
             has_exited: Cell::new(false),
             has_failed: Cell::new(false),
@@ -60,9 +109,17 @@ impl Output {
         (self.errors.get() > 0 || self.has_failed.get() || (self.denies_warnings && self.warnings.get() > 0)).into()
     }
 
-    fn style_of(&self, is_terminal: bool) -> Style {
+    /// The errors and the warnings so far.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.errors.get(), self.warnings.get())
+    }
+
+    fn style_of(&self, stream: usize) -> Style {
+        // A terminal may have been resized.
+        let fresh = || if stream == 0 { Screen::of(io::stdout()) } else { Screen::of(io::stderr()) };
+        let is_fixed = self.kept.is_some() || !self.screens[stream].is_terminal;
+        let Screen { is_terminal, width } = if is_fixed { self.screens[stream] } else { fresh() };
         let is_wanted = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let width = is_terminal.then(terminal_size::terminal_size).flatten().map_or(80, |size| size.0.0.into());
         Style {
             color: self.color == ColorChoice::Always || (self.color == ColorChoice::Auto && is_wanted),
             width,
@@ -71,12 +128,60 @@ impl Output {
     }
 
     pub fn style(&self) -> Style {
-        self.style_of(self.is_terminal)
+        self.style_of(0)
+    }
+
+    fn is_terminal(&self) -> bool {
+        self.screens[0].is_terminal
+    }
+
+    /// Counts it, and writes it or keeps it.
+    pub fn replay(&self, piece: Piece) {
+        let level = piece.finding.as_ref().map(|(_, level)| *level);
+        match level {
+            Some(Level::Error) => self.errors.update(|errors| errors + 1),
+            Some(Level::Warning | Level::Lacking) => self.warnings.update(|warnings| warnings + 1),
+            Some(Level::Requirement) | None => {}
+        }
+        match &self.kept {
+            Some(kept) => kept.borrow_mut().push(piece),
+            None if level == Some(Level::Lacking) => self.lacking.borrow_mut().push(piece.text),
+            None if piece.is_aside => {
+                self.flush();
+                // There is nowhere left to say that this failed.
+                let _ = io::stderr().write_all(piece.text.as_bytes());
+            }
+            None => self.write(|stdout| stdout.write_all(piece.text.as_bytes())),
+        }
+    }
+
+    fn put(&self, text: String, is_aside: bool) {
+        self.replay(Piece { text, is_aside, finding: None });
+    }
+
+    pub fn take_pieces(&self) -> Vec<Piece> {
+        self.kept.as_ref().map(RefCell::take).unwrap_or_default()
+    }
+
+    /// A worker's one write.
+    pub fn send(&self, answer: &Answer) {
+        self.write(|stdout| Ok(serde_json::to_writer(stdout, answer)?));
+    }
+
+    /// Ends a check with its verdict, after one note on the modules that tsr lacks.
+    pub fn conclude(&self, verdict: &str) {
+        let lacking = self.lacking.take();
+        if !lacking.is_empty() {
+            let note =
+                format!("check::skipped: tsr does not have {}, so what comes from there is unknown", joined(lacking));
+            self.note(&textwrap::fill(&note, textwrap::Options::new(self.style_of(1).width).subsequent_indent("  ")));
+        }
+        self.note(verdict);
     }
 
     fn write(&self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) {
         let mut stdout = self.stdout.borrow_mut();
-        match write(&mut stdout).and_then(|()| if self.is_terminal { stdout.flush() } else { Ok(()) }) {
+        match write(&mut stdout).and_then(|()| if self.is_terminal() { stdout.flush() } else { Ok(()) }) {
             Ok(()) => {}
             Err(why) if why.kind() == io::ErrorKind::BrokenPipe => std::process::exit(self.status().into()),
             Err(why) => {
@@ -92,16 +197,16 @@ impl Output {
 
     /// Text for people. With `--json` it goes to standard error.
     pub fn show(&self, text: &str) {
-        if self.json { self.diagnose(text) } else { self.write(|stdout| writeln!(stdout, "{text}")) }
+        self.put(format!("{text}\n"), self.json);
     }
 
     pub fn show_json(&self, event: &serde_json::Value) {
-        self.write(|stdout| writeln!(stdout, "{event}"));
+        self.put(format!("{event}\n"), false);
     }
 
     pub fn show_steps(&self, rows: &[Row]) {
         match self.json {
-            true => rows.iter().for_each(|row| self.write(|stdout| writeln!(stdout, "{}", step_json(row)))),
+            true => rows.iter().for_each(|row| self.show_json(&step_json(row))),
             false => self.show(&trace_table(rows, self.style())),
         }
     }
@@ -113,36 +218,42 @@ impl Output {
 
     /// Empties the screen, if there is one.
     pub fn clear(&self) {
-        if self.is_terminal && !self.json {
+        if self.is_terminal() && !self.json {
             self.write(|stdout| write!(stdout, "\x1b[H\x1b[2J"));
         }
     }
 
     /// A script, which stays as it is in a file or a pipe.
     pub fn show_source(&self, text: &str) {
-        if self.is_terminal { self.show(&escaped(text)) } else { self.show(text) }
+        if self.is_terminal() { self.show(&escaped(text)) } else { self.show(text) }
     }
 
     pub fn note(&self, text: &str) {
-        self.diagnose(&escaped(text));
+        self.put(format!("{}\n", escaped(text)), true);
     }
 
-    fn report(&self, diagnostic: &Error, is_warning: bool) {
-        match self.format {
-            Format::Full => self.diagnose(&report(diagnostic, is_warning, self.style_of(io::stderr().is_terminal()))),
-            Format::Short => self.diagnose(&short_line(diagnostic)),
-            Format::Github => self.show(&github_line(diagnostic, is_warning)),
-        }
+    fn report(&self, event: &Event, finding: &Error, level: Level) -> Result<()> {
+        let is_warning = level == Level::Warning;
+        let module = finding.argument.as_ref().and_then(|name| name.downcast_ref::<Rc<str>>());
+        let module = module.filter(|_| finding.code == Code::CheckSkipped);
+        let (text, is_aside, level) = match (self.format, module) {
+            _ if self.json => (format!("{}\n", event_json(event)?.unwrap_or_default()), false, level),
+            (Format::Full, Some(module)) if self.is_check => (format!("`{module}`"), true, Level::Lacking),
+            (Format::Full, _) => (report(finding, is_warning, self.style_of(1)) + "\n", true, level),
+            (Format::Short, _) => (short_line(finding) + "\n", true, level),
+            (Format::Github, _) => (github_line(finding, is_warning) + "\n", false, level),
+        };
+        let place = module.map_or_else(|| place_of(finding), ToString::to_string);
+        self.replay(Piece { text, is_aside, finding: Some((place, level)) });
+        Ok(())
     }
 
-    fn diagnose(&self, text: &str) {
-        self.write_aside(&format!("{text}\n"));
-    }
-
-    fn write_aside(&self, text: &str) {
-        self.flush();
-        // There is nowhere left to say that this failed.
-        let _ = io::stderr().write_all(text.as_bytes());
+    fn require(&self, event: &Event, requirement: &Requirement) -> Result<()> {
+        let place = requirement.span.map_or(String::new(), |span| format!("  ({}:{})", span.source.name, span.line()));
+        let line = escaped(&format!("requires {}{place}\n", requirement.text));
+        let text = if self.json { format!("{}\n", event_json(event)?.unwrap_or_default()) } else { line.clone() };
+        self.replay(Piece { text, is_aside: !self.json, finding: Some((line, Level::Requirement)) });
+        Ok(())
     }
 }
 
@@ -150,9 +261,11 @@ impl Sink for Output {
     fn emit(&self, event: Event) -> Result<()> {
         self.transcript.borrow_mut().note(&event);
         match event {
-            Event::Error(_) => self.errors.set(self.errors.get() + 1),
-            Event::Warning(_) => self.warnings.set(self.warnings.get() + 1),
-            Event::Aside(text) => self.write_aside(text),
+            Event::Error(error) => return self.report(&event, error, Level::Error),
+            Event::Warning(warning) => return self.report(&event, warning, Level::Warning),
+            Event::Requires(requirement) => return self.require(&event, requirement),
+            Event::Value(..) | Event::Table { .. } | Event::Picture(_) if !self.shows_values => return Ok(()),
+            Event::Aside(text) => self.put(text.into(), true),
             Event::Exit(status) => {
                 let is_failure = !matches!(status, "" | "0" | "None" | "False");
                 self.has_exited.set(true);
@@ -164,7 +277,7 @@ impl Sink for Output {
             _ => {}
         }
         if self.json {
-            event_json(&event)?.into_iter().for_each(|json| self.write(|stdout| writeln!(stdout, "{json}")));
+            event_json(&event)?.into_iter().for_each(|json| self.show_json(&json));
             return Ok(());
         }
         match event {
@@ -181,19 +294,15 @@ impl Sink for Output {
             | Event::Abandoned
             | Event::Exit(_)
             | Event::Aside(_)
+            | Event::Error(_)
+            | Event::Warning(_)
+            | Event::Requires(_)
             | Event::Step { .. } => {}
             Event::Table { title, header, rows } => {
                 self.show(&format!("{}\n{}", escaped(title), fitted_table(header, rows.to_vec(), self.style())))
             }
             Event::Picture(tensor) => self.show(&picture_text(tensor, self.style())?),
-            Event::Print(text) => self.write(|stdout| stdout.write_all(text.as_bytes())),
-            Event::Error(error) => self.report(error, false),
-            Event::Warning(warning) => self.report(warning, true),
-            Event::Requires(requirement) => {
-                let place =
-                    requirement.span.map_or(String::new(), |span| format!("  ({}:{})", span.source.name, span.line()));
-                self.note(&format!("requires {}{place}", requirement.text));
-            }
+            Event::Print(text) => self.put(text.into(), false),
         }
         Ok(())
     }

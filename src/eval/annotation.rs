@@ -2,14 +2,13 @@
 
 use super::Interp;
 use super::frame::Frame;
-use super::uncertain::Path;
 use crate::code::Code;
 use crate::dialect::Dialect;
 use crate::error::{Result, Role, count, error, fail};
 use crate::kernels::{DType, Kind};
 use crate::object::Arg;
 use crate::ops::create::require_sizes;
-use crate::shape::{Axes, Axis, Dim, clear_here, require, set_here};
+use crate::shape::{Axes, Axis, Dim, require, set_here};
 use crate::syntax::{Name, Symbol, ast::*};
 use crate::tensor::Tensor;
 use crate::value::Value;
@@ -32,7 +31,8 @@ fn allowed(class: Symbol) -> Vec<DType> {
 impl Interp {
     /// The dim of this name: free, unless `--dim` or `size` gives it a size.
     fn dim_named(&self, name: Symbol, size: Option<Dim>) -> Value {
-        let given = self.sizes.get(&name).inspect(|given| given.1.set(true)).map(|given| Dim::Int(given.0));
+        let given = self.launch.sizes.iter().rfind(|given| given.0 == name.text()).map(|given| Dim::Int(given.1));
+        self.sizes_used.borrow_mut().insert(name);
         match given.or(size).unwrap_or_else(|| Dim::free(name)) {
             Dim::Int(size) => Value::Int(Some(Name::declared(name)), size.into()),
             size => (&Axis::given(size, Some(Name::declared(name))).with(|axis| axis.origin = None)).into(),
@@ -83,6 +83,7 @@ impl Interp {
         let dialect = if self.main.imported.read().torch { Dialect::Torch } else { Dialect::NumPy };
         let mut tensor =
             Tensor::without_data(dtype, axes).map_err(|error| self.locate(error, site, &[]))?.with_dialect(dialect);
+        tensor.place(crate::tensor::Device::Open);
         self.observe(&crate::ops::create::TYPE, site, &[], &Default::default(), &mut tensor)?;
         Ok(tensor.into())
     }
@@ -189,6 +190,10 @@ impl Interp {
 
     pub(super) fn check_assigned(&self, annotation: &Annotation, value: Arg, frame: &mut Frame) -> Result<Value> {
         frame.labels.retain(|_| !self.calls.borrow().is_empty());
+        let is_whole = !annotation.axes.iter().any(|axis| matches!(axis, AxisPattern::Run));
+        if value.value.is_opaque() && is_whole && self.mode == super::Mode::Check {
+            return self.tensor_of(annotation, frame);
+        }
         // Names that a failed check leaves open must not be reported as undefined later.
         self.check_at(annotation, value, "this", frame)
             .inspect_err(|_| leave_open(annotation, frame))
@@ -231,53 +236,6 @@ impl Interp {
     ) -> Result<Value> {
         let Some(annotation) = &def.returns else { return Ok(value) };
         self.check_at(annotation, Arg::new(value, node), &format!("the result of `{}`", def.name), frame)
-    }
-
-    /// Checks each function that nothing called on its annotations, if they give all its arguments.
-    pub fn check_uncalled(&self) -> Result<()> {
-        self.check_uncalled_with(|_, _| ())
-    }
-
-    /// `returned` gets each of those functions, with its result.
-    pub fn check_uncalled_with(&self, returned: impl Fn(&Value, &Value)) -> Result<()> {
-        for (_, value) in self.main.variables() {
-            let Value::Function(function) = &value else { continue };
-            if !std::rc::Rc::ptr_eq(&function.globals, &self.main) {
-                continue;
-            }
-            let (def, mut frame) = (function.def, function.frame());
-            let is_whole =
-                |annotation: &&Annotation| !annotation.axes.iter().any(|axis| matches!(axis, AxisPattern::Run));
-            let given = || {
-                def.parameters
-                    .iter()
-                    .map(|parameter| parameter.annotation.as_ref().filter(is_whole))
-                    .zip(&function.defaults)
-            };
-            if def.reached.get()
-                || given().all(|each| each.0.is_none())
-                || given().any(|each| each.0.is_none() && !each.1.is_bound())
-            {
-                continue;
-            }
-            let run = |_: &mut Frame| {
-                let mut own = function.frame();
-                for (parameter, (annotation, default)) in def.parameters.iter().zip(given()) {
-                    let value =
-                        annotation.map_or(Ok(default.clone()), |annotation| self.tensor_of(annotation, &mut own))?;
-                    own.set(parameter.variable, value);
-                }
-                clear_here();
-                let result = self.run_function(def, &[], Box::new(own))?;
-                if let Some(generator) = result.downcast::<super::Generator>() {
-                    generator.remainder(self)?;
-                }
-                returned(&value, &result);
-                self.announce_requirements()
-            };
-            self.top_level(def.span, || Path::follow(&mut frame, run).0)?;
-        }
-        Ok(())
     }
 }
 

@@ -26,6 +26,11 @@ impl Interp {
             self.eval_operand(sides[1], frame, &mut values[1])?;
             return targets.iter().zip(&values).try_for_each(|(target, value)| self.assign(target, value, site, frame));
         }
+        if let [target] = targets
+            && target.items().is_some()
+        {
+            self.learn_rank(target, value, frame);
+        }
         self.eval_operand(value, frame, &mut values[0])?;
         targets.iter().try_for_each(|target| self.assign(target, &values[0], site, frame))
     }

@@ -98,7 +98,15 @@ impl Builtin {
 
     /// Says that it works on each element, for one that has no `Op` in a family's file.
     pub fn elementwise(&self) -> &Self {
-        self.is(Op::unlisted(self.name, Class::Elementwise))
+        self.of_class(Class::Elementwise)
+    }
+
+    pub fn of_class(&self, class: Class) -> &Self {
+        self.is(Op::unlisted(self.name, class))
+    }
+
+    pub(super) fn declared_class(&self) -> Class {
+        self.op.get().map_or(Class::Other, |op| op.class)
     }
 
     /// Says that its first argument is no tensor, so that it is no method of tensors.
@@ -220,6 +228,8 @@ impl Builtin {
     }
 
     pub fn call(&self, itself: &Value, interp: &Interp, args: &[Arg]) -> Result<Value> {
+        let cast = if interp.autocasts() && self.op.get().is_some() { interp.autocast(self.op(), args)? } else { None };
+        let args = cast.as_deref().unwrap_or(args);
         self.call_as_given(itself, interp, args).or_else(|error| self.retry(error, itself, interp, args))
     }
 

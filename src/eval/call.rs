@@ -1,6 +1,6 @@
 //! Call expressions.
 
-use super::{Builtin, Frame, Interp};
+use super::{Builtin, Frame, Interp, Mode, holds_vague};
 use crate::code::Code;
 use crate::error::{Error, Result, Role};
 use crate::journal::Shared;
@@ -8,7 +8,7 @@ use crate::native::Native;
 use crate::object::{Arg, Bound, require_no_result, reusing};
 use crate::shape::set_here;
 use crate::syntax::{Symbol, ast::*, symbol};
-use crate::value::{Function, Instance, Type, Value};
+use crate::value::{Function, Instance, Type, Unknown, Value};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -51,7 +51,7 @@ impl Interp {
         } else {
             self.eval_any_call(site, callee, arguments, frame).map(|value| *result = value)
         };
-        outcome.or_else(|error| super::unknown_whole(error).map(|unknown| *result = unknown))
+        outcome.or_else(|error| self.unknown_for(error, site).map(|unknown| *result = unknown))
     }
 
     /// For a method that needs no binding, this gives its function and its receiver apart.
@@ -167,7 +167,13 @@ impl Interp {
     }
 
     /// Calls as the operation that stands at `site`.
-    fn call_at(&self, site: Node, callee: Node, function: &Value, args: &[Arg], frame: &Frame) -> Result<Value> {
+    fn call_at(&self, site: Node, callee: Node, function: &Value, args: &[Arg], frame: &mut Frame) -> Result<Value> {
+        if self.mode == Mode::Check
+            && (function.is_opaque() || args.iter().any(|arg| arg.value.is_blank() || holds_vague(&arg.value)))
+            && let Some(result) = self.call_with_unknowns(site, callee, function, args, frame)
+        {
+            return result;
+        }
         let call = || self.call(function, args).map_err(|error| explained(error, callee, function));
         match function {
             Value::Type(class) if let Some(constructor) = class.constructor.get() => {
@@ -193,6 +199,44 @@ impl Interp {
             _ if function.is_failed() => Ok(Value::FAILED),
             _ => self.apply(site, args, call),
         }
+    }
+
+    /// `None` for a call that takes its ordinary course.
+    #[cold]
+    fn call_with_unknowns(
+        &self,
+        site: Node,
+        callee: Node,
+        function: &Value,
+        args: &[Arg],
+        frame: &mut Frame,
+    ) -> Option<Result<Value>> {
+        set_here(site);
+        if let Some(result) = self.call_on_unknown(function, args, frame) {
+            let cause = function.cause().or(args.iter().find_map(|arg| arg.value.cause()));
+            self.note_hidden(site, cause, true);
+            return Some(result.or_else(|error| match error.is_unknowable() {
+                true => Ok(Unknown::Any(cause).into()),
+                false => Err(self.locate(error, site, args)),
+            }));
+        }
+        if !function.is_opaque() || function.is_failed() || function.vague().is_some() {
+            return None;
+        }
+        let refusal = self.use_foreign(function);
+        if !refusal.is_unknowable() {
+            return Some(Err(self.locate(refusal, site, args)));
+        }
+        if args.iter().any(|arg| arg.value.is_failed()) {
+            return Some(Ok(Value::FAILED));
+        }
+        if function.cause().is_some() {
+            self.note_hidden(site, function.cause(), false);
+        }
+        let cause =
+            function.cause().or(args.iter().find_map(|arg| arg.value.cause())).or(super::absence::cause_at(site));
+        let result = self.hand_to_unknown(callee, function, args, frame).map(|()| Unknown::Any(cause).into());
+        Some(result)
     }
 
     pub(super) fn eval_arguments(&self, arguments: &[Argument], frame: &mut Frame, args: &mut Args) -> Result<()> {

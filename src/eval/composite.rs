@@ -5,8 +5,9 @@ use super::Interp;
 use super::observe::with_inputs;
 use crate::error::{Result, error};
 use crate::journal::fresh_id;
+use crate::lints::Operation;
 use crate::object::Arg;
-use crate::op::Op;
+use crate::op::{Class, Op};
 use crate::ops::broadcast::store_result;
 use crate::ops::strides::is_order_known;
 use crate::syntax::symbol;
@@ -45,15 +46,16 @@ impl Interp {
         if self.parts_of_composite.get().is_some() {
             return self.enter_function(function, args);
         }
+        let cast = if self.autocasts() { self.autocast(op, args)? } else { None };
         let began = fresh_id();
         self.parts_of_composite.set(Some(0));
-        let result = self.enter_function(function, args);
+        let result = self.enter_function(function, cast.as_deref().unwrap_or(args));
         let parts = self.parts_of_composite.take();
         if let (Ok(result), Some(1..)) = (&result, parts) {
             let results = result.plain().listed().unwrap_or_else(|| vec![result.clone()]);
             for result in results {
                 if let Value::Tensor(result) = result.current() {
-                    with_inputs(args, |inputs| self.count_as_one(op, inputs, &result, began))?;
+                    with_inputs(args, |inputs| self.count_as_one(op, args, inputs, &result, began))?;
                 }
             }
         }
@@ -61,8 +63,19 @@ impl Interp {
     }
 
     /// Tensors whose ids are above `began` were made inside the function.
-    fn count_as_one(&self, op: &'static Op, inputs: &[&Tensor], result: &Tensor, began: u64) -> Result<()> {
+    fn count_as_one(
+        &self,
+        op: &'static Op,
+        args: &[Arg],
+        inputs: &[&Tensor],
+        result: &Tensor,
+        began: u64,
+    ) -> Result<()> {
         let Some(site) = crate::shape::here() else { return Ok(()) };
+        if op.class == Class::Classification {
+            let (reading, statement_start) = (&Default::default(), self.statement_start.get());
+            self.lint(&Operation { op, site, args, inputs, reading, result, statement_start });
+        }
         match result.step() {
             Some(step) if result.id > began => {
                 let is_new = !result.is_view_of(inputs);

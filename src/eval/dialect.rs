@@ -31,6 +31,7 @@ pub(super) fn conform(result: &mut Tensor, op: &Op, inputs: &[&Tensor]) -> Resul
     if result.dialect != dialect {
         *result = result.clone().with_dialect(dialect);
     }
+    result.place_with(op, inputs)?;
     if !result.is_view_of(inputs) {
         strides::lay_out_as_torch(result, op, inputs)?;
     }

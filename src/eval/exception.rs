@@ -1,5 +1,6 @@
 //! `raise` and `try`.
 
+use super::absence::gives_up;
 use super::generator::Point;
 use super::statement::Flow;
 use super::{Frame, Interp, Mode, with};
@@ -81,7 +82,8 @@ impl Interp {
             Phase::Body if !statement.handlers.is_empty() => {
                 let expects = self.imports.expects_missing.get()
                     || statement.handlers.iter().any(|handler| self.handles_imports(handler, &statement.body, frame));
-                with(&self.imports.expects_missing, expects, || self.catching(|| block(frame)))
+                let run = |frame: &mut Frame| self.catching(|| block(frame));
+                with(&self.imports.expects_missing, expects, || self.expecting(statement, frame, run))
             }
             Phase::Handler(_, error) => self.handling(error.clone(), || block(frame)),
             _ => block(frame),
@@ -126,19 +128,23 @@ impl Interp {
     fn handles_imports(&self, handler: &Handler, body: &[Stmt], frame: &mut Frame) -> bool {
         let imports =
             || body.iter().any(|statement| matches!(statement.kind, StmtKind::Import(_) | StmtKind::ImportAll(_)));
-        let Some(classes) = &handler.classes else { return imports() };
-        // Python evaluates a handler only after an exception, so only variables may be read this early.
-        let variables = (classes.items().unwrap_or(std::slice::from_ref(classes)).iter())
-            .filter(|node| matches!(node.kind, ExprKind::Variable(_)));
-        let mut values =
-            variables.flat_map(|node| self.eval(node, frame).and_then(|value| value.to_several())).flatten();
-        values.any(|value| match &value {
-            Value::Type(class) if matches!(class.native, Some(Native::ImportError | Native::ModuleNotFoundError)) => {
-                true
-            }
-            Value::Type(class) if matches!(class.native, Some(Native::Exception | Native::BaseException)) => imports(),
+        let takes_it = |class| match class {
+            Native::ImportError | Native::ModuleNotFoundError => true,
+            Native::Exception | Native::BaseException => imports(),
             _ => false,
-        })
+        };
+        !(self.mode == Mode::Check && gives_up(&handler.body))
+            && self.classes_named_by(handler, frame).into_iter().any(takes_it)
+    }
+
+    /// The built-in classes that a handler takes.
+    pub(super) fn classes_named_by(&self, handler: &Handler, frame: &mut Frame) -> Vec<Native> {
+        let Some(classes) = &handler.classes else { return vec![Native::BaseException] };
+        // Python evaluates a handler only after an exception, so only variables may be read this early.
+        let variables =
+            classes.items().unwrap_or(std::slice::from_ref(classes)).iter().filter(|node| node.variable().is_some());
+        let values = variables.flat_map(|node| self.eval(node, frame).and_then(|value| value.to_several())).flatten();
+        values.filter_map(|value| if let Value::Type(class) = value { class.native } else { None }).collect()
     }
 
     /// The first that takes the error, with its variable bound.
@@ -155,9 +161,12 @@ impl Interp {
                 let takes_any = |classes| {
                     self.is_caught_by(&self.invoke(&self.class(Native::Exception).clone().into(), [])?, classes, 0)
                 };
-                if error.family() == Family::Shape && classes.as_ref().map_or(Ok(true), takes_any)? {
+                if (error.family() == Family::Shape || error.code == crate::code::Code::TypeDevice)
+                    && classes.as_ref().map_or(Ok(true), takes_any)?
+                {
                     self.warn(error.clone().within("hidden by an `except` that takes any error"))?;
                 }
+                self.note_handled(error, handler);
                 handler.name.into_iter().for_each(|name| frame.set(name, exception.clone()));
                 return Ok(Some(handler));
             }

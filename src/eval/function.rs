@@ -60,6 +60,7 @@ impl Interp {
             id,
             body: Default::default(),
             op: Default::default(),
+            is_wrapped: Default::default(),
         })))
     }
 
@@ -147,10 +148,12 @@ impl Interp {
         let site = here();
         if self.is_futile(def) {
             self.coverage.borrow_mut().unknown_results.extend(site.map(|site| site.span));
+            self.note_unfollowed_call(def, &frame);
             *result = Value::UNKNOWN;
             return Ok(());
         }
         def.reached.set(true);
+        let entered = if self.launch.covers { self.enter_for_coverage(def, &frame) } else { None };
         self.within_call(
             def,
             site,
@@ -162,6 +165,9 @@ impl Interp {
             },
         )?;
         result.take_from(frame.returned());
+        if let Some(entered) = entered {
+            self.leave_for_coverage(def, entered, result);
+        }
         for slot in &mut frame.slots[..frame.names.len()] {
             slot.replace(Value::Unbound);
         }

@@ -5,6 +5,7 @@
 //! merges as any other does.
 
 use super::exception::Phase;
+use super::long_loop::Pace;
 use super::statement::Flow;
 use super::{Frame, Interp};
 use crate::error::{Error, Result, error, fail};
@@ -62,7 +63,7 @@ pub struct Progress {
 pub enum Point {
     /// At the first of these.
     Block(&'static [Stmt]),
-    For(&'static Stmt, Cursor),
+    For(&'static Stmt, Cursor, Option<Pace>),
     While(&'static Stmt),
     Try(&'static Try, Phase),
     With(&'static WithItem, Value),
@@ -193,8 +194,12 @@ impl Generator {
             *self.life.write() = Life::Suspended(frame);
             fail!(Code::TypeArgument, "a generator that has not begun can only be sent None");
         }
-        let flow =
-            interp.within_call(self.def, self.site, &mut frame, |frame| roomy(|| interp.go_on(self.def, sent, frame)));
+        let go_on = |frame: &mut Frame| {
+            super::with(&interp.is_tentative, interp.is_tentative.get(), || {
+                roomy(|| interp.go_on(self.def, sent, frame))
+            })
+        };
+        let flow = interp.within_call(self.def, self.site, &mut frame, go_on);
         *self.life.write() = match (&flow, std::mem::take(frame.returned())) {
             (Ok(Flow::YIELD), _) => Life::Suspended(frame),
             (Ok(_), result) if result.is_failed() => Life::Unknown(result),
@@ -271,6 +276,11 @@ impl Interp {
             (false, _) => progress.waiting.write().push(value)?,
             (true, false) => progress.delegate = Some(self.iterator(&value)?),
             (true, true) => self.take_all(&self.iterator(&value)?, &progress.waiting)?,
+        }
+        // A generator expression has no code after its item.
+        let has_more_code = self.calls.borrow().last().is_some_and(|call| call.is_written());
+        if progress.doubts > 0 && has_more_code {
+            self.is_tentative.set(true);
         }
         Ok((progress.doubts > 0).then_some(Value::UNKNOWN))
     }
@@ -356,8 +366,8 @@ impl Interp {
                 let flow = inside(frame).or_else(|error| self.recover(error, &block[0], frame))?;
                 self.after_statement(flow, block, frame)
             }
-            Point::For(statement, cursor) => {
-                inside(frame).and_then(|flow| self.run_for(statement, cursor, flow, frame))
+            Point::For(statement, cursor, pace) => {
+                inside(frame).and_then(|flow| self.run_for(statement, cursor, pace, flow, frame))
             }
             Point::While(statement) => inside(frame).and_then(|flow| self.run_while(statement, flow, frame)),
             Point::Try(statement, phase) => self.run_try(statement, phase, frame, &mut inside),
@@ -374,8 +384,8 @@ impl Point {
     /// `None` unless both are at the same place.
     fn merged(&self, other: &Self, how: &Merge) -> Option<Self> {
         match (self, other) {
-            (Self::For(ours, cursor), Self::For(theirs, other)) if std::ptr::eq(*ours, *theirs) => {
-                Some(Self::For(ours, cursor.merged(other, how)))
+            (Self::For(ours, cursor, pace), Self::For(theirs, other, _)) if std::ptr::eq(*ours, *theirs) => {
+                Some(Self::For(ours, cursor.merged(other, how), *pace))
             }
             (Self::Block(ours), Self::Block(theirs)) => std::ptr::eq(*ours, *theirs).then(|| self.clone()),
             (Self::With(_, ours), Self::With(_, theirs)) => ours.is_same(theirs).then(|| self.clone()),

@@ -16,6 +16,14 @@ pub struct Launch {
     pub arguments: Option<Vec<String>>,
     /// Whether each `# tsr: check` is followed after the script.
     pub follows_checks: bool,
+    /// From `--device`.
+    pub device: Option<crate::tensor::Device>,
+    /// Where imports look after the script's own folder.
+    pub import_folders: Vec<std::path::PathBuf>,
+    /// The warnings that the project has turned off.
+    pub allowed: Vec<Code>,
+    /// Whether to note how each function was called.
+    pub covers: bool,
 }
 
 fn malformed(comment: Span, message: &str) -> Error {
@@ -42,6 +50,9 @@ impl Interp {
             Some(given) => given.clone(),
             None => commented_arguments(script)?,
         };
+        if arguments.is_empty() {
+            self.note_absent_name(crate::syntax::symbol!("argv"));
+        }
         self.extend(&self.imports.argv, &Value::list(arguments.iter().map(String::as_str)))
     }
 

@@ -9,6 +9,7 @@ use crate::syntax::{Symbol, symbol};
 use crate::value::{Opaque, Value};
 
 const BUILDERS_SHOWN: usize = 4;
+const DEEPEST_LAYER: usize = 4;
 
 /// Where a layer was built. It keeps this as its `_origin`.
 #[derive(Clone)]
@@ -30,11 +31,68 @@ impl Opaque for Origin {
 
 impl Interp {
     /// Runs a layer's `forward`, so that an error in it says which layer it was.
-    pub fn within(&self, layer: &Value, run: impl FnOnce() -> Result<Value>) -> Result<Value> {
+    pub fn within(&self, layer: &Value, forward: &Value, args: &[crate::object::Arg]) -> Result<Value> {
+        self.note_layer_call(forward, args);
+        self.note_work(layer.identity().unwrap_or_default(), &[]);
+        self.lint_unregistered(layer);
         self.layers.borrow_mut().push(layer.clone());
-        let result = run().map_err(|error| self.with_layer(error));
+        let result = self.call(forward, args).map_err(|error| self.with_layer(error));
         self.layers.borrow_mut().pop();
         result
+    }
+
+    /// Runs what a dataset, a transform or a loader does as if where that was built, which is then the origin of its sizes.
+    pub fn where_built(&self, origin: &Value, run: impl FnOnce() -> Result<Value>) -> Result<Value> {
+        let outer = crate::shape::here();
+        origin.downcast::<Origin>().and_then(|origin| origin.site).into_iter().for_each(crate::shape::set_here);
+        let result = run();
+        outer.into_iter().for_each(crate::shape::set_here);
+        result
+    }
+
+    fn lint_unregistered(&self, layer: &Value) {
+        let layers = self.layers.borrow().clone();
+        let Some(holder) = layers.last().and_then(|outer| crate::lints::unregistered::plain_holder(outer, layer))
+        else {
+            return;
+        };
+        let is_lost = || {
+            self.invoke(
+                &self.library_member("torch._module", "_is_unregistered")?,
+                [layer.clone(), Value::list(layers.clone())],
+            )
+        };
+        if matches!(self.silently(is_lost), Some(Value::Bool(true))) {
+            let built = layer.variable(symbol!("_origin")).and_then(|origin| origin.shared::<Origin>()?.site);
+            self.warn_of_call(crate::lints::unregistered::warning(holder, built));
+        }
+    }
+
+    fn has_library_forward(&self, layer: &Value) -> bool {
+        let forward =
+            self.type_of(layer).map(|class| self.member(&class, symbol!("forward")).value).unwrap_or_default();
+        matches!(&forward, Value::Function(own) if own.globals.is_library())
+            && forward.variable(symbol!("__wrapped__")).is_none()
+    }
+
+    /// How many tensors it must be given, if neither it nor a layer inside it has code of the program's.
+    pub(super) fn inputs_of_library_layer(&self, layer: &Value) -> Option<usize> {
+        let class = self.type_of(layer).ok()?;
+        let Value::Function(forward) = self.member(&class, symbol!("forward")).value else { return None };
+        if !self.is_all_of_the_library(layer, DEEPEST_LAYER) {
+            return None;
+        }
+        let required =
+            forward.defaults[..forward.def.positional_count()].iter().skip(1).filter(|default| !default.is_bound());
+        let takes_pictures = self.member(&class, symbol!("_takes_pictures")).value.is_bound();
+        Some(if takes_pictures { 0 } else { required.count().max(1) })
+    }
+
+    fn is_all_of_the_library(&self, layer: &Value, depth: usize) -> bool {
+        let Some(inner) = layer.variable(symbol!("_modules")).and_then(|inner| inner.as_dict()) else { return false };
+        let inner = inner.read().clone();
+        let is_plain = |(_, part): (&Value, &Value)| part.is_none() || self.is_all_of_the_library(part, depth - 1);
+        depth > 0 && self.has_library_forward(layer) && !inner.open && inner.iter().all(is_plain)
     }
 
     /// Adds the path and kind of the innermost layer that is running, and the place that built it.
@@ -50,7 +108,7 @@ impl Interp {
         error.message = format!("in {}{place}: {}", class.name(), error.message);
         let origin = layer.variable(symbol!("_origin")).and_then(|origin| origin.shared::<Origin>());
         error.layer = Some(origin.as_ref().and_then(|origin| origin.site));
-        let is_ours = matches!(self.member(&class, symbol!("forward")).value, Value::Function(own) if own.globals.is_library() && Value::Function(own.clone()).variable(symbol!("__wrapped__")).is_none());
+        let is_ours = self.has_library_forward(layer);
         for operand in error.operands.iter_mut().filter(|operand| operand.caption.is_none()) {
             let is_it = |value: &Value| matches!(value.clone().current(), Value::Tensor(own) if own.storage_id() == operand.storage);
             operand.caption = name_in(layer, is_it).or_else(|| is_ours.then(|| "input".into()));
@@ -65,6 +123,7 @@ impl Interp {
 
     /// That of a layer which is being built now. A model that is built without arguments says nothing of its sizes.
     pub fn origin(&self) -> Origin {
+        self.note_layer_built();
         let calls = self.calls.borrow();
         let own = calls.iter().rev().filter(|call| call.is_written());
         let sites = own.filter_map(|call| {

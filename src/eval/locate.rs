@@ -1,16 +1,18 @@
 //! The one place through which every operation runs. It gives an error its place in the source.
 
-use super::{Interp, observe::op_at};
+use super::{Interp, absence::cause_at, observe::op_at};
 use crate::code::{Code, Family};
 use crate::error::{Error, Operand, Result, Role};
 use crate::lints::Reading;
 use crate::object::Arg;
 use crate::shape::set_here;
 use crate::syntax::{Span, ast::*};
-use crate::value::Value;
+use crate::value::{Unknown, Value};
 
 /// A report names at most this many of the calls that led to an error.
 const CALLS_SHOWN: usize = 12;
+/// So many arguments and items are searched for the cause of an unknown.
+const LONGEST_SEARCH: usize = 64;
 
 impl Interp {
     #[inline]
@@ -22,6 +24,10 @@ impl Interp {
                     Ok(()) => Ok(result.into()),
                     Err(error) => Err(self.locate(error, site, args)),
                 }
+            }
+            Ok(Value::Unknown(Unknown::Vague(vague))) => {
+                self.note_hidden(site, vague.cause, !matches!(site.kind, ExprKind::Attribute(..)));
+                Ok(Unknown::Vague(vague).into())
             }
             Ok(result) => Ok(result),
             Err(error) => self.settle(error, site, args),
@@ -41,6 +47,7 @@ impl Interp {
         if error.primary().is_none() && error.family() != Family::Limit && holds(Value::is_failed) {
             return Ok(Value::FAILED);
         }
+        let error = self.unless_absence(error, site.span);
         if !error.is_unknowable() {
             return Err(self.locate(error, site, args));
         }
@@ -57,7 +64,12 @@ impl Interp {
                 crate::shape::here().map(|here| if site.span.source.is_library { here.span } else { site.span }),
             );
         }
-        Ok(Value::UNKNOWN)
+        let inside = args.iter().flat_map(|arg| arg.value.listed().unwrap_or_else(|| vec![arg.value.clone()]));
+        let cause = inside.take(LONGEST_SEARCH).find_map(|value| value.cause());
+        if holds(Value::is_opaque) {
+            self.note_hidden(site, cause, holds(|value| matches!(value, Value::Tensor(_))));
+        }
+        Ok(Unknown::Any(cause.or(cause_at(site))).into())
     }
 
     /// Labels the operation, the operands at fault and the calls that led here, unless that has been done further in.
@@ -68,9 +80,14 @@ impl Interp {
         let (candidates, mut labelled) = (operands(args), Vec::<usize>::new());
         for operand in &mut error.operands {
             let matching = |test: &dyn Fn(&Operand, &crate::tensor::Tensor) -> bool| {
-                (0..candidates.len()).find(|at| {
-                    !labelled.contains(at) && matches!(&candidates[*at].1, Value::Tensor(x) if test(operand, x))
-                })
+                let is_it = |value: &Value| match value {
+                    Value::Tensor(x) => test(operand, x),
+                    _ => value
+                        .vague()
+                        .and_then(|vague| vague.tensors())
+                        .is_some_and(|all| all.iter().any(|x| test(operand, x))),
+                };
+                (0..candidates.len()).find(|at| !labelled.contains(at) && is_it(&candidates[*at].1))
             };
             let exact = matching(&|operand, x| operand.id == x.id);
             labelled.extend(exact.or_else(|| matching(&|operand, x| operand.storage == x.storage_id())));

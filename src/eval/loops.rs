@@ -3,6 +3,7 @@
 //! A loop gives `NEXT` where it ran to its end, `BREAK` where it was left, and `RETURN` or `YIELD`.
 
 use super::generator::Point;
+use super::long_loop::Pace;
 use super::quick::Plain;
 use super::statement::Flow;
 use super::uncertain::Path;
@@ -75,12 +76,14 @@ impl Interp {
         &self,
         statement: &'static Stmt,
         mut cursor: Cursor,
+        mut pace: Option<Pace>,
         last: Flow,
         frame: &mut Frame,
     ) -> Result<Flow> {
         let StmtKind::For { target, items, body, otherwise } = &statement.kind else { return Ok(last) };
-        let flow = self.for_each(target, items, &mut cursor, last, frame, &|frame| self.exec_block(body, frame));
-        if frame.stops(&flow, || Point::For(statement, cursor)) {
+        let flow =
+            self.for_each([target, items], &mut cursor, &mut pace, last, frame, &|frame| self.exec_block(body, frame));
+        if frame.stops(&flow, || Point::For(statement, cursor, pace)) {
             flow
         } else {
             self.after_loop(flow?, otherwise, frame)
@@ -89,9 +92,9 @@ impl Interp {
 
     pub(super) fn for_each(
         &self,
-        target: Node,
-        items: Node,
+        [target, items]: [Node; 2],
         cursor: &mut Cursor,
+        pace: &mut Option<Pace>,
         last: Flow,
         frame: &mut Frame,
         body: Pass,
@@ -100,8 +103,12 @@ impl Interp {
         let pass = |frame: &mut Frame, item| {
             self.assign(target, &Arg::new(item, None), target, frame).and_then(|()| body(frame))
         };
-        let mut flow = last;
+        let (mut flow, mut is_cut, mut last_item) = (last, false, None);
         while goes_on(flow) && exits(flow) == Flow::NOWHERE && !frame.has_run_ahead() {
+            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, || cursor.left()));
+            if is_cut {
+                break;
+            }
             flow = if self.steps_left.get() > 1 && bind_next(cursor, target, frame).is_some() {
                 self.tick().map_err(placed).and_then(|()| body(frame))?
             } else {
@@ -118,13 +125,28 @@ impl Interp {
             return Ok(flow);
         }
         set_here(items);
+        // The last item is often the odd one, such as a short batch.
+        if let Some(left @ 1..) =
+            cursor.left().filter(|_| pace.is_some() && !self.is_exhausted() && !frame.has_run_ahead())
+        {
+            last_item = Some(cursor.skipping(left - 1));
+        }
         let (passes, item) = self.remainder(cursor).map_err(placed)?;
-        let pass: Pass = &|frame| pass(frame, item.clone());
-        Ok(match exits(flow) {
-            left if passes.is(0) => left.or(Flow::NEXT),
-            Flow::NOWHERE if !self.is_exhausted() => self.repeat(passes, frame, pass)?,
-            left => left.or(Flow::NEXT).or(self.widen(Dim::unknown(), frame, pass)?),
-        })
+        let any_pass: Pass = &|frame| pass(frame, item.clone());
+        let left = match exits(flow) {
+            left if passes.is(0) => return Ok(left.or(Flow::NEXT)),
+            Flow::NOWHERE if !self.is_exhausted() && !is_cut => return self.repeat(passes, true, frame, any_pass),
+            left => left.or(self.widen(Dim::unknown(), frame, any_pass)?),
+        };
+        let Some(mut cursor) = last_item.filter(|_| left == Flow::NOWHERE) else { return Ok(left.or(Flow::NEXT)) };
+        set_here(items);
+        match self.next(&mut cursor) {
+            Ok(Some(item)) => frame
+                .doubting(|frame| pass(frame, item))
+                .map(|flow| if goes_on(flow) { exits(flow).or(Flow::NEXT) } else { flow }),
+            Err(error) if !error.is_unknowable() => Err(placed(error)),
+            _ => Ok(Flow::NEXT),
+        }
     }
 
     /// Goes on with a `while` statement, whose last pass has ended so.
@@ -137,8 +159,9 @@ impl Interp {
     fn while_holds(&self, condition: Node, body: &'static [Stmt], mut flow: Flow, frame: &mut Frame) -> Result<Flow> {
         let pass: Pass =
             &|frame| if self.test(condition, frame)?.is(false) { Ok(Flow::NEXT) } else { self.exec_block(body, frame) };
+        let (mut pace, mut is_cut) = (self.pace_of(condition), false);
         while goes_on(flow) {
-            if exits(flow) != Flow::NOWHERE || self.is_exhausted() || frame.has_run_ahead() {
+            if is_cut || exits(flow) != Flow::NOWHERE || self.is_exhausted() || frame.has_run_ahead() {
                 let left = exits(flow).or(self.widen(Dim::unknown(), frame, pass)?);
                 let is_endless = left != Flow::NOWHERE
                     && self.glance(frame, |frame| self.test(condition, frame)).is_some_and(|truth| truth.is(true));
@@ -148,16 +171,18 @@ impl Interp {
             flow = match self.test(condition, frame)? {
                 Truth::Known(true) => self.exec_block(body, frame)?,
                 Truth::Known(false) => return Ok(Flow::NEXT),
-                _ => return self.repeat(Dim::unknown(), frame, pass),
+                _ => return self.repeat(Dim::unknown(), false, frame, pass),
             };
+            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, || None));
         }
         Ok(flow)
     }
 
     /// Follows one pass in earnest, and then works out what the others may change.
-    fn repeat(&self, passes: Dim, frame: &mut Frame, pass: Pass) -> Result<Flow> {
+    fn repeat(&self, passes: Dim, goes_through_items: bool, frame: &mut Frame, pass: Pass) -> Result<Flow> {
         self.doubt();
         let flow = match passes.depends_on_data() {
+            true if goes_through_items => self.first_pass(frame, pass)?,
             true => self.either(frame, |frame, enters| if enters { pass(frame) } else { Ok(Flow::NEXT) })?,
             false => frame.doubting(pass)?,
         };
@@ -172,7 +197,11 @@ impl Interp {
     fn widen(&self, passes: Dim, frame: &mut Frame, pass: Pass) -> Result<Flow> {
         let (mut how, mut left) = (Merge::new(Relation::Repeated(passes)), Flow::NOWHERE);
         for round in 0..SETTLING_PASSES {
-            let (flow, path) = self.quietly(OnError::Warn, || Path::follow(frame, |frame| frame.doubting(pass)));
+            let on_error = match self.on_error.get() {
+                same @ (OnError::Suppose | OnError::Ignore) => same,
+                _ => OnError::Warn,
+            };
+            let (flow, path) = self.quietly(on_error, || Path::follow(frame, |frame| frame.doubting(pass)));
             match flow {
                 Ok(flow) => left = left.or(exits(flow)),
                 Err(error) if error.is_interrupt() => return Err(error),
@@ -180,6 +209,7 @@ impl Interp {
             }
             Changes::default().merge(path.changes, &how);
             frame.slots = frame.slots.merged(&path.slots, &how);
+            self.charge(how.weight.get());
             if !how.has_lost.get() && (round > 0 || self.is_exhausted()) {
                 break;
             }

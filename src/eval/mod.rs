@@ -1,5 +1,6 @@
 //! The one interpreter. `run`, `check` and the REPL differ only in their [`Mode`] and in where events go.
 
+mod absence;
 mod annotation;
 mod assign;
 mod builtin;
@@ -8,18 +9,23 @@ mod call;
 mod class;
 mod composite;
 mod context;
+mod coverage;
 mod dialect;
 mod effects;
+mod escape;
 mod exception;
 mod expression;
 mod failed_call;
 mod frame;
 mod function;
 mod generator;
+mod guess;
 mod launch;
 mod layers;
 mod locate;
+mod long_loop;
 mod loops;
+mod machine;
 mod name;
 mod observe;
 mod parameters;
@@ -31,6 +37,7 @@ mod scope;
 mod signature;
 mod statement;
 mod thread;
+mod uncalled;
 mod uncertain;
 mod unsupported;
 mod warnings;
@@ -38,10 +45,12 @@ mod warnings;
 pub use builtin::{Body, Builtin};
 pub use builtin_call::Call;
 pub use class::Annotations;
+pub use coverage::{Coverage, Reach};
 pub use expression::unknown_whole;
 pub use failed_call::FailedCall;
 pub use frame::Frame;
 pub use generator::{Generator, Step as GeneratorStep};
+pub use guess::holds_vague;
 pub use launch::Launch;
 
 pub use quick::Plain;
@@ -49,13 +58,14 @@ pub use registry::{Registry, SCOPED, SPECIAL, Sources, Space, space_of};
 pub use rehearse::Purpose;
 pub use scope::Scope;
 pub use signature::signature;
-pub use unsupported::missing_member;
+pub use unsupported::{missing_keyword, missing_member};
 
 use crate::code::Code;
 use crate::error::{Error, Result, error};
 use crate::import::{Files, Imports};
 use crate::journal::Shared;
 use crate::kernels::random::Twister;
+use crate::lints::is_allowed;
 use crate::object::{Arg, Classes, Constants, Watched};
 use crate::ops::random::Stream;
 use crate::shape::{Dim, Requirement, axes_made, requirements};
@@ -63,7 +73,6 @@ use crate::stack::roomy;
 use crate::syntax::{Source, Span, Symbol, ast::*, parse, symbol};
 use crate::tensor::Step;
 use crate::value::{Dict, Globals, Home, PrintOptions, Value};
-use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -122,21 +131,17 @@ enum OnError {
     Report,
     /// As `Report`, on a path that the program may never take.
     Warn,
+    /// As `Report`, on one side of a condition that is not known. The error waits to hear how the other side fares.
+    Defer,
+    /// As `Warn`, for a call that the program does not show, whose arguments are made up.
+    Suppose,
     /// As `Stop`, for code that the program did not ask for, which gets no warnings either.
     Ignore,
 }
 
-/// What `check` did and did not follow.
-#[derive(Default)]
-pub struct Coverage {
-    pub operations: u64,
-    pub unknown_results: indexmap::IndexSet<Span>,
-    pub functions: Vec<&'static FunctionDef>,
-}
-
 pub struct Interp {
     pub mode: Mode,
-    launch: Launch,
+    pub launch: Launch,
     pub registry: Rc<Registry>,
     pub main: Rc<Globals>,
     pub imports: Imports,
@@ -151,8 +156,8 @@ pub struct Interp {
     /// Whether the running statement has taken so many steps that `quick` may skip provenance.
     is_hot: Cell<bool>,
     pub coverage: RefCell<Coverage>,
-    /// The sizes given with `--dim`, and whether the program has declared each.
-    pub sizes: IndexMap<Symbol, (i64, Cell<bool>)>,
+    /// The names given with `--dim` that the program has declared.
+    pub sizes_used: RefCell<FxHashSet<Symbol>>,
     pub traces: bool,
     /// Whether it only tries out a fix.
     pub is_trial: bool,
@@ -185,6 +190,16 @@ pub struct Interp {
     #[expect(clippy::vec_box, reason = "a call takes one out, and moving a pointer is quicker")]
     spare_frames: RefCell<Vec<Box<Frame>>>,
     on_error: Cell<OnError>,
+    deferred: RefCell<Vec<Error>>,
+    /// Set while an unknown tensor is tried at one rank.
+    is_guessing: Cell<bool>,
+    /// Set while what is met may never be so: a generator runs on before its items have been used, or a model is
+    /// tried on some input. Failures are then only counted.
+    is_tentative: Cell<bool>,
+    failures: Cell<u64>,
+    absences: absence::Absences,
+    rhythm: Cell<long_loop::Rhythm>,
+    pub machine: machine::Machine,
     /// Set where a `raise` rules out the path that led to it.
     guarded: Cell<bool>,
     muted: Cell<bool>,
@@ -215,7 +230,7 @@ impl Interp {
             is_hot: Cell::new(false),
             coverage: RefCell::default(),
             launch: launch.clone(),
-            sizes: launch.sizes.iter().map(|(name, size)| (Symbol::new(name), (*size, Cell::new(false)))).collect(),
+            sizes_used: RefCell::default(),
             traces: false,
             is_trial: false,
             is_hinting: false,
@@ -238,6 +253,13 @@ impl Interp {
             forwards: Cell::new(0),
             spare_frames: RefCell::default(),
             on_error: Cell::new(if mode == Mode::Check { OnError::Report } else { OnError::Stop }),
+            deferred: RefCell::default(),
+            is_guessing: Cell::new(false),
+            is_tentative: Cell::new(false),
+            failures: Cell::new(0),
+            absences: Default::default(),
+            rhythm: Cell::default(),
+            machine: Default::default(),
             guarded: Cell::new(false),
             muted: Cell::new(false),
             doubts: Cell::new(0),
@@ -264,10 +286,29 @@ impl Interp {
             if is_first {
                 self.pass_arguments(source)?;
             }
-            self.run_program(program, &self.main, shows_values)?;
+            if !(is_first && self.load_with_package(source, program)?) {
+                self.run_program(program, &self.main, shows_values)?;
+            }
             self.follow_checks(source, shows_values)
         });
         self.conclude(result)
+    }
+
+    /// In `check`, a file of a package comes after the package's `__init__`, which may import it. If that has happened,
+    /// only its `__main__` block is left, and this follows it.
+    fn load_with_package(&self, source: &'static Source, program: &'static Program) -> Result<bool> {
+        let name = self.main.get(symbol!("__name__"));
+        let is_loaded = Cell::new(false);
+        if self.mode == Mode::Check {
+            self.top_level(source.span(0, 0), || self.import_package_of(source).map(|loaded| is_loaded.set(loaded)))?;
+        }
+        self.main.set(symbol!("__name__"), name);
+        let is_guard = |statement: &&Stmt| matches!(statement.kind, StmtKind::If { condition, .. } if condition.span.text().contains("__name__"));
+        let mut frame = Frame::new(program.frame, self.main.clone());
+        for guard in program.body.iter().filter(|_| is_loaded.get()).filter(is_guard) {
+            self.top_level(guard.span, || self.exec_block(std::slice::from_ref(guard), &mut frame).map(drop))?;
+        }
+        Ok(is_loaded.get())
     }
 
     /// Does what Python does when a program ends.
@@ -341,7 +382,8 @@ impl Interp {
         if self.is_exhausted() {
             let warning =
                 error!(Code::CheckSkipped, "this takes more than 10 million steps, so the rest of it was not followed");
-            self.warn(self.place(warning.help("whatever it would have gone on to change is unknown from here"), span))?;
+            let warning = warning.help("whatever it would have gone on to change is unknown from here");
+            self.warn(warning.label(span, crate::error::Role::Primary, ""))?;
         }
         match result {
             Err(error)
@@ -364,6 +406,7 @@ impl Interp {
     pub fn emit(&self, event: Event) -> Result<()> {
         match event {
             Event::Print(_) | Event::Aside(_) if self.muted.get() || self.mode == Mode::Check => Ok(()),
+            _ if self.is_guessing.get() => Ok(()),
             _ => self.sink.emit(event),
         }
     }
@@ -374,11 +417,13 @@ impl Interp {
     }
 
     pub fn is_silent(&self) -> bool {
-        self.on_error.get() == OnError::Ignore
+        self.on_error.get() == OnError::Ignore || self.is_tentative.get()
     }
 
     pub fn warn(&self, warning: Error) -> Result<()> {
-        if self.is_silent() || warning.primary().is_some_and(|span| self.reported.borrow().contains_key(&span)) {
+        let is_settled = |span| self.reported.borrow().contains_key(&span) || is_allowed(warning.code, span);
+        if self.is_silent() || self.launch.allowed.contains(&warning.code) || warning.primary().is_some_and(is_settled)
+        {
             return Ok(());
         }
         self.reported.borrow_mut().extend(warning.primary().map(|span| (span, false)));
@@ -399,6 +444,11 @@ impl Interp {
         let may_be_hot = self.mode == Mode::Run && !self.traces && self.imports.builtins.get().is_none();
         self.is_hot.set(may_be_hot && self.calls.borrow().len() < function::MAX_HOT_DEPTH);
         crate::limits::review_memory()
+    }
+
+    /// Counts work that is no step of the program, such as merging long lists.
+    fn charge(&self, steps: u64) {
+        self.steps_left.update(|left| left.saturating_sub(steps));
     }
 
     /// Runs code of the library's that must finish, however few steps are left.

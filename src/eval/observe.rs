@@ -32,6 +32,8 @@ fn with_any_inputs<T>(args: &[Arg], read: impl FnOnce(&[&Tensor]) -> T) -> T {
         match &arg.value {
             Value::Tensor(tensor) => inputs.push(tensor),
             other if let Some(items) = other.listed_tensors() => listed.extend(items.into_iter().map(Value::current)),
+            // One item stands for all of a list that cannot be listed.
+            Value::List(list) if list.read().length.is_some() => listed.extend(list.read().items.first().cloned()),
             _ => {}
         }
     }
@@ -105,7 +107,9 @@ impl Interp {
                 Some(parts) if !is_written => self.parts_of_composite.set(Some(parts + 1)),
                 _ => self.count_step(step, !result.is_view_of(inputs))?,
             }
-            if (is_written || Dialect::of(inputs) == Dialect::Torch) && !self.is_hinting {
+            let is_part_of_a_loss =
+                op.class == crate::op::Class::Classification && self.parts_of_composite.get().is_some();
+            if (is_written || Dialect::of(inputs) == Dialect::Torch) && !self.is_hinting && !is_part_of_a_loss {
                 self.lint(&operation);
             }
             Ok(())
@@ -114,7 +118,13 @@ impl Interp {
 
     /// Counts one operation as the program sees it, and shows it in a trace.
     pub(super) fn count_step(&self, step: &Step, takes_memory: bool) -> Result<()> {
-        self.coverage.borrow_mut().operations += 1;
+        if self.mode == super::Mode::Check {
+            if self.is_guessing.get() {
+                return Ok(());
+            }
+            self.coverage.borrow_mut().operations += 1;
+            self.note_work(std::ptr::from_ref(step.site).addr(), &step.axes);
+        }
         if !self.traces {
             return Ok(());
         }

@@ -65,7 +65,12 @@ pub(super) fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Fram
         };
         match named().find(|variable| variable.symbol == keyword) {
             Some(variable) if !frame.get(variable).is_bound() => frame.set(variable, arg.value.clone()),
-            None if of_kind(Keywords).is_none() => {
+            None if of_kind(Keywords).is_none() && !function.is_wrapped.get() => {
+                if let Some(lacking) =
+                    super::missing_keyword(name.text(), keyword.text()).filter(|_| function.globals.is_library())
+                {
+                    return Err(lacking);
+                }
                 let error = error!(Code::NameKeyword, "`{name}` has no keyword `{keyword}`");
                 return refuse(error.suggest(keyword.text(), named().map(|variable| variable.symbol.text())));
             }
@@ -73,7 +78,7 @@ pub(super) fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Fram
             _ => return refuse(error!(Code::TypeArguments, "`{name}` got `{keyword}` twice")),
         }
     }
-    if !rest.is_empty() && of_kind(Rest).is_none() {
+    if !rest.is_empty() && of_kind(Rest).is_none() && !function.is_wrapped.get() {
         return refuse(error!(Code::TypeArguments, "`{name}` takes {}, but got {next}", count(positional, "argument")));
     }
     for (slot, (parameter, default)) in parameters.iter().zip(&*function.current_defaults()).enumerate() {
@@ -82,6 +87,7 @@ pub(super) fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Fram
             Keywords => frame.slots[slot] = std::mem::take(&mut keywords).into(),
             _ if frame.slots[slot].is_bound() => {}
             _ if default.is_bound() => frame.set(parameter.variable, default.clone()),
+            _ if function.is_wrapped.get() => frame.set(parameter.variable, Value::UNKNOWN),
             _ => {
                 return refuse(error!(
                     Code::TypeArguments,

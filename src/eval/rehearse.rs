@@ -26,8 +26,8 @@ impl Interp {
     /// A second interpreter does it, so this one's warnings, imports and random numbers are never touched.
     pub fn rehearse(&self, source: &'static Source, purpose: Purpose, sink: Rc<dyn Sink>) -> Result<()> {
         let real = Lent::default().install();
-        let mut double =
-            Self::new(Mode::Check, self.registry.clone(), self.imports.files.clone(), &Launch::default(), sink);
+        let launch = Launch { arguments: None, follows_checks: false, ..self.launch.clone() };
+        let mut double = Self::new(Mode::Check, self.registry.clone(), self.imports.files.clone(), &launch, sink);
         let mut lent = real.clone();
         lent.data_limit = if purpose == Purpose::Hint { HINTED_ELEMENTS } else { CHECKED_ELEMENTS };
         lent.install();
@@ -35,7 +35,6 @@ impl Interp {
         double.imports = self.imports.clone();
         double.classes = self.classes.clone();
         double.print_options = self.print_options.clone();
-        double.sizes = self.sizes.clone();
         double.required = self.required.clone();
         (double.is_hinting, double.traces) = (purpose == Purpose::Hint, purpose == Purpose::Trace);
         double.on_error.set(OnError::Stop);

@@ -1,6 +1,7 @@
 //! Running statements.
 
 use super::generator::Point;
+use super::uncertain::ends_a_path;
 use super::{Frame, Interp, OnError, unsupported};
 use crate::code::{Code, Family};
 use crate::error::{Error, Result, Role, error};
@@ -93,7 +94,7 @@ impl Interp {
     fn exec_watched(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
         let mut run = || match &statement.kind {
             StmtKind::If { condition, then, otherwise } if let Some(holds) = self.quick(frame).truth(condition) => {
-                self.exec_block(if holds { then } else { otherwise }, frame)
+                self.exec_branch(condition, holds, [then, otherwise], frame)
             }
             StmtKind::Return(node) => self.exec_return(*node, frame),
             StmtKind::Expression { value: site @ Expr { kind: ExprKind::Yield(_), .. }, .. } => {
@@ -121,6 +122,9 @@ impl Interp {
         if !self.pending.borrow().is_empty() && !statement.span.source.is_library {
             self.flush_lints()?;
         }
+        if self.absences.latest.get().is_some() && !statement.span.source.is_library {
+            self.note_absent_targets(statement, frame);
+        }
         if self.is_watching.get() && flow.is_ok() {
             self.finish_after(statement)?;
         }
@@ -128,6 +132,21 @@ impl Interp {
             self.announce(statement, frame)?;
         }
         flow
+    }
+
+    #[inline(always)]
+    fn exec_branch(
+        &self,
+        condition: Node,
+        holds: bool,
+        blocks: [&'static [Stmt]; 2],
+        frame: &mut Frame,
+    ) -> Result<Flow> {
+        let (taken, other) = (blocks[usize::from(!holds)], blocks[usize::from(holds)]);
+        if self.absences.latest.get().is_some() {
+            self.note_skipped(condition, other, frame);
+        }
+        self.exec_block(if self.passes_over(condition, taken) { other } else { taken }, frame)
     }
 
     #[cold]
@@ -154,7 +173,7 @@ impl Interp {
         if error.code == Code::Suspended {
             return Ok(Flow::YIELD);
         }
-        let error = self.place(error, statement.span);
+        let error = self.place(self.unless_absence(error, statement.span), statement.span);
         let is_fatal = error.is_interrupt() || (error.family() == Family::Limit && !self.calls.borrow().is_empty());
         let result = if error.is_unknowable() { Value::UNKNOWN } else { Value::FAILED };
         match self.on_error.get() {
@@ -164,8 +183,13 @@ impl Interp {
                 return Err(error);
             }
             OnError::Stop | OnError::Ignore => return Err(error),
+            _ if self.is_tentative.get() => {
+                self.failures.update(|count| count + u64::from(error.family() == Family::Shape))
+            }
             OnError::Report => self.report(&error)?,
-            OnError::Warn => self.warn_of_path(error.clone())?,
+            OnError::Warn | OnError::Suppose => self.warn_of_path(error.clone())?,
+            OnError::Defer if ends_a_path(&error) => return Err(error),
+            OnError::Defer => self.deferred.borrow_mut().push(error.clone()),
         }
         statement.each_target(&mut |variable| frame.set(variable, result.clone()));
         if let StmtKind::Assign { targets, .. } = &statement.kind {
@@ -210,6 +234,8 @@ impl Interp {
                 };
                 self.assign(target, &Arg::new(result, *value), target, frame)?;
             }
+            StmtKind::Commented(..) if self.mode != super::Mode::Check => {}
+            StmtKind::Commented(comment, types) => self.exec_type_comment(*comment, types, frame)?,
             StmtKind::Dim(dims) => {
                 dims.iter().try_for_each(|(variable, size)| self.declare_dim(variable, *size, frame))?
             }
@@ -223,18 +249,25 @@ impl Interp {
             StmtKind::With(items, body) => return roomy(|| self.exec_with(items, body, frame)),
             StmtKind::If { condition, then, otherwise } => {
                 let truth = self.test(condition, frame)?;
+                if let Truth::Known(holds) = truth {
+                    return self.exec_branch(condition, holds, [then, otherwise], frame);
+                }
                 return self.branch(truth, condition, frame, |frame, holds| {
                     self.exec_block(if holds { then } else { otherwise }, frame)
                 });
             }
             StmtKind::While { .. } => return self.run_while(statement, Flow::NEXT, frame),
             StmtKind::For { items, .. } => {
-                return self.run_for(statement, self.cursor_of(items, frame)?, Flow::NEXT, frame);
+                return self.run_for(statement, self.cursor_of(items, frame)?, self.pace_of(items), Flow::NEXT, frame);
             }
             StmtKind::Match(subject, cases) => {
                 return self.exec_match(subject, &self.eval(subject, frame)?, cases, frame);
             }
             StmtKind::Assert(condition, message) => self.exec_assert(condition, *message, frame)?,
+            StmtKind::Raise(..) if self.is_last_resort(statement) => {
+                *frame.returned() = Value::UNKNOWN;
+                return Ok(Flow::RETURN);
+            }
             StmtKind::Raise(exception, cause) => return Err(self.exec_raise(*exception, *cause, frame)?),
             StmtKind::Delete(target) => self.delete(target, frame)?,
             StmtKind::Import(imports) => imports.iter().try_for_each(|import| self.exec_import(import, frame))?,
@@ -248,7 +281,7 @@ impl Interp {
         Ok(Flow::NEXT)
     }
 
-    /// Binds a function or class, as its decorators change it. One that is not known changes nothing.
+    /// Binds a function or class, as its decorators change it. One that is not known may supply arguments or members.
     fn define(
         &self,
         target: &Variable,
@@ -259,10 +292,34 @@ impl Interp {
         let decorators =
             decorators.iter().map(|node| Ok((*node, self.eval(node, frame)?))).collect::<Result<Vec<_>>>()?;
         let mut value = make(frame)?;
-        for (node, decorator) in decorators.iter().rev().filter(|each| !each.1.is_opaque()) {
-            value = self.apply(node, &[], || self.invoke(decorator, [value]))?;
+        for (node, decorator) in decorators.iter().rev() {
+            match &value {
+                _ if !decorator.is_opaque() => value = self.apply(node, &[], || self.invoke(decorator, [value]))?,
+                _ if self.mode != super::Mode::Check => {}
+                Value::Function(function) => function.is_wrapped.set(true),
+                Value::Type(class) if class.native.is_none() => self.dict_of(class).write().open = true,
+                _ => {}
+            }
         }
         frame.set(target, value);
+        Ok(())
+    }
+
+    /// Gives the targets of the assignment before it their types.
+    fn exec_type_comment(
+        &self,
+        comment: crate::syntax::Span,
+        types: &[(Node, Annotation)],
+        frame: &mut Frame,
+    ) -> Result<()> {
+        if types.is_empty() {
+            let error = error!(Code::SyntaxUnexpected, "this comment gives no type for each target of the assignment");
+            return Err(self.place(error.help("write it as in `x = …  # tsr: f32[rows, 13]`"), comment));
+        }
+        for (target, annotation) in types {
+            let typed = self.check_assigned(annotation, self.operand(target, frame)?, frame)?;
+            self.assign(target, &Arg::new(typed, None), target, frame)?;
+        }
         Ok(())
     }
 

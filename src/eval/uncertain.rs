@@ -62,6 +62,22 @@ impl Path {
     }
 }
 
+/// Whether it only shows that the program does not go this way, as one that the program raises does.
+pub(super) fn ends_a_path(error: &Error) -> bool {
+    error.family() == Family::Value || is_raised(error) || error.is_unknowable()
+}
+
+/// Any other error on a path that may not be taken, such as one about a `None`, more likely shows that it is not.
+fn is_a_fault_wherever_met(error: &Error) -> bool {
+    match error.code {
+        Code::NameUndefined | Code::NameKeyword | Code::TypeArguments => true,
+        Code::TypeDtype | Code::TypeDevice | Code::TypeCast | Code::TypeAnnotation => true,
+        Code::NameAttribute => error.misspelt.is_some() || !error.operands.is_empty(),
+        Code::ShapeAssert => false,
+        _ => matches!(error.family(), Family::Shape | Family::Limit | Family::Syntax | Family::File),
+    }
+}
+
 impl Interp {
     /// Runs the side that the condition selects.
     #[inline]
@@ -81,6 +97,7 @@ impl Interp {
 
     pub(super) fn doubt(&self) {
         self.doubts.set(self.doubts.get() + 1);
+        self.note_work(crate::shape::here().map_or(0, |site| site.span.start()), &[]);
         // The library's own recursion ends whatever the data.
         self.calls
             .borrow_mut()
@@ -123,9 +140,7 @@ impl Interp {
         side: impl Fn(&mut Frame, bool) -> Result<T>,
     ) -> Result<T> {
         self.doubt();
-        let mut follow = |holds| {
-            self.quietly(OnError::Stop, || Path::follow(frame, |frame| frame.doubting(|frame| side(frame, holds))))
-        };
+        let mut follow = |holds| self.follow_side(frame, |frame| side(frame, holds));
         let (first, mut one) = follow(true);
         let first = match first {
             Err(error) if error.is_interrupt() || error.code == Code::LimitRecursion => return Err(error),
@@ -135,11 +150,13 @@ impl Interp {
         match (first, second) {
             (_, Err(error)) if error.is_interrupt() => Err(error),
             (Err(first), Err(second)) => Err(if is_raised(&first) { second } else { first }),
-            (Ok(outcome), Err(error)) => self.warn_of_path(error).map(|()| one.take(frame)).map(|()| outcome),
-            (Err(error), Ok(outcome)) => self.warn_of_path(error).map(|()| other.take(frame)).map(|()| outcome),
+            (Ok(outcome), Err(error)) => self.warn_of_side(error).map(|()| one.take(frame)).map(|()| outcome),
+            (Err(error), Ok(outcome)) => self.warn_of_side(error).map(|()| other.take(frame)).map(|()| outcome),
             (Ok(first), Ok(second)) => {
                 Facts::current().restore_with_common(&one.facts, &other.facts);
-                one.changes.merge(other.changes, &Merge::either());
+                let how = Merge::either();
+                one.changes.merge(other.changes, &how);
+                self.charge(how.weight.get());
                 let variables = frame.names.len();
                 if first.has_returned() {
                     one.slots[..variables].clone_from_slice(&other.slots[..variables]);
@@ -152,13 +169,48 @@ impl Interp {
         }
     }
 
-    /// Reports an error on a path that the program may never take. One that the program raises just ends the path.
-    pub(super) fn warn_of_path(&self, mut error: Error) -> Result<()> {
-        if error.family() == Family::Value || is_raised(&error) || error.is_unknowable() {
-            return Ok(());
+    /// It fails with its first error. In `check` it is followed to its end all the same, and any others are warnings.
+    fn follow_side<T>(&self, frame: &mut Frame, side: impl FnOnce(&mut Frame) -> Result<T>) -> (Result<T>, Path) {
+        let on_error = match self.on_error.get() {
+            OnError::Report | OnError::Warn | OnError::Defer => OnError::Defer,
+            same => same,
+        };
+        let outer = self.deferred.take();
+        let follow = || Path::follow(frame, |frame| frame.doubting(side));
+        let (result, path) = with(&self.guarded, true, || self.quietly(on_error, follow));
+        let mut errors = self.deferred.replace(outer).into_iter();
+        match errors.next().filter(|_| !result.as_ref().is_err_and(Error::is_interrupt)) {
+            Some(first) => {
+                let mut others = errors.filter(|other| other.primary() != first.primary());
+                (others.try_for_each(|other| self.warn_of_path(other)).and(Err(first)), path)
+            }
+            None => (result, path),
         }
-        error.message += ", on a path that the data may never take";
-        self.warn(crate::shape::here().into_iter().fold(error, |error, site| self.place(error, site.span)))
+    }
+
+    /// Follows the first pass of a loop that may have none. No program is meant to fail in it.
+    pub(super) fn first_pass(&self, frame: &mut Frame, pass: &dyn Fn(&mut Frame) -> Result<Flow>) -> Result<Flow> {
+        let reports = self.on_error.get() == OnError::Report;
+        self.either(frame, |frame, enters| {
+            let flow = if enters { pass(frame) } else { Ok(Flow::NEXT) };
+            let errors = if reports { self.deferred.take() } else { Vec::new() };
+            errors.iter().try_for_each(|error| self.report(error)).and(flow)
+        })
+    }
+
+    /// What fails on one side of the library's own condition, such as a test of a dtype, rests on that unknown.
+    fn warn_of_side(&self, error: Error) -> Result<()> {
+        if self.is_in_library() && error.primary().is_none() { Ok(()) } else { self.warn_of_path(error) }
+    }
+
+    /// Reports an error on a path that the program may never take.
+    pub(super) fn warn_of_path(&self, error: Error) -> Result<()> {
+        let error = crate::shape::here().into_iter().fold(error, |error, site| self.place(error, site.span));
+        match self.on_error.get() {
+            _ if !is_a_fault_wherever_met(&error) => Ok(()),
+            OnError::Suppose => self.warn(error.with_remark("for any input that gets here")),
+            _ => self.warn(error.with_remark("on a path that the data may never take")),
+        }
     }
 
     pub(super) fn quietly<T>(&self, on_error: OnError, run: impl FnOnce() -> T) -> T {

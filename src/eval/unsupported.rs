@@ -1,4 +1,4 @@
-//! What Python and NumPy have and tsr lacks, so that using it is not taken for a spelling mistake.
+//! What Python, NumPy and PyTorch have and tsr lacks, so that using it is not taken for a spelling mistake.
 //!
 //! These lists are read only after a look-up has failed, so a name that tsr gains may stay in them.
 
@@ -22,7 +22,9 @@ const MEMBERS: &[(&str, &str)] = &[
          ndenumerate broadcast s_ index_exp errstate seterr geterr printoptions get_printoptions array2string array_repr \
          array_str format_float_positional format_float_scientific array_equiv asfortranarray asarray_chkfinite require \
          can_cast min_scalar_type common_type isdtype iterable shares_memory may_share_memory apply_over_axes einsum_path \
-         matvec vecmat vdot euler_gamma ufunc  show_config",
+         matvec vecmat vdot euler_gamma ufunc show_config False_ True_ ScalarType busday_count busday_offset character core datetime_as_string \
+         flatiter get_include is_busday isfortran isnat little_endian record row_stack typecodes float int float_ NaN Inf \
+         product trapz in1d mat asfarray object str",
     ),
     (
         "numpy.linalg",
@@ -31,13 +33,17 @@ const MEMBERS: &[(&str, &str)] = &[
     ),
     (
         "numpy.random",
-        "RandomState Generator SeedSequence PCG64 MT19937 Philox get_state set_state bytes beta binomial chisquare \
+        "BitGenerator SFC64 mtrand noncentral_chisquare noncentral_f RandomState Generator SeedSequence PCG64 MT19937 Philox get_state set_state bytes beta binomial chisquare \
          dirichlet exponential f gamma geometric gumbel hypergeometric laplace logistic lognormal logseries \
          multivariate_normal negative_binomial pareto poisson power random_integers random_sample ranf rayleigh sample \
          standard_cauchy standard_exponential standard_gamma standard_normal standard_t triangular vonmises wald weibull zipf",
     ),
-    ("numpy.testing", "assert_ assert_approx_equal assert_array_less assert_array_max_ulp assert_raises assert_warns"),
-    ("numpy.lib", "format npyio scimath recfunctions"),
+    (
+        "numpy.testing",
+        "assert_ assert_approx_equal assert_array_less assert_array_max_ulp assert_raises assert_warns \
+ TestCase assert_array_almost_equal_nulp assert_no_warnings assert_raises_regex assert_string_equal suppress_warnings",
+    ),
+    ("numpy.lib", "NumpyVersion array_utils mixins format npyio scimath recfunctions"),
     ("numpy.lib.stride_tricks", "as_strided"),
     (
         "tensor",
@@ -62,7 +68,7 @@ const MEMBERS: &[(&str, &str)] = &[
     ("traceback", "tb_frame tb_lasti tb_lineno tb_next"),
 ];
 
-/// Each missing keyword, with the functions that have it in NumPy. Those with none are common to many.
+/// Each missing keyword, with the functions that have it in the original. Those with none are common to many.
 const KEYWORDS: &[(&str, &str)] = &[
     ("casting subok like device signature", ""),
     (
@@ -85,6 +91,26 @@ const KEYWORDS: &[(&str, &str)] = &[
     ("strict", "assert_allclose assert_array_equal"),
     ("nanstr infstr formatter sign floatmode legacy", "set_printoptions"),
     ("hermitian rtol", "svd pinv matrix_rank"),
+    // PyTorch's.
+    (
+        "bias",
+        "BatchNorm1d BatchNorm2d BatchNorm3d GroupNorm InstanceNorm1d InstanceNorm2d InstanceNorm3d SyncBatchNorm",
+    ),
+    ("process_group", "SyncBatchNorm"),
+    ("min_value max_value", "Hardtanh"),
+    ("return_indices", "AdaptiveMaxPool1d AdaptiveMaxPool2d AdaptiveMaxPool3d"),
+    ("compute_mode", "cdist"),
+    ("dims", "tile"),
+    ("indices sections tensor_indices_or_sections", "tensor_split"),
+    ("input sorter", "searchsorted"),
+    ("out_dtype", "addmm baddbmm bmm mm"),
+    ("p", "bernoulli"),
+    ("reduce", "scatter"),
+    ("sparse_grad", "gather"),
+    ("static_k static_v", "multi_head_attention_forward"),
+    ("tensor", "dot split"),
+    ("tensor1 tensor2", "addcmul"),
+    ("weight", "huber_loss l1_loss mse_loss"),
 ];
 
 fn lists(words: &str, word: &str) -> bool {
@@ -103,10 +129,11 @@ pub fn missing_member(space: &str, name: &str) -> Option<Error> {
 
 pub fn missing_keyword(function: &str, keyword: &str) -> Option<Error> {
     let is_real = |(keywords, functions): &(&str, &str)| {
-        lists(keywords, keyword) && (functions.is_empty() || lists(functions, function))
+        let is_of_many = functions.is_empty() && function.starts_with(char::is_lowercase);
+        lists(keywords, keyword) && (is_of_many || lists(functions, function))
     };
     KEYWORDS
         .iter()
         .any(is_real)
-        .then(|| error!(Code::SyntaxUnsupported, "tsr does not support NumPy's keyword `{keyword}` in `{function}`"))
+        .then(|| error!(Code::SyntaxUnsupported, "tsr does not support the keyword `{keyword}` in `{function}`"))
 }

@@ -17,6 +17,9 @@ fn has_tensor(args: &[Arg], id: u64) -> bool {
 
 impl Interp {
     pub(super) fn lint(&self, operation: &Operation) {
+        if self.is_guessing.get() || self.is_tentative.get() {
+            return;
+        }
         let is_settled = || self.linted.borrow().contains(&address(operation.site));
         let Some(warning) = lints::review(operation, is_settled) else { return };
         if !self.is_in_library() {
@@ -26,6 +29,15 @@ impl Interp {
         let given = self.given_to_library.borrow().clone();
         if warning.error.operands.iter().all(|operand| has_tensor(&given, operand.id)) {
             self.hold(warning, operation.site, &given);
+        }
+    }
+
+    /// A warning about the program's call that is running, which the library has noticed.
+    pub fn warn_of_call(&self, warning: Warning) {
+        let is_new = |site: &Node| !self.is_guessing.get() && !self.linted.borrow().contains(&address(site));
+        if let Some(site) = crate::shape::here().filter(is_new) {
+            let given = self.given_to_library.borrow().clone();
+            self.hold(warning, site, &given);
         }
     }
 

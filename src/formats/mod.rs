@@ -1,11 +1,13 @@
 //! Data files. `load` picks a reader by a file's content, and `save` picks a writer by its name.
 
+pub mod checkpoint;
 mod input;
 pub mod loadtxt;
 mod npy;
 pub mod npz;
 pub mod onnx;
 mod output;
+mod pickle;
 pub mod picture;
 mod png;
 pub mod safetensors;
@@ -27,6 +29,7 @@ pub type Metadata = BTreeMap<String, String>;
 pub enum Contents {
     One(Tensor),
     Many(Named),
+    Nested(checkpoint::Tree),
 }
 
 pub struct Loaded {
@@ -55,6 +58,8 @@ pub enum Depth {
 
 const PICKLE: &str = "a Python pickle, which can run code and is never read";
 
+const OLD_CHECKPOINT: &[u8] = b"\x80\x02\x8a\x0al\xfc\x9cF";
+
 /// Files that people mistake for ones that tsr reads: how they start, and what they are.
 const FOREIGN: [(&[&[u8]], &str); 8] = [
     (&[b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"(dp", b"(lp", b"}q", b"]q", b"cnumpy", b"ccopy"], PICKLE),
@@ -77,11 +82,17 @@ pub fn load(path: &Path, depth: Depth, options: &table::Options) -> Result<Loade
                 let (tensors, metadata) = safetensors::read(input)?;
                 Ok(Loaded { metadata, ..Contents::Many(tensors).into() })
             }
+            _ if head.starts_with(OLD_CHECKPOINT) => {
+                Err(error!(Code::FileUnsupported, "it is a checkpoint in the format from before PyTorch 1.6")
+                    .help("load it and save it again with a later PyTorch"))
+            }
             _ if onnx::is_start(&head) => onnx::weights(input),
             Some(what) => Err(foreign(what)),
             None if head.is_empty() => Err(damaged("it is empty")),
             None if extension == "onnx" => onnx::weights(input),
-            None if matches!(&*extension, "npy" | "npz" | "safetensors") && !text::is_plausible(&head) => {
+            None if matches!(&*extension, "npy" | "npz" | "safetensors" | "pt" | "pth")
+                && !text::is_plausible(&head) =>
+            {
                 Err(damaged(format!("it does not start as a .{extension} file does")))
             }
             None if options.encoding.is_none() && !text::is_plausible(&head) => {
@@ -121,7 +132,7 @@ fn foreign_kind(head: &[u8]) -> Option<&'static str> {
 }
 
 fn foreign(what: &str) -> Error {
-    error!(Code::FileFormat, "it is {what}").help("tsr reads .npy, .npz, .safetensors, .onnx and delimited text")
+    error!(Code::FileFormat, "it is {what}").help("tsr reads .npy, .npz, .safetensors, .pt, .onnx and delimited text")
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {

@@ -1,11 +1,11 @@
 //! NumPy's `.npz`: a zip archive of `.npy` files.
 
-use super::{Contents, Depth, Input, Loaded, Named, Output, PICKLE, damaged, foreign, npy, quoted};
+use super::{Contents, Depth, Input, Loaded, Named, Output, checkpoint, damaged, foreign, npy, quoted};
 use crate::code::Code;
 use crate::error::{Error, Result, fail};
 use crate::tensor::Tensor;
 use std::io::{self, BufReader, Read, Seek};
-use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError, write::SimpleFileOptions};
+use zip::{CompressionMethod, ZipArchive, ZipWriter, read::ZipFile, result::ZipError, write::SimpleFileOptions};
 
 /// Deflate cannot pack tighter than this.
 const MAX_RATIO: u64 = 1032;
@@ -24,9 +24,8 @@ pub(super) fn read(input: &mut Input) -> Result<Loaded> {
     let (path, length, depth) = (input.path, input.length, input.depth);
     let mut archive = ZipArchive::new(BufReader::new(input))?;
     let names = archive.file_names().map(|name| Ok(name?.into_owned())).collect::<Result<Vec<_>>>()?;
-    if names.iter().any(|name| name.ends_with(".pkl")) {
-        return Err(foreign(&format!("a PyTorch checkpoint: {PICKLE}"))
-            .help("convert it in Python, with `safetensors.torch.save_file`"));
+    if let Some(folder) = names.iter().find_map(|name| name.strip_suffix(checkpoint::PICKLE_NAME)) {
+        return Ok(Contents::Nested(checkpoint::read(&mut archive, folder, length, depth)?).into());
     }
     if names.iter().any(|name| name.starts_with("xl/") || name == "content.xml") {
         return Err(foreign("a spreadsheet, so export it as CSV"));
@@ -54,12 +53,22 @@ pub(super) fn read(input: &mut Input) -> Result<Loaded> {
     Ok(Loaded { unread, ..Contents::Many(tensors).into() })
 }
 
-fn read_member(archive: &mut ZipArchive<impl Read + Seek>, index: usize, length: u64, depth: Depth) -> Result<Tensor> {
-    let mut member = archive.by_index(index)?;
+/// Refuses one that claims more bytes than an archive of this length can hold.
+pub(super) fn plausible_member<R: Read + Seek>(
+    archive: &mut ZipArchive<R>,
+    index: usize,
+    length: u64,
+) -> Result<ZipFile<'_, R>> {
+    let member = archive.by_index(index)?;
     let ratio = if member.compression() == CompressionMethod::Stored { 1 } else { MAX_RATIO };
     if member.size() > member.compressed_size().min(length).saturating_mul(ratio) {
         fail!(Code::FileDamaged, "it claims {} bytes, which the archive cannot hold", member.size());
     }
+    Ok(member)
+}
+
+fn read_member(archive: &mut ZipArchive<impl Read + Seek>, index: usize, length: u64, depth: Depth) -> Result<Tensor> {
+    let mut member = plausible_member(archive, index, length)?;
     let tensor = npy::read(member.size(), depth, &mut member)?;
     if depth == Depth::Data {
         // The checksum is tested on reaching the end.

@@ -35,7 +35,9 @@ fn is_plotting(module: &str) -> bool {
 
 pub(super) fn missing(name: &str) -> Error {
     let file = if name.contains(['.', ' ']) { "" } else { "there is no such file near the script either; " };
-    error!(Code::NameModule, "tsr does not have `{name}`").help(format!("{file}`tsr check` goes on without it"))
+    let mut error = error!(Code::NameModule, "tsr does not have `{name}`");
+    error.is_absence = true;
+    error.help(format!("{file}`tsr check` goes on without it"))
 }
 
 impl Interp {
@@ -81,7 +83,8 @@ impl Interp {
             && self.imports.skipped.borrow_mut().insert(name.clone())
         {
             let outcome = if is_plotting(name) { "its calls do nothing" } else { "what it gives is unknown" };
-            let warning = error!(Code::CheckSkipped, "tsr does not have `{name}`, so {outcome}");
+            let warning =
+                error!(Code::CheckSkipped, "tsr does not have `{name}`, so {outcome}").with_argument(name.clone());
             return self.warn(warning.label(site.span, Role::Primary, "")).err().unwrap_or_else(Error::unknowable);
         }
         Error::unknowable()

@@ -21,6 +21,11 @@ impl Interp {
         if let Some(module) = self.loaded_library_module(name) {
             return Ok(Some(module));
         }
+        let is_of_types = |package: &str| ["torchvision", "PIL"].contains(&package);
+        // These have the types that their originals give, and no pixels for a run.
+        if self.mode == crate::eval::Mode::Run && name.text().split('.').next().is_some_and(is_of_types) {
+            return Ok(None);
+        }
         let text = self.registry.source(name.text());
         let home = match text {
             Some(_) => Home::Library,

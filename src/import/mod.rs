@@ -37,6 +37,8 @@ pub struct Imports {
     pub builtins: OnceCell<Namespace>,
     /// The folder of the first script, from which imports start.
     home: OnceCell<PathBuf>,
+    /// The first script with its name, if it is in a package.
+    script: OnceCell<(Symbol, &'static Source)>,
     /// tsr's own modules. They are loaded once, whatever becomes of the path that first needed them.
     library: RefCell<FxHashMap<Symbol, Value>>,
     tensor_class: OnceCell<Rc<Type>>,
@@ -56,6 +58,7 @@ impl Imports {
             expects_missing: Cell::new(false),
             builtins: OnceCell::new(),
             home: OnceCell::new(),
+            script: OnceCell::new(),
             library: RefCell::default(),
             tensor_class: OnceCell::new(),
             names: RefCell::default(),
@@ -81,7 +84,10 @@ impl Interp {
     }
 
     fn new_module(&self, name: Symbol, home: Home) -> (Value, Rc<Globals>) {
-        let globals = Globals::new(Shared::new(Dict::default()), home);
+        self.named_module(name, Globals::new(Shared::new(Dict::default()), home))
+    }
+
+    fn named_module(&self, name: Symbol, globals: Rc<Globals>) -> (Value, Rc<Globals>) {
         globals.set(symbol!("__name__"), name.into());
         globals.set(symbol!("__doc__"), Value::None);
         globals.set(symbol!("__package__"), name.text().rsplit_once('.').map_or("", |parts| parts.0).into());
@@ -108,6 +114,25 @@ impl Interp {
         self.main.set(symbol!("__file__"), source.name.as_str().into());
         self.extend(&self.imports.path, &folder)?;
         Ok(true)
+    }
+
+    /// Imports the packages around the script, and says whether that has loaded the script too.
+    pub fn import_package_of(&self, script: &'static Source) -> Result<bool> {
+        let Some((name, root)) = self.name_in_package(Path::new(&script.name)) else { return Ok(false) };
+        let (package, own) = name.rsplit_once('.').unwrap_or_default();
+        let name = Symbol::new(if own == "__init__" { package } else { &name });
+        let top = package.split('.').next().unwrap_or(package);
+        let _ = self.imports.script.set((name, script));
+        if let Some(found) = self.find_in(&[root], top) {
+            self.load(Symbol::new(top), found)?;
+            self.import(package, None)?;
+        }
+        if self.imports.imported(name).is_some() {
+            return Ok(true);
+        }
+        self.main.set(symbol!("__package__"), package.into());
+        self.imports.modules.write().set_variable(name, self.module_of(&self.main));
+        Ok(false)
     }
 
     /// The module of a full name, as the program's `import` finds it. `beside` is the folder of the file that asks.
@@ -162,7 +187,11 @@ impl Interp {
         }
         self.imports.names.borrow_mut().extend(identity.map(|file| (file, name)));
 
-        let (module, globals) = self.new_module(name, Home::Program);
+        let script = self.imports.script.get().filter(|script| script.0 == name).map(|script| script.1);
+        let (module, globals) = match script {
+            Some(_) => self.named_module(name, self.main.clone()),
+            None => self.new_module(name, Home::Program),
+        };
         if !folders.is_empty() {
             globals.set(symbol!("__package__"), name.into());
             globals.set(
@@ -172,9 +201,12 @@ impl Interp {
         }
         // It is known before it runs, so that two files can import each other.
         register(&module);
-        if let Some(file) = file
-            && let Err(error) = self.run_file(&file, &module)
-        {
+        let ran = match (script, file) {
+            (Some(source), _) => self.run_module(source, &globals),
+            (None, Some(file)) => self.run_file(&file, &module),
+            (None, None) => Ok(()),
+        };
+        if let Err(error) = ran {
             self.imports.modules.write().remove(&name.into());
             return Err(error);
         }

@@ -53,11 +53,36 @@ impl Interp {
         match self.find_in(&folders, name) {
             found @ Some(Found::Files { file: Some(_), .. }) => Ok(found),
             _ if self.registry.is_written(name) => Ok(Some(Found::Library)),
-            found => self.refuse_in_hint().map(|()| found.or_else(|| self.find_around(name, has_parts))),
+            found => self.refuse_in_hint().map(|()| {
+                // A mere folder may just be called like an installed module, so it counts only for the files in it.
+                let is_module = |found: &Found| has_parts || matches!(found, Found::Files { file: Some(_), .. });
+                let in_project = self.find_in(&self.launch.import_folders, name);
+                match in_project {
+                    Some(Found::Files { file: Some(_), .. }) => self.find_around(name, has_parts).or(in_project),
+                    _ => found.or_else(|| self.find_around(name, has_parts)).or(in_project.filter(is_module)),
+                }
+            }),
         }
     }
 
-    fn find_in(&self, folders: &[PathBuf], name: &str) -> Option<Found> {
+    /// The name by which `import` knows a file of a package, and the folder from which it does.
+    pub(super) fn name_in_package(&self, file: &Path) -> Option<(String, PathBuf)> {
+        let name_of = |path: &Path| Some(self.imports.files.canonical(path)?.file_stem()?.to_str()?.to_string());
+        let (mut parts, mut folder) = (vec![name_of(file)?], parent_of(file));
+        self.init_file(&folder)?;
+        while self.init_file(&folder).is_some()
+            && let Some(name) =
+                name_of(&folder.join(".")).filter(|name| name.chars().all(unicode_ident::is_xid_continue))
+        {
+            parts.push(name);
+            folder = parent_of(&folder);
+        }
+        parts.reverse();
+        let is_ours = self.registry.is_written(&parts[0]) || self.registry.is_module(&parts[0]);
+        (parts.len() > 1 && !is_ours).then(|| (parts.join("."), folder))
+    }
+
+    pub(super) fn find_in(&self, folders: &[PathBuf], name: &str) -> Option<Found> {
         let (files, mut portions) = (&self.imports.files, Vec::new());
         for stem in folders.iter().map(|folder| folder.join(name)) {
             if let Some(file) = self.init_file(&stem) {

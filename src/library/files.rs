@@ -12,7 +12,7 @@ pub fn register(r: &mut Registry) {
     r.space("tsr");
     r.def(
         "load(path, *, columns=None, sep=None, decimal=None, header=None, skip=0, encoding=None)",
-        "A tensor from .npy or delimited text, or a dict from .npz, .safetensors or .onnx. The keywords are for text.",
+        "A tensor from .npy or delimited text, or a dict from .npz, .safetensors, .pt or .onnx. The keywords are for text.",
         "",
         |c| load(c, "path", &table_options(c)?),
     )
@@ -35,7 +35,7 @@ pub fn register(r: &mut Registry) {
         "",
         |c| match c.optional("mmap_mode", Value::to_str)?.as_deref() {
             Some("r+" | "w+") => fail!(Code::SyntaxUnsupported, "tsr does not support writing through a mapped file"),
-            _ => match load(c, "file", &table::Options::default())? {
+            _ => match load(c, "file", &table::Options::default()).map_err(Error::if_absent)? {
                 dict @ Value::Dict(_) => c.interp.invoke(&c.interp.prelude("_NpzFile")?, [dict]),
                 tensor => Ok(tensor),
             },
@@ -74,6 +74,11 @@ pub fn register(r: &mut Registry) {
     ).no_method();
 
     r.space("internal");
+    r.method("_load_file(path)", |c| load(c, "path", &table::Options::default()).map_err(Error::if_absent));
+    r.method("_save_checkpoint(path, value)", |c| {
+        let path = target(c, "path", "")?;
+        formats::checkpoint::save(&c.interp.output(&path), &super::checkpoint::tree_of(c, c.get("value"), 0)?)
+    });
     r.def("_save_parameters(path, tensors, metadata)", "", "", |c| {
         let path = target(c, "path", "")?;
         let metadata = c
@@ -161,6 +166,7 @@ fn load(c: &Call, parameter: &str, options: &table::Options) -> Result<Value> {
     }
     let tensors = match loaded.contents {
         Contents::One(tensor) => return Ok(tensor.into()),
+        Contents::Nested(tree) => return Ok(super::checkpoint::value_of(tree, c.interp.gpu())),
         Contents::Many(named) => Value::record(named.iter().map(|(name, tensor)| (&**name, tensor.clone().into()))),
     };
     if loaded.unread.is_empty() {
@@ -205,7 +211,7 @@ fn loadtxt(c: &Call) -> Result<Tensor> {
         encoding: c.optional("encoding", Value::to_str)?,
     };
     let path = PathBuf::from(&*c.str("fname")?);
-    let table = loadtxt::load(&path, c.interp.depth_for(&path)?, &options)?;
+    let table = loadtxt::load(&path, c.interp.depth_for(&path)?, &options).map_err(Error::if_absent)?;
     let mut axes: Axes = table.axes.iter().filter(|axis| least_rank == 2 || !axis.is_unit()).cloned().collect();
     axes.extend((axes.is_empty() && least_rank == 1).then(|| table.axes[0].clone()));
     let table = regrouped(&table, axes)?;

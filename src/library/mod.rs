@@ -1,6 +1,8 @@
 //! What programs see. One registration gives a function its arguments, its spellings and its help.
 
+mod checkpoint;
 mod contraction;
+mod devices;
 mod einops;
 mod files;
 mod linalg;
@@ -37,6 +39,7 @@ pub fn registry() -> Registry {
     random::register(&mut registry);
     modules::register(&mut registry);
     torch::register(&mut registry);
+    devices::register(&mut registry);
     python::register(&mut registry);
     files::register(&mut registry);
     onnx::register(&mut registry);

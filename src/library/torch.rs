@@ -5,6 +5,7 @@ use super::prelude::*;
 use crate::dialect::Dialect;
 use crate::eval::{Event, Mode};
 use crate::op::{Class, Op};
+use crate::ops::nn::loss::{BINARY_WITH_LOGITS, CROSS_ENTROPY, NLL_LOSS};
 use crate::ops::{reshape, strides, view};
 use crate::shape::require;
 
@@ -21,6 +22,16 @@ pub fn register(r: &mut Registry) {
         Ok(registry.bare(Symbol::new(&name), true).or_else(|| registry.member("internal", &name).cloned()))
     });
     r.method("_built_here()", |c| Ok(Value::opaque(c.interp.origin())));
+    r.method("_where_built(_origin, _function, *args)", |c| {
+        c.interp.where_built(c.get("_origin"), || c.interp.call(c.get("_function"), &c.args[2..]))
+    });
+    r.method("_building(build)", |c| {
+        let before = c.interp.coverage.borrow().operations;
+        let built = c.interp.invoke(c.get("build"), []);
+        let coverage = &mut *c.interp.coverage.borrow_mut();
+        coverage.building = coverage.operations.min(coverage.building + coverage.operations - before);
+        built
+    });
     r.def("_checks()", "", "", |c| Ok(c.interp.mode == Mode::Check));
     r.def("_traces()", "", "", |c| Ok(c.interp.traces && !c.interp.is_trial));
     r.def("_work()", "", "", |_| Ok(crate::tensor::work_so_far()));
@@ -30,7 +41,7 @@ pub fn register(r: &mut Registry) {
         Ok(c.get("value").as_dim().map_or_else(|| c.get("value").described(), |size| size.to_string()))
     });
     r.def("_within(_layer, _forward, *args, **keywords)", "", "", |c| {
-        c.interp.within(c.get("_layer"), || c.interp.call(c.get("_forward"), &c.args[2..]))
+        c.interp.within(c.get("_layer"), c.get("_forward"), &c.args[2..])
     });
     r.def("_table(title, header, rows)", "", "", |c| {
         let texts = |row: &Value| row.to_several()?.iter().map(|cell| c.interp.shown(cell)).collect::<Result<Vec<_>>>();
@@ -95,6 +106,8 @@ fn crossed(c: &Call, dialect: Dialect) -> Result<Tensor> {
         return Ok(x);
     }
     let crossed = x.view(x.axes.clone(), |layout| Some(layout.clone()))?.with_dialect(dialect);
+    x.require_on_cpu()?;
+    crossed.place(crate::tensor::Device::Cpu);
     // NumPy's strides are not kept as sizes, so they do not carry over.
     if !x.is_row_major() {
         crossed.doubt_order();
@@ -112,7 +125,8 @@ fn operations(c: &Call) -> Result<()> {
         {
             let name = Symbol::new(name).text();
             let class = if elementwise.contains(&name) { Class::Elementwise } else { Class::Other };
-            function.op.get_or_init(|| Op::unlisted(name, class));
+            let listed = [&CROSS_ENTROPY, &NLL_LOSS, &BINARY_WITH_LOGITS].into_iter().find(|op| op.name == name);
+            function.op.get_or_init(|| listed.unwrap_or_else(|| Op::unlisted(name, class)));
         }
     }
     Ok(())
@@ -202,6 +216,7 @@ fn complaints(r: &mut Registry) {
     r.def("_agree(a, axis, b, other, message)", "", "", |c| {
         let (a, b, message) = (c.tensor("a")?, c.tensor("b")?, c.interp.shown(c.get("message"))?);
         let (ours, theirs) = (c.axis("axis", &a)?, c.axis("other", &b)?);
+        crate::shape::note_demand(a.size(ours), b.size(theirs));
         require(a.size(ours).equals(b.size(theirs))).map_err(|why| {
             let message =
                 message.replacen("{}", &a.axes[ours].to_string(), 1).replacen("{}", &b.axes[theirs].to_string(), 1);

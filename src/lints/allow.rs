@@ -2,26 +2,23 @@
 
 use crate::code::Code;
 use crate::syntax::Span;
-use crate::syntax::tokens::{Kind, Token, tokens};
+use crate::syntax::directives::directives_in;
 
 /// Whether such a comment stands on a line of the span, or alone on a line at the top of its file.
 pub fn is_allowed(code: Code, span: Span) -> bool {
-    let last_line = span.source.span(span.end(), span.end()).whole_line();
-    let lines = span.whole_line().to(last_line);
-    let text = &span.source.text[..lines.end()];
-    if !text.contains("allow(") {
+    let lines = span.whole_line().to(span.source.span(span.end(), span.end()).whole_line());
+    let so_far = span.source.span(0, lines.end());
+    if !so_far.text().contains("allow(") {
         return false;
     }
-    let tokens = tokens(text);
-    let is_comment = |token: &&Token| token.kind == Kind::Comment;
-    let at_the_top = tokens.iter().take_while(is_comment);
-    let beside = tokens.iter().filter(is_comment).filter(|token| token.start >= lines.start());
-    at_the_top.chain(beside).any(|comment| allows(comment.text, code))
+    let mut near = directives_in(so_far).into_iter().filter(|each| each.is_at_the_top || lines.contains(each.words));
+    near.any(|directive| {
+        let listed = directive.words.text().strip_prefix("allow(").and_then(|rest| rest.split(')').next());
+        listed.is_some_and(|listed| listed.split(',').any(|name| warning_named(name.trim()) == Some(code)))
+    })
 }
 
-fn allows(comment: &str, code: Code) -> bool {
-    let Some((_, directive)) = comment.split_once("tsr:") else { return false };
-    let Some(rest) = directive.trim_start().strip_prefix("allow(") else { return false };
-    let listed = rest.split_once(')').map_or(rest, |(listed, _)| listed);
-    listed.split(',').map(str::trim).any(|name| name == code.name() || name == code.text())
+/// A lint by its name, or any warning by its code.
+pub fn warning_named(name: &str) -> Option<Code> {
+    Code::from_text(name).or_else(|| Code::from_text(&format!("lint::{name}")))
 }

@@ -2,17 +2,22 @@
 
 mod allow;
 mod axis_mismatch;
+pub mod batch_as_sequence;
+mod double_softmax;
 mod einsum_label;
 mod empty_mean;
 pub mod index_moves_axis;
 mod lost_axis;
+mod mask_grows;
 mod mixed_samples;
 mod operation;
 mod outer_broadcast;
 mod scramble;
+mod softmax_axis;
 mod unit_axis;
+pub mod unregistered;
 
-pub use allow::is_allowed;
+pub use allow::{is_allowed, warning_named};
 pub use operation::{Operation, Reading};
 
 use crate::code::Code;
@@ -36,7 +41,7 @@ pub struct Lint {
 }
 
 /// An operation gets the warning of the first that has one.
-pub static ALL: [&Lint; 9] = [
+pub static ALL: [&Lint; 14] = [
     &outer_broadcast::LINT,
     &lost_axis::LINT,
     &axis_mismatch::LINT,
@@ -46,6 +51,11 @@ pub static ALL: [&Lint; 9] = [
     &empty_mean::LINT,
     &einsum_label::LINT,
     &index_moves_axis::LINT,
+    &mask_grows::LINT,
+    &batch_as_sequence::LINT,
+    &softmax_axis::LINT,
+    &double_softmax::LINT,
+    &unregistered::LINT,
 ];
 
 /// It waits for the end of its statement, which may yet show that the operation is meant.

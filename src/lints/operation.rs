@@ -1,10 +1,11 @@
 //! What a lint is shown of an operation, and what is remembered of it for later ones.
 
 use crate::op::{Class, Op};
-use crate::ops::elementwise::ASTYPE;
+use crate::ops::elementwise::{ASTYPE, MASKED_FILL};
+use crate::ops::nn::activation::SIGMOID;
 use crate::shape::Axis;
 use crate::syntax::ast::Node;
-use crate::tensor::{Lineage, Reduction, Tensor};
+use crate::tensor::{Lineage, Reduction, Squashing, Tensor};
 use crate::value::{Arg, Value};
 use smallvec::SmallVec;
 use std::cell::OnceCell;
@@ -45,6 +46,7 @@ impl<'a> Operation<'a> {
     pub(super) fn meets_plainly(&self) -> bool {
         let is_bare = |axis: &Axis| axis.name.is_none() && axis.factors.is_none();
         match (self.op.class, self.inputs) {
+            _ if self.op == &MASKED_FILL => false,
             (Class::Elementwise | Class::Product, [a, b]) => a.rank() == b.rank() && a.axes.iter().all(is_bare),
             (Class::Elementwise | Class::Product, inputs) => inputs.len() < 2,
             _ => false,
@@ -67,6 +69,7 @@ impl<'a> Operation<'a> {
             lineage.elements = source.elements;
             lineage.is_range = source.is_range;
         }
+        lineage.squashing = self.squashing();
         match self.op.class {
             Class::Elementwise if !lineage.is_range => {
                 let peers = self.inputs.iter().filter(|input| input.rank() == self.result.rank());
@@ -80,6 +83,19 @@ impl<'a> Operation<'a> {
             _ => {}
         }
         lineage
+    }
+
+    /// Itself if it is a softmax or a sigmoid, or else that of which it is a view.
+    #[inline]
+    fn squashing(&self) -> Option<Rc<Squashing>> {
+        if self.op.class == Class::Normalisation || self.op == &SIGMOID {
+            let axis = self.reading.along.get().and_then(|(x, axes)| Some(x.axes[*axes.first()?].clone()));
+            return Some(Rc::new(Squashing { op: self.op, site: self.site, axis }));
+        }
+        let earlier = self.inputs.first()?.lineage()?.squashing.as_ref()?;
+        let only_arranges = matches!(self.op.class, Class::Reshape | Class::Reorder | Class::Index);
+        let only_copies = self.op.is_any_of(&[&crate::ops::elementwise::COPY, &ASTYPE]);
+        (self.inputs.len() == 1 && (only_arranges || only_copies)).then(|| earlier.clone())
     }
 
     /// `torch.arange` converts NumPy's range before the program sees it.

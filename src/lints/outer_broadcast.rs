@@ -52,7 +52,11 @@ fn stretched(role: &str, x: &Tensor, other: &Tensor) -> Option<Warning> {
         return None;
     }
     let own = |axis: usize| (axis + x.rank()).checked_sub(other.rank());
-    let is_stretched = |&axis: &usize| !other.axes[axis].is_unit() && own(axis).is_none_or(|own| x.axes[own].is_unit());
+    // An unknown number of samples is still several.
+    let may_be_one = |axis: usize| axis > 0 && other.size(axis).depends_on_data();
+    let is_stretched = |&axis: &usize| {
+        !other.axes[axis].is_unit() && !may_be_one(axis) && own(axis).is_none_or(|own| x.axes[own].is_unit())
+    };
     let axis = (0..other.rank()).rfind(is_stretched)?;
     let times = &other.axes[axis];
     let warning = error!(

@@ -43,12 +43,22 @@ pub fn reusing(args: &[Arg], operation: impl FnOnce() -> Result<Value>) -> Resul
 
 impl Interp {
     pub fn binary(&self, operator: BinaryOp, a: &Value, b: &Value) -> Result<Value> {
+        if self.autocasts()
+            && let Some(cast) = self.autocast(op_of(operator), &[a, b].map(|side| Arg::new(side.clone(), None)))?
+        {
+            return self.binary_as_given(operator, &cast[0].value, &cast[1].value);
+        }
+        self.binary_as_given(operator, a, b)
+    }
+
+    #[inline]
+    fn binary_as_given(&self, operator: BinaryOp, a: &Value, b: &Value) -> Result<Value> {
         self.converting([a, b], |[a, b]| {
             let result = match has_methods(a) || has_methods(b) {
                 _ if (a.is_opaque() || b.is_opaque())
                     && !matches!((a, operator), (Value::Str(_), Mod) | (Value::Instance(_), _)) =>
                 {
-                    return Err(Error::unknowable());
+                    return self.binary_on_unknown(operator, a, b);
                 }
                 true => self.by_methods(a, method_name("", operator), b, method_name("r", operator))?,
                 false => self.builtin_binary(operator, a, b)?,
@@ -173,6 +183,7 @@ impl Interp {
                 tensor.offer(false);
                 match result {
                     Err(error) if error.is_unknowable() => tensor.forget_data(),
+                    Ok(unknown) if unknown.is_opaque() => tensor.forget_data(),
                     result => {
                         let result = result?;
                         store_result(tensor, &result.to_tensor()?)?;
@@ -208,7 +219,9 @@ impl Interp {
             Value::Tensor(tensor) => {
                 tensor.apply([&ufunc::NEGATIVE, &ufunc::POSITIVE, &ufunc::INVERT][operator as usize]).map(Value::from)
             }
-            _ if value.is_opaque() => Err(Error::unknowable()),
+            _ if value.is_opaque() => {
+                self.in_each_case(std::slice::from_ref(value), |only| self.unary(operator, &only[0]))
+            }
             _ => value.number().and_then(|number| of_number(operator, number)).unwrap_or_else(|| {
                 Err(error!(Code::TypeOperands, "`{}` does not work on {}", operator.text(), value.described()))
             }),

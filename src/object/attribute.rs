@@ -31,7 +31,8 @@ impl Interp {
         let class = match self.type_of(value) {
             // Any part of what tsr lacks is lacking too.
             Err(_) if matches!(value, Value::Opaque(_)) => return Ok(Some(value.clone())),
-            class => class?,
+            Err(_) => return self.attribute_of_unknown(value, name).map(Some),
+            Ok(class) => class,
         };
         let member = self.member(&class, name);
         let runs_code =
@@ -264,7 +265,8 @@ impl Interp {
         };
         match dict {
             Some(dict) if value.is_bound() => dict.write().set_variable(name, value),
-            Some(dict) if dict.write().remove(&name.into()).is_some() || dict.read().open => {}
+            Some(dict)
+                if dict.write().remove(&name.into()).is_some() || dict.read().open || self.type_of(owner)?.is_open => {}
             _ => return Err(self.unassignable(owner, name)),
         }
         Ok(())

@@ -18,6 +18,9 @@ impl Interp {
             IsNot => Ok(self.identical(a, b).negated().into()),
             In => self.contains(b, a).map(Value::from),
             NotIn => Ok(self.contains(b, a)?.negated().into()),
+            _ if a.vague().is_some() || b.vague().is_some() => {
+                self.in_each_case(&[a.clone(), b.clone()], |sides| self.compare_at(operator, &sides[0], &sides[1], 0))
+            }
             _ => self.compare_at(operator, a, b, 0),
         }
     }
@@ -174,6 +177,7 @@ impl Interp {
     fn identical(&self, a: &Value, b: &Value) -> Truth {
         match (a.identity(), b.identity()) {
             (Some(ours), Some(theirs)) if ours == theirs => Truth::Known(true),
+            _ if (a.vague().is_some() && b.is_none()) || (a.is_none() && b.vague().is_some()) => Truth::Known(false),
             _ if a.is_opaque() || b.is_opaque() => Truth::Unknown,
             (None, None) if a.native() == b.native() => {
                 self.equal(a, b).unwrap_or(Truth::Unknown).or(Truth::Known(a.is_same_key(b)))

@@ -1,6 +1,7 @@
 //! Errors as exceptions, and exceptions as errors.
 
 use crate::code::{Code, Family};
+use crate::dialect::Dialect;
 use crate::error::{Error, Result, error};
 use crate::eval::Interp;
 use crate::native::Native;
@@ -22,11 +23,20 @@ pub fn is_raised(error: &Error) -> bool {
     matches!(error.code, Code::ValueRaised | Code::ValueAssert | Code::ShapeAssert | Code::ValueExit)
 }
 
-/// The exception that Python raises where tsr has this error. Nothing catches one that has none: a limit, what tsr
-/// lacks, or shapes that clash.
+/// The exception that Python raises where tsr has this error. Nothing catches one that has none: a limit, or what
+/// tsr lacks.
 fn class_of(error: &Error) -> Option<Native> {
+    let is_of_torch = error.operands.iter().any(|operand| operand.dialect == Dialect::Torch);
     Some(match (error.code, error.family()) {
         _ if error.class.is_some() => return error.class,
+        (Code::ShapeAnnotation, _) => return None,
+        (Code::ShapeAssert, _) => Native::AssertionError,
+        (Code::ShapeAxis, _) if is_of_torch => Native::IndexError,
+        (Code::ShapeUnpack, _) => Native::ValueError,
+        (Code::ShapeMask | Code::ShapeIndex, _) => Native::IndexError,
+        (Code::TypeDevice | Code::TypeDtype, _) | (_, Family::Shape) if is_of_torch => Native::RuntimeError,
+        (Code::ShapeSquare, _) => Native::LinAlgError,
+        (_, Family::Shape) => Native::ValueError,
         (Code::ValueExit, _) => Native::SystemExit,
         (Code::NameAttribute | Code::TypeAttribute, _) => Native::AttributeError,
         (Code::NameModule, _) => return None,
@@ -34,7 +44,7 @@ fn class_of(error: &Error) -> Option<Native> {
         (Code::NameKeyword, _) | (_, Family::Type) => Native::TypeError,
         (Code::NameUnassigned, _) => Native::UnboundLocalError,
         (Code::ValueKey, _) => Native::KeyError,
-        (Code::ValueIndex | Code::ShapeIndex, _) => Native::IndexError,
+        (Code::ValueIndex, _) => Native::IndexError,
         (Code::ValueDivision, _) => Native::ZeroDivisionError,
         (Code::ValueOverflow, _) => Native::OverflowError,
         (Code::ValueAssert, _) => Native::AssertionError,

@@ -90,6 +90,15 @@ impl Interp {
             _ if owner.downcast().is_some_and(Builtin::is_indexed) => self.invoke(owner, [key.clone()]),
             // Any part of what tsr lacks is lacking too.
             Value::Opaque(_) if owner.is_opaque() => Ok(owner.clone()),
+            Value::Unknown(_)
+                if let Value::Str(name) = key
+                    && let Some(part) = owner.part_of_argument(format_args!("[{name:?}]")) =>
+            {
+                Ok(part)
+            }
+            Value::Unknown(_) | Value::Tensor(_) if owner.vague().is_some() || crate::eval::holds_vague(key) => {
+                self.in_each_case(&[owner.clone(), key.clone()], |pair| self.get_item(&pair[0], &pair[1]))
+            }
             _ => self.builtin_get_item(owner, key),
         }
     }

@@ -76,7 +76,11 @@ impl Interp {
             source @ (Value::Tensor(_) | Value::Tuple(_) | Value::List(_) | Value::Range(_) | Value::Bytes(_)) => {
                 source
             }
-            source @ Value::Unknown(Unknown::Any | Unknown::Failed | Unknown::Str) => source,
+            Value::Unknown(Unknown::Vague(vague)) => match vague.items() {
+                Some(items) => Value::tuple(items),
+                None => Unknown::Any(vague.cause).into(),
+            },
+            source @ Value::Unknown(Unknown::Any(_) | Unknown::Failed | Unknown::Str) => source,
             Value::Set(_) | Value::FrozenSet(_) => Value::UNKNOWN,
             _ if let Some((dict, part)) = view_of(value) => return Ok(entries_of(dict, part)),
             _ if self.has_special(value, symbol!("__getitem__")) => value.clone(),
@@ -281,7 +285,9 @@ impl Interp {
             Cursor::Next(iterator, _) if let Some(generator) = iterator.downcast::<Generator>() => {
                 generator.remainder(self)?
             }
-            Cursor::Over(failed @ Value::Unknown(Unknown::Failed), _) => (Dim::unknown(), failed.clone()),
+            Cursor::Over(unknown @ Value::Unknown(Unknown::Failed | Unknown::Any(_)), _) => {
+                (Dim::unknown(), unknown.clone())
+            }
             Cursor::Over(source @ (Value::Tuple(_) | Value::List(_) | Value::Range(_) | Value::Tensor(_)), at) => {
                 let item = match source.listed() {
                     Some(items) => Value::any_of(items.get(*at as usize..).unwrap_or_default()),
@@ -335,8 +341,12 @@ impl Interp {
         if let Value::Range(range) = value {
             list.make_room((range.length.known().unwrap_or(0) as usize).min(most))?;
         }
+        // Making the items may be a long loop, as over a dataset.
+        let mut pace =
+            crate::shape::here().filter(|_| matches!(cursor, Cursor::Map(..))).and_then(|site| self.pace_of(site));
         while list.items.len() < most {
-            match self.next(&mut cursor) {
+            let is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, || cursor.left()));
+            match if is_cut { Err(Error::unknowable()) } else { self.next(&mut cursor) } {
                 Ok(Some(item)) => list.push(item).map_err(|error| runaway(error, value, list.items.len()))?,
                 Ok(None) => break,
                 Err(error) if error.is_unknowable() => {

@@ -36,6 +36,11 @@ impl Interp {
                 None => return Err(error!(Code::ShapeRank, "{tensor} is a scalar, which has no length").blame(tensor)),
             },
             _ if value.is_failed() => Value::FAILED,
+            _ if let Some(tensor) = value.vague().and_then(|vague| vague.likeliest())
+                && let Some(axis) = tensor.axes.first() =>
+            {
+                axis.into()
+            }
             _ if value.is_opaque() || value.is(Native::Str) || self.type_of(value)?.is_open => {
                 value.require_supported().map(|()| Dim::unknown())?.into()
             }

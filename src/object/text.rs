@@ -178,6 +178,7 @@ impl Writer<'_> {
             Value::Range(range) if range.step.is(1) => format!("range({}, {})", range.start, range.stop),
             Value::Range(range) => format!("range({}, {}, {})", range.start, range.stop, range.step),
             Value::Function(function) => format!("<function {}>", function.def.qualified_name),
+            unknown if let Some(text) = unknown.vague().and_then(|vague| vague.type_text()) => text,
             unknown if unknown.is_opaque() => "<unknown>".into(),
             Value::Unknown(_) => format!("<unknown {}>", value.noun()),
             Value::Iter(_) | Value::Type(_) | Value::Instance(_) | Value::Opaque(_) | Value::Cell(_) => {

@@ -192,6 +192,13 @@ impl Interp {
     /// `isinstance` or `issubclass`, by the method that decides it.
     fn is_related(&self, subject: &Value, classes: &Value, check: Symbol, depth: usize) -> Result<bool> {
         match self.as_class(classes) {
+            // What a layer gives is a tensor, whatever its rank.
+            _ if let Some(tensors) = subject.vague().and_then(|vague| vague.tensors())
+                && let [first, ..] = &tensors[..]
+                && first.dialect.tensors_are_objects() =>
+            {
+                self.is_related(&first.clone().into(), classes, check, depth)
+            }
             _ if subject.is_opaque() => Err(Error::unknowable()),
             Value::Tuple(classes) => {
                 for class in &classes.items {

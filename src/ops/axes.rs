@@ -79,6 +79,9 @@ pub fn require_same(
     if one.size == other.size {
         return Ok(one.joined(other));
     }
+    if matches!(code, Code::ShapeLayer | Code::ShapeChannels | Code::ShapeMatmul) {
+        crate::shape::note_demand(&one.size, &other.size);
+    }
     let before = (!one.size.is(0) && !other.size.is(0)).then(Facts::current);
     let verdict = require(one.size.equals(&other.size)).and_then(|()| match before {
         // `x[2:]` and `x[1:]` agree only where both are empty, which no program means.

@@ -19,7 +19,7 @@ const WORKING_COPIES: u128 = 4;
 
 /// The batch axes, the rows and the columns.
 fn matrices<'a>(x: &'a Tensor, name: &str) -> Result<(&'a [Axis], &'a Axis, &'a Axis)> {
-    require_rank(x, 2, name)?;
+    require_rank(x, 2, name).map_err(|error| error.raising(crate::native::Native::LinAlgError))?;
     let rows = x.rank() - 2;
     Ok((&x.axes[..rows], &x.axes[rows], &x.axes[rows + 1]))
 }

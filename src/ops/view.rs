@@ -12,6 +12,7 @@ pub static PERMUTE: Op = Op::new("permute", Class::Reorder);
 pub static REVERSE_AXES: Op = Op::new("T", Class::Reorder);
 pub static MATRIX_TRANSPOSE: Op = Op::new("mT", Class::Reorder);
 pub static FROM_NUMPY: Op = Op::new("from_numpy", Class::Crossing);
+pub static MOVE: Op = Op::new("to", Class::Crossing);
 pub static TO_NUMPY: Op = Op::new("numpy", Class::Crossing);
 
 /// A view with the axes `order` of `x`, where `None` inserts a 1. Any axis that is left out has size 1.

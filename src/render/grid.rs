@@ -36,7 +36,7 @@ pub fn type_text(value: &Value) -> String {
         Value::Bool(known) => if known { "True" } else { "False" }.into(),
         Value::DType(dtype, Dialect::NumPy) => dtype.numpy_name().into(),
         Value::DType(dtype, _) => format!("torch.{}", dtype.numpy_name()),
-        _ => item.noun().into(),
+        unknown => unknown.vague().and_then(|vague| vague.type_text()).unwrap_or(item.noun().into()),
     };
     let sized = |length: &dyn std::fmt::Display| format!("{} of {length}", value.noun());
     match value {

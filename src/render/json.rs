@@ -8,7 +8,7 @@ use crate::limits::{check_interrupt, reserve};
 use crate::shape::Dim;
 use crate::syntax::Span;
 use crate::tensor::Tensor;
-use crate::value::Value;
+use crate::value::{Vague, Value};
 use serde_json::{Value as Json, json};
 
 /// Many JSON parsers refuse to go deeper.
@@ -107,8 +107,22 @@ fn tensor_json(tensor: &Tensor) -> Result<Json> {
     let mut object = json!({
         "kind": "tensor", "type": tensor.to_string(), "dtype": tensor.dtype.name(), "shape": shape, "names": names,
     });
+    if tensor.device().is_gpu() {
+        object["device"] = tensor.device().to_string().into();
+    }
     object["data"] = data.transpose()?.into();
     Ok(object)
+}
+
+/// `None` unless it is a tensor.
+fn vague_json(vague: &Vague) -> Option<Result<Json>> {
+    if let Some(tensor) = vague.likeliest() {
+        return Some(tensor_json(&tensor));
+    }
+    let dtype = vague.cases.last()?.tensor()?.dtype.name();
+    Some(Ok(
+        json!({"kind": "tensor", "type": vague.type_text()?, "dtype": dtype, "shape": null, "names": null, "data": null}),
+    ))
 }
 
 /// `open` holds the containers around the value.
@@ -130,6 +144,7 @@ fn value_json(interp: &Interp, value: &Value, open: &mut Vec<Value>) -> Result<J
         }
         Value::Unknown(_) if !value.is_opaque() => return Ok(plain(value.noun(), Json::Null)),
         Value::Tensor(tensor) => return tensor_json(tensor),
+        _ if let Some(object) = value.vague().and_then(|vague| vague_json(vague)) => return object,
         Value::Tuple(tuple) => ("items", tuple.items.clone()),
         Value::List(list) if list.read().length.is_none() => ("items", list.read().items.clone()),
         Value::Dict(dict) if !dict.read().open => {

@@ -151,6 +151,11 @@ impl Axis {
         if knowledge(other) > knowledge(self) { other } else { self }
     }
 
+    /// Whether a loader has joined items along it, or the program calls it so.
+    pub fn is_batch(&self) -> bool {
+        self.name.is_some_and(|name| name.symbol.text() == "batch")
+    }
+
     pub fn is_unit(&self) -> bool {
         self.size.is(1)
     }

@@ -22,6 +22,8 @@ pub enum Atom {
     Free(Symbol),
     /// A number that depends on data.
     Unknown(u32),
+    /// A required argument of a model that nothing builds. It fits anything, but equals itself, and is at least 1.
+    Argument(Symbol),
     Div(Dim, Dim),
     Min(Dim, Dim),
     Max(Dim, Dim),
@@ -50,7 +52,7 @@ impl Atom {
     pub(super) fn operands(&self) -> Option<(&Dim, &Dim)> {
         match self {
             Self::Div(a, b) | Self::Min(a, b) | Self::Max(a, b) | Self::Mod(a, b) => Some((a, b)),
-            Self::Free(_) | Self::Unknown(_) => None,
+            Self::Free(_) | Self::Unknown(_) | Self::Argument(_) => None,
         }
     }
 }
@@ -82,18 +84,35 @@ impl Dim {
     }
 
     pub fn depends_on_data(&self) -> bool {
+        self.find(&mut |atom| matches!(atom, Atom::Unknown(_) | Atom::Argument(_))).is_some()
+    }
+
+    /// As `depends_on_data`, but not for a model's required arguments.
+    pub fn has_unknown_number(&self) -> bool {
         self.find(&mut |atom| matches!(atom, Atom::Unknown(_))).is_some()
     }
 
-    pub fn as_free(&self) -> Option<Symbol> {
+    pub fn argument(name: Symbol) -> Self {
+        Self::atom(Atom::Argument(name))
+    }
+
+    pub fn as_argument(&self) -> Option<Symbol> {
+        if let Some(Atom::Argument(name)) = self.only_atom() { Some(*name) } else { None }
+    }
+
+    fn only_atom(&self) -> Option<&Atom> {
         let Self::Sum(terms) = self else { return None };
         if let [(atoms, 1)] = &terms[..]
-            && let [Atom::Free(name)] = atoms[..]
+            && let [atom] = &atoms[..]
         {
-            Some(name)
+            Some(atom)
         } else {
             None
         }
+    }
+
+    pub fn as_free(&self) -> Option<Symbol> {
+        if let Some(Atom::Free(name)) = self.only_atom() { Some(*name) } else { None }
     }
 
     pub(super) fn terms(&self) -> Vec<Term> {
@@ -352,7 +371,7 @@ impl Dim {
             Atom::Div(a, b) => floor(a.evaluate(size_of)?, b.evaluate(size_of)?),
             Atom::Min(a, b) => Some(a.evaluate(size_of)?.min(b.evaluate(size_of)?)),
             Atom::Max(a, b) => Some(a.evaluate(size_of)?.max(b.evaluate(size_of)?)),
-            Atom::Unknown(_) | Atom::Mod(..) => None,
+            Atom::Unknown(_) | Atom::Argument(_) | Atom::Mod(..) => None,
         };
         terms.iter().try_fold(0_i128, |sum, (atoms, coefficient)| {
             sum.checked_add(

@@ -62,7 +62,7 @@ fn sum(mut terms: Vec<Term>) -> String {
 impl Display for Atom {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
-            Self::Free(name) => write!(f, "{name}"),
+            Self::Free(name) | Self::Argument(name) => write!(f, "{name}"),
             Self::Unknown(number) => write!(f, "?{number}"),
             Self::Min(a, b) => write!(f, "min({a}, {b})"),
             Self::Max(a, b) => write!(f, "max({a}, {b})"),

@@ -23,6 +23,8 @@ pub struct Facts {
     /// Conditions that are about more than one dim's bounds and divisors.
     pub(super) others: Vec<Condition>,
     pub(super) requirements: Vec<Requirement>,
+    /// Each unknown size with what a layer has taken it to be, while `noting_demands` runs.
+    demands: Option<Vec<(Dim, Dim)>>,
 }
 
 thread_local! {
@@ -44,6 +46,26 @@ pub fn supposing<T>(condition: &Condition, reason: impl FnOnce() -> T) -> T {
     let result = reason();
     before.restore();
     result
+}
+
+/// Gives the sizes that layers have demanded during `run`, and takes back whatever else that assumed.
+pub fn noting_demands<T>(run: impl FnOnce() -> T) -> (T, Vec<(Dim, Dim)>) {
+    let before = Facts::current();
+    update(|facts| facts.demands = Some(Vec::new()));
+    let assumed = super::take_assumed();
+    let result = run();
+    super::condition::ASSUMED.set(assumed);
+    let demands = with(|facts| facts.demands.clone());
+    before.restore();
+    (result, demands.unwrap_or_default())
+}
+
+/// Notes that a layer needs these two sizes to be equal.
+pub fn note_demand(a: &Dim, b: &Dim) {
+    if a.has_unknown_number() != b.has_unknown_number() && with(|facts| facts.demands.is_some()) {
+        let demand = if a.has_unknown_number() { (a.clone(), b.clone()) } else { (b.clone(), a.clone()) };
+        update(|facts| facts.demands.get_or_insert_default().push(demand));
+    }
 }
 
 /// Adds a condition that is not known to be false.

@@ -17,4 +17,4 @@ pub use axis::{Axes, Axis, Made, axes_made, clear_here, element_count, here, set
 pub use condition::{Condition, Refusal, Requirement, assume, require, requirements, take_assumed};
 pub use context::Context;
 pub use dim::Dim;
-pub use facts::Facts;
+pub use facts::{Facts, note_demand, noting_demands};

@@ -48,6 +48,7 @@ impl Atom {
         let anything = (-UNBOUNDED, UNBOUNDED);
         match (self, self.operands().map(|(a, b)| (a.bounds(), b.bounds()))) {
             (Self::Free(name), _) => facts::with(|facts| (facts.domain(*name).low, facts.domain(*name).high)),
+            (Self::Argument(_), _) => (1, UNBOUNDED),
             (Self::Min(..), Some((a, b))) => (a.0.min(b.0), a.1.min(b.1)),
             (Self::Max(..), Some((a, b))) => (a.0.max(b.0), a.1.max(b.1)),
             (Self::Div(..), Some((a, b))) if b.0 >= 1 => {
@@ -108,7 +109,12 @@ impl Condition {
     pub fn decide(&self) -> Option<bool> {
         match self.dim() {
             Dim::Int(value) => Some(self.accepts((*value).into())),
-            dim if dim.depends_on_data() => None,
+            dim if dim.has_unknown_number() => None,
+            // A model's argument may be no size at all, so it decides only that two sizes differ.
+            dim if dim.depends_on_data() => {
+                let (low, high) = dim.bounds();
+                ((low > 0 || high < 0) && !matches!(self, Self::NotNegative(_))).then(|| self.accepts(1))
+            }
             _ => self.refreshed().prove(),
         }
     }

@@ -263,6 +263,8 @@ pub enum StmtKind {
         annotation: Box<Annotation>,
         value: Option<Node>,
     },
+    /// `# tsr: f32[n, 3]` beside the assignment before it, with a type for each target. Without any, it is malformed.
+    Commented(Span, Vec<(Node, Annotation)>),
     Dim(Vec<(&'static Variable, Option<Node>)>),
     Def {
         target: &'static Variable,
@@ -402,6 +404,17 @@ pub struct FunctionDef {
 }
 
 impl FunctionDef {
+    /// From its name to the end of the lines that are indented under it.
+    pub fn whole_text(&self) -> &'static str {
+        let (text, first) = (&self.span.source.text, self.span.whole_line());
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let is_inside = |line: &&str| {
+            line.trim().is_empty() || indent(line) > indent(first.text()) || line.trim_start().starts_with([')', '#'])
+        };
+        let length: usize = text[first.end()..].split_inclusive('\n').take_while(is_inside).map(str::len).sum();
+        &text[self.span.start()..first.end() + length]
+    }
+
     /// How many of its parameters can be given by position.
     #[inline]
     pub fn positional_count(&self) -> usize {

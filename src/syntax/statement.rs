@@ -130,6 +130,7 @@ impl Builder {
             block.push(self.compound(line, parts, decorators)?);
         } else {
             block.extend(self.simple_statements(parts)?);
+            block.extend(block.last().and_then(|last| self.type_comment(line, last)));
         }
         Ok(())
     }

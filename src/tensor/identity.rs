@@ -72,7 +72,8 @@ impl Tensor {
     pub fn replace(&self, other: Option<&Self>) {
         let mut identity = self.identity().write();
         if identity.original.is_none() {
-            identity.original = Self::without_data(self.dtype, self.axes.clone()).ok();
+            identity.original =
+                Self::without_data(self.dtype, self.axes.clone()).ok().inspect(|own| own.place_as(self));
         }
         identity.replacement = other.map(Self::anonymous);
         identity.is_lost = other.is_none();

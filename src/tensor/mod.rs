@@ -1,6 +1,7 @@
 //! A tensor: a dtype, axes, and a view of storage that may hold no data.
 
 mod compute;
+mod device;
 mod dialect;
 mod element;
 mod identity;
@@ -11,8 +12,12 @@ mod storage;
 mod torch;
 
 pub use compute::{keeps_data, set_data_limit};
+pub use device::Device;
 pub use order::memory_order;
-pub use origin::{History, Lineage, Reduction, Step, Steps, charge, count_work, known_steps, take_work, work_so_far};
+pub use origin::{
+    History, Lineage, Reduction, Squashing, Step, Steps, charge, count_work, is_counting_work, known_steps, take_work,
+    work_so_far,
+};
 pub use storage::Draw;
 pub use torch::Mark;
 
@@ -54,6 +59,7 @@ pub struct Parts {
     strides: Option<Rc<[Dim]>>,
     /// Set where PyTorch may have other strides, so that nothing is refused because of these.
     order_is_guessed: Cell<bool>,
+    placement: Cell<device::Placement>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,6 +115,7 @@ impl Tensor {
             is_offered: Cell::new(false),
             strides: None,
             order_is_guessed: Cell::new(false),
+            placement: Cell::default(),
         }))
     }
 
@@ -136,6 +143,7 @@ impl Tensor {
             is_offered: Cell::new(false),
             strides: None,
             order_is_guessed: self.order_is_guessed.clone(),
+            placement: self.placement.clone(),
         })))
     }
 
@@ -282,6 +290,10 @@ impl Tensor {
             .then(|| self.axes.iter().zip(&other.axes).map(axis))?;
         let merged = Self::in_dialect(self.dialect, self.dtype, axes.collect(), Contents::Missing)
             .with_form(if self.is_scalar() { self.form } else { Form::Array });
+        match self.device() == other.device() {
+            true => merged.place_as(other),
+            false => merged.place(Device::Unknown),
+        }
         for mark in [Mark::Parameter, Mark::RequiresGrad] {
             merged.mark(mark, self.has(mark));
         }
@@ -301,7 +313,8 @@ impl Tensor {
 
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&format!("{}[{}]", self.dtype, joined(&self.axes)))
+        let device = if self.device().is_gpu() { format!(" on {}", self.device()) } else { String::new() };
+        f.pad(&format!("{}[{}]{device}", self.dtype, joined(&self.axes)))
     }
 }
 

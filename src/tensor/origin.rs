@@ -42,12 +42,21 @@ pub struct Lineage {
     /// Whether those elements are a bare `arange` or `linspace`.
     pub is_range: bool,
     pub reduction: Option<Rc<Reduction>>,
+    /// Set for the result of a softmax or a sigmoid, and its views.
+    pub squashing: Option<Rc<Squashing>>,
+}
+
+pub struct Squashing {
+    pub op: &'static Op,
+    pub site: Node,
+    /// The axis along which a softmax has run.
+    pub axis: Option<crate::shape::Axis>,
 }
 
 impl Lineage {
     /// Of the tensor with this id, if that has nothing of another's.
     pub fn beginning(id: u64) -> Self {
-        Self { family: id, elements: id, is_range: false, reduction: None }
+        Self { family: id, elements: id, is_range: false, reduction: None, squashing: None }
     }
 }
 
@@ -96,6 +105,10 @@ pub fn charge(operations: impl FnOnce() -> Dim) {
     if IS_COUNTING.get() {
         WORK.set(WORK.replace(Dim::ZERO) + operations());
     }
+}
+
+pub fn is_counting_work() -> bool {
+    IS_COUNTING.get()
 }
 
 /// Starts or stops the counting.

@@ -78,6 +78,14 @@ impl Value {
     }
 
     pub fn to_int(&self) -> Result<i128> {
+        // PyTorch takes one integer for an index, however many axes it has.
+        if let Self::Tensor(tensor) = self
+            && tensor.dialect.tensors_are_objects()
+            && tensor.dtype.is_integer()
+            && tensor.count().is(1)
+        {
+            return Self::item_of(tensor).to_int();
+        }
         match self.to_number() {
             Ok(Number::Int(value)) => Ok(value),
             Ok(Number::Dim(_)) => Err(Error::unknowable()),
@@ -105,7 +113,7 @@ impl Value {
     pub fn to_dim(&self) -> Result<Dim> {
         match self.to_number() {
             Ok(Number::Dim(dim)) => Ok(dim),
-
+            _ if let Self::Unknown(Unknown::Argument(size)) = self => Ok(size.clone()),
             _ if self.is_opaque() && !self.is_failed() => self.require_supported().map(|()| Dim::unknown()),
             _ => self.to_i64().map(Dim::Int),
         }
@@ -194,6 +202,9 @@ impl Value {
                 || matches!(self, Self::Type(class) if matches!(class.native, Some(Native::Object | Native::Str))) =>
             {
                 fail!(Code::SyntaxUnsupported, "tsr does not support tensors of objects, strings or records")
+            }
+            Self::Instance(_) if self.noun() == "_Kind" => {
+                fail!(Code::SyntaxUnsupported, "tsr does not support making complex tensors this way")
             }
             _ if self.is(Native::Int) => {
                 Err(self.refuse("a dtype").help("a shape is one tuple, as in `zeros((2, 3))`"))

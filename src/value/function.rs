@@ -20,6 +20,8 @@ pub struct Function {
     pub body: OnceCell<Object>,
     /// Set if it is one operation to the program, as each of PyTorch's functions is.
     pub op: OnceCell<&'static Op>,
+    /// Set if a decorator that is not known may supply some of its arguments.
+    pub is_wrapped: Cell<bool>,
     /// Whether all its parameters are ordinary ones, and no error could need to point at an argument.
     pub is_simple: bool,
     /// How often it could not be run on plain numbers: as an operand, and as a whole expression.

@@ -1,6 +1,6 @@
 //! What is still known of a value when it is open which of two paths the program took.
 
-use super::{Cursor, Dict, Instance, List, Object, Tuple, Unknown, Value, deep};
+use super::{Cursor, Dict, Instance, List, Object, Tuple, Unknown, Vague, Value, deep};
 use crate::journal::{Merge, Relation, Shared, State};
 use crate::native::Native;
 use crate::shape::Dim;
@@ -20,14 +20,15 @@ impl Value {
         if let Some(merged) = self.merged_alike(other, how, depth) {
             return merged;
         }
-        how.lose(!matches!(self, Self::Unknown(_)) && !self.as_dim().is_some_and(|dim| dim.depends_on_data()));
+        let was_unknown = matches!(self, Self::Unknown(_)) && self.vague().is_none();
+        how.lose(!was_unknown && !self.as_dim().is_some_and(|dim| dim.depends_on_data()));
         let native = |value: &Self| if let Self::Instance(_) = value { None } else { value.native() };
         match native(self).zip(native(other)) {
             Some((Native::Int, Native::Int)) => Dim::unknown().into(),
             Some((Native::Float | Native::Int, Native::Float | Native::Int)) => Unknown::Float.into(),
             Some((Native::Bool, Native::Bool)) => Unknown::Bool.into(),
             Some((Native::Str, Native::Str)) => Unknown::Str.into(),
-            _ => Self::UNKNOWN,
+            _ => Unknown::Any(self.cause().or(other.cause())).into(),
         }
     }
 
@@ -49,6 +50,11 @@ impl Value {
             (failed @ Self::Unknown(Unknown::Failed), _) | (_, failed @ Self::Unknown(Unknown::Failed)) => {
                 failed.clone()
             }
+            (Self::Unknown(Unknown::Vague(a)), Self::Unknown(Unknown::Vague(b))) if Rc::ptr_eq(a, b) => self.clone(),
+            (Self::Unknown(Unknown::Vague(_)), _) | (_, Self::Unknown(Unknown::Vague(_))) => {
+                Vague::either(self, other, how)?
+            }
+            (Self::Unknown(Unknown::Argument(a)), Self::Unknown(Unknown::Argument(b))) if a == b => self.clone(),
             (Self::Tensor(a), Self::Tensor(b)) => {
                 let a = a.current()?;
                 let merged = a.merged(&b.current()?)?;
@@ -102,6 +108,7 @@ fn pairwise(ours: &[Value], theirs: &[Value], how: &Merge, depth: usize) -> Vec<
 impl List {
     fn merged_at(&self, other: &Self, how: &Merge, depth: usize) -> Self {
         let (ours, theirs) = (self.len(), other.len());
+        how.weight.update(|weight| weight + self.items.len() as u64);
         if ours == theirs && self.length.is_some() == other.length.is_some() {
             return Self { items: pairwise(&self.items, &other.items, how, depth), length: self.length.clone() };
         }
@@ -120,6 +127,7 @@ impl List {
 impl Dict {
     fn merged_at(&self, other: &Self, how: &Merge, depth: usize) -> Self {
         let mut merged = self.clone();
+        how.weight.update(|weight| weight + self.len() as u64);
         for (key, theirs) in other.keyed() {
             let value = self.find(&key).map_or(theirs.clone(), |ours| ours.merged_at(theirs, how, depth + 1));
             merged.put(Some(key), value);

@@ -13,6 +13,7 @@ mod key;
 mod merge;
 mod number_text;
 mod torch_text;
+mod vague;
 
 pub use arg::Arg;
 pub use array_text::{PrintOptions, array_text};
@@ -25,6 +26,7 @@ pub use format::{Spec, digits, format_float};
 pub use function::{Function, Globals, Home};
 pub use key::{Key, hash_of_items};
 pub use number_text::{element_text, float_text};
+pub use vague::{Case, Vague};
 
 use crate::dialect::Dialect;
 use crate::error::Error;
@@ -32,7 +34,7 @@ use crate::journal::Shared;
 use crate::kernels::{DType, Scalar};
 use crate::native::Native;
 use crate::shape::{Axis, Dim};
-use crate::syntax::{Name, Symbol};
+use crate::syntax::{Name, Span, Symbol};
 use crate::tensor::Tensor;
 use std::{any::Any, mem::ManuallyDrop, rc::Rc};
 
@@ -104,7 +106,11 @@ pub trait Opaque: Any {
 
 #[derive(Clone)]
 pub enum Unknown {
-    Any,
+    /// With the expression that gave it, or the unknown from which it comes.
+    Any(Option<Span>),
+    /// A required argument of a model that nothing builds, with the size that it is if it is one.
+    Argument(Dim),
+    Vague(Rc<Vague>),
     /// The result of a statement whose error has been reported.
     Failed,
     Float,
@@ -117,7 +123,7 @@ pub enum Unknown {
 }
 
 impl Value {
-    pub const UNKNOWN: Self = Self::Unknown(Unknown::Any);
+    pub const UNKNOWN: Self = Self::Unknown(Unknown::Any(None));
     pub const FAILED: Self = Self::Unknown(Unknown::Failed);
 
     pub fn tuple<T: Into<Self>>(items: impl IntoIterator<Item = T>) -> Self {
@@ -276,7 +282,9 @@ impl Value {
     /// Whether not even its type is known.
     pub fn is_opaque(&self) -> bool {
         match self {
-            Self::Unknown(unknown) => matches!(unknown, Unknown::Any | Unknown::Failed),
+            Self::Unknown(unknown) => {
+                matches!(unknown, Unknown::Any(_) | Unknown::Argument(_) | Unknown::Vague(_) | Unknown::Failed)
+            }
             Self::Opaque(object) => object.is_unknown(),
             Self::Instance(object) => object.try_read().is_some_and(|instance| instance.payload.is_opaque()),
             _ => false,
@@ -399,6 +407,7 @@ impl Value {
         let noun = self.noun();
         match self.clone().current() {
             Self::Tensor(tensor) => tensor.to_string(),
+            Self::Unknown(Unknown::Vague(vague)) if let Some(text) = vague.type_text() => text,
             Self::None | Self::Unbound => noun.into(),
             Self::Instance(object) if !self.is_opaque() && !self.is(Native::Module) => {
                 format!("an instance of `{}`", object.read().class.name())

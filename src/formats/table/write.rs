@@ -12,6 +12,7 @@ use std::io::Write;
 pub fn save(output: &Output, contents: &Contents) -> Result<()> {
     let (names, tensors): (Vec<_>, Vec<_>) = match contents {
         Contents::One(tensor) => (Vec::new(), vec![tensor]),
+        Contents::Nested(_) => fail!(Code::TypeArgument, "a .csv file cannot hold a checkpoint"),
         Contents::Many(named) => named.iter().map(|(name, tensor)| (as_text(name), tensor)).unzip(),
     };
     let Some(first) = tensors.first() else { fail!(Code::FileWrite, "a table needs a column, and this dict is empty") };

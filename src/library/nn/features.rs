@@ -22,7 +22,8 @@ pub fn register(r: &mut Registry) {
         "The rows of a table: integers [...] and [entries, d] give [..., d].",
         "embedding([2, 0], eye(3))",
         |c| dense::embedding(&c.tensor("input")?, &c.tensor("weight")?),
-    );
+    )
+    .is(&dense::EMBEDDING);
     r.def(
         "one_hot(input|tensor, num_classes=-1)",
         "Integers [...] as i64[..., classes], with a 1 at each label.",
@@ -45,7 +46,8 @@ pub fn register(r: &mut Registry) {
             };
             loss.apply(&c.tensor("input")?, &c.tensor("target")?)
         },
-    );
+    )
+    .is(&ops::nn::loss::CROSS_ENTROPY);
     r.def(
         "mse_loss(input, target, *, reduction='mean')",
         "The mean of the squared differences of two tensors, which broadcast.",
@@ -129,7 +131,8 @@ fn normalisations(r: &mut Registry) {
         "Gives the last axes, which have `normalized_shape`, a mean square of 1. The shape stays.",
         "rms_norm(arange(6.0).reshape(2, 3), (3,))",
         |c| layer_norm(&c.tensor("input")?, &c.shape("normalized_shape")?, &affine(c)?, false),
-    );
+    )
+    .is(&ops::nn::normalization::RMS_NORM);
     r.def(
         "group_norm(input, num_groups, weight=None, bias=None, eps=1e-5)",
         "Gives each group of channels of [batch, channels, ...] mean 0 and variance 1. The shape stays.",

@@ -2,6 +2,7 @@
 
 use super::optional;
 use crate::library::{one_of, prelude::*};
+use crate::op::Class;
 use crate::ops::nn::pooling::{Divisor, avg_pool, max_pool, max_pool_indices};
 use crate::ops::nn::resample::{Filter, Target, adaptive_avg_pool, resample};
 use crate::ops::nn::{convolution, convolution::Convolution, window::Window};
@@ -70,9 +71,11 @@ pub fn register(r: &mut Registry) {
         (["max_pool1d", "avg_pool1d", "adaptive_avg_pool1d"], 1),
         (["max_pool3d", "avg_pool3d", "adaptive_avg_pool3d"], 3),
     ] {
-        r.add(names[0], max, "", "", Box::new(move |c| max_pooled(c, sides)));
-        r.add(names[1], average, "", "", Box::new(move |c| avg_pooled(c, sides).map(Value::from)));
-        r.add(names[2], adaptive, "", "", Box::new(move |c| adaptively_pooled(c, sides).map(Value::from)));
+        r.add(names[0], max, "", "", Box::new(move |c| max_pooled(c, sides))).of_class(Class::Layer);
+        r.add(names[1], average, "", "", Box::new(move |c| avg_pooled(c, sides).map(Value::from)))
+            .of_class(Class::Layer);
+        r.add(names[2], adaptive, "", "", Box::new(move |c| adaptively_pooled(c, sides).map(Value::from)))
+            .of_class(Class::Layer);
     }
 }
 

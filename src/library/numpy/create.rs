@@ -107,7 +107,11 @@ pub fn register(r: &mut Registry) {
 
 fn asarray(c: &Call, name: &str) -> Result<Tensor> {
     let dtype = c.dtype()?;
-    c.read(name, |value| value.to_array(dtype))
+    c.read(name, |value| value.to_array(dtype)).map_err(|mut error| {
+        // NumPy would make an array of strings or objects.
+        error.is_absence = error.code == Code::TypeArgument && dtype.is_none() && !c.interp.is_in_library();
+        error
+    })
 }
 
 fn scalar(value: &Value) -> Result<Tensor> {

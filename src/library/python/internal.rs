@@ -17,9 +17,31 @@ pub fn register(r: &mut Registry) {
         Err(error) if error.is_unknowable() => Ok(false),
         verdict => verdict,
     });
+    r.method("_absent(answer=None)", |c| {
+        c.interp.note_absence();
+        Ok(c.get("answer").clone())
+    });
+    r.method("_absent_name(name)", |c| name(c).map(|name| c.interp.note_absent_name(name)));
+    r.method("_not_given(name)", |c| {
+        let warning = error!(Code::CheckSkipped, "the script's required arguments were not given, so they are unknown")
+            .help("give them after `--`, or in a comment such as `# tsr: args --width 64`");
+        let site = crate::shape::here().ok_or_else(Error::unknowable)?;
+        c.interp.warn(warning.label(
+            site.focus(),
+            crate::error::Role::Primary,
+            format!("such as `{}`", c.str("name")?),
+        ))?;
+        Ok(Unknown::Any(Some(site.span)))
+    });
+    r.method("_as_size(value)", |c| {
+        if c.at(0).is_opaque() { c.at(0).to_dim().map(Value::from) } else { Ok(c.at(0).clone()) }
+    });
     r.method("_unknown()", |_| Ok(Value::UNKNOWN));
     r.method("_unknown_text()", |_| Ok(Unknown::Str));
     r.method("_no_keyword(owner, name, known)", |c| -> Result<()> {
+        if let Some(lacking) = crate::eval::missing_keyword(&c.str("owner")?, &c.str("name")?) {
+            return Err(lacking);
+        }
         let known = c.interp.items(c.get("known"))?.iter().map(Value::to_str).collect::<Result<Vec<_>>>()?;
         let error = error!(Code::NameKeyword, "`{}` has no keyword `{}`", c.str("owner")?, name(c)?);
         Err(error.suggest(&c.str("name")?, known.iter().map(|name| &**name)))
@@ -62,7 +84,7 @@ fn weak(value: &Value) -> Result<Value> {
         Value::Set(set) => upgrading(set, Value::Set),
         Value::FrozenSet(set) => upgrading(set, Value::FrozenSet),
         // A tensor has no one address, so it is kept.
-        Value::Tensor(_) | Value::Unknown(Unknown::Any | Unknown::Failed) => {
+        _ if matches!(value, Value::Tensor(_)) || value.is_opaque() => {
             let value = value.clone();
             reader(move || value.clone())
         }

@@ -99,7 +99,15 @@ pub fn register(r: &mut Registry) {
                 item
             }
             (iterator, default) => {
-                c.interp.advance(iterator)?.or(Some(default.clone()).filter(Value::is_bound)).ok_or_else(exhausted)
+                let item = match c.interp.advance(iterator) {
+                    // Without a default, the program takes it that there is an item.
+                    Err(error) if error.is_unknowable() && !default.is_bound() => {
+                        let rest = Cursor::Next(iterator.clone(), false);
+                        Some(crate::journal::speculate(|| c.interp.remainder(&rest)).0?.1)
+                    }
+                    item => item?,
+                };
+                item.or(Some(default.clone()).filter(Value::is_bound)).ok_or_else(exhausted)
             }
         }
     });

@@ -34,7 +34,7 @@ pub fn register(r: &mut Registry) {
     r.method("id(value)", |c| identity(c, c.get("value")));
     r.method("hash(value)", |c| Ok(c.interp.hash(c.get("value"))? as i64));
     r.def("callable(value)", "Whether a value can be called.", "callable(len)", |c| match c.get("value") {
-        Value::Unknown(Unknown::Any | Unknown::Failed) => Err(Error::unknowable()),
+        unknown @ Value::Unknown(_) if unknown.is_opaque() => Err(Error::unknowable()),
         value => Ok(c.interp.is_callable(value)),
     });
     r.members_of(Native::Object);
@@ -67,7 +67,7 @@ fn making(r: &mut Registry) {
     r.method("__init__(self, *args, **keywords)", |c| {
         let class = c.interp.type_of(c.get("self"))?;
         match c.interp.inherits(&class, symbol!("__init__")) {
-            _ if c.args.len() == 1 || class.is_open => Ok(()),
+            _ if c.args.len() == 1 || class.is_open || c.interp.dict_of(&class).read().open => Ok(()),
             true if !c.interp.inherits(&class, symbol!("__new__")) => Ok(()),
             true => fail!(Code::TypeArguments, "`{}` takes no arguments, as it has no `__init__`", class.name()),
             false => {

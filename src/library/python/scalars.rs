@@ -15,6 +15,7 @@ pub fn register(r: &mut Registry) {
             Value::Bytes(bytes) => parse_integer(&String::from_utf8_lossy(bytes), c.int("base")?).map(Value::from),
             Value::Str(text) => parse_integer(text, c.int("base")?).map(Value::from),
             Value::Unknown(Unknown::Str) => Ok(Dim::unknown().into()),
+            Value::Unknown(Unknown::Argument(size)) => Ok(size.clone().into()),
             _ => whole(&plain(c, "x")?, f64::trunc),
         },
     );
@@ -168,7 +169,7 @@ fn written(c: &Call, write: impl Fn(&Value) -> Result<String>) -> Result<Value> 
 pub fn plain(c: &Call, name: &str) -> Result<Value> {
     match c.get(name) {
         Value::Tensor(tensor) => require_single(tensor, "converts to a number").map(|()| Value::item_of(tensor)),
-        Value::Unknown(Unknown::Any) => Ok(Unknown::Float.into()),
+        unknown if unknown.is_blank() || unknown.vague().is_some() => Ok(Unknown::Float.into()),
         value if let Some(number) = c.interp.overriding(value, symbol!("__float__"), &[]) => number,
         value => c.read(name, Value::to_number).map(|_| value.plain()),
     }

@@ -45,7 +45,8 @@ pub fn register(r: &mut Registry) {
     });
     // Gives "file", "folder", "link" or "other", or None if nothing has that name.
     r.method("_file_kind(path, follows_links)", |c| {
-        Ok(facts(c, &readable(c)?)?.map_or(Value::None, |facts| kind(&facts).into()))
+        let facts = facts(c, &readable(c)?)?.inspect_err(|_| c.interp.note_absence());
+        Ok(facts.map_or(Value::None, |facts| kind(&facts).into()))
     });
     // Gives the size, and when it was last changed.
     r.method("_file_facts(path, follows_links)", |c| {
@@ -163,7 +164,7 @@ fn os_error(c: &Call, code: Code, path: &Path, why: &io::Error) -> Error {
         _ => Native::OsError,
     };
     let verb = code.name();
-    let mut error = error!(code, "cannot {verb} {name}: {}", reason.to_lowercase()).raising(class);
+    let mut error = error!(code, "cannot {verb} {name}: {}", reason.to_lowercase()).raising(class).if_absent();
     if let Some(number) = why.raw_os_error() {
         let details = [i64::from(number).into(), reason.into(), name.as_ref().into()];
         let exception = c.interp.invoke(&c.interp.class(class).clone().into(), details);

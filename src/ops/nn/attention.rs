@@ -5,7 +5,7 @@ use crate::ops::broadcast::{broadcast_leading, broadcast_to, shape_of};
 use crate::ops::prelude::*;
 use crate::ops::{axes::require_same, create::zeros, product::reserve_copies, reshape::repeat};
 
-pub static ATTENTION: Op = Op::new("scaled_dot_product_attention", Class::Other).needing(Needs::OneDType(3));
+pub static ATTENTION: Op = Op::new("scaled_dot_product_attention", Class::Layer).needing(Needs::OneDType(3));
 
 #[derive(Clone, Default)]
 pub struct Attention {

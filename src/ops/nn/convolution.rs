@@ -9,9 +9,9 @@ use crate::ops::product::{matmul, reserve_copies};
 use crate::ops::view::{matrix_transpose, padded_right, permuted};
 use crate::ops::{axes::require_same, broadcast::assign, create::zeros, reshape::regrouped};
 
-pub static CONV1D: Op = Op::new("conv1d", Class::Other).needing(Needs::ALIKE).row_major();
-pub static CONV2D: Op = Op::new("conv2d", Class::Other).needing(Needs::ALIKE).on_pictures();
-pub static CONV3D: Op = Op::new("conv3d", Class::Other).needing(Needs::ALIKE);
+pub static CONV1D: Op = Op::new("conv1d", Class::Layer).needing(Needs::ALIKE).row_major();
+pub static CONV2D: Op = Op::new("conv2d", Class::Layer).needing(Needs::ALIKE).on_pictures();
+pub static CONV3D: Op = Op::new("conv3d", Class::Layer).needing(Needs::ALIKE);
 pub static CONV_TRANSPOSE1D: Op = Op::new("conv_transpose1d", Class::Enlargement).needing(Needs::ALIKE).row_major();
 pub static CONV_TRANSPOSE3D: Op = Op::new("conv_transpose3d", Class::Enlargement).needing(Needs::ALIKE);
 pub static CONV_TRANSPOSE2D: Op = Op::new("conv_transpose2d", Class::Enlargement).needing(Needs::ALIKE).on_pictures();

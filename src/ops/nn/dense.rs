@@ -7,7 +7,8 @@ use crate::ops::reduce::{Over, reduce};
 use crate::ops::view::{expanded, reversed_axes};
 use crate::ops::{create::positions, index::take, product::matmul};
 
-pub static LINEAR: Op = Op::new("linear", Class::Other).needing(Needs::ALIKE).row_major();
+pub static LINEAR: Op = Op::new("linear", Class::Layer).needing(Needs::ALIKE).row_major();
+pub static EMBEDDING: Op = Op::new("embedding", Class::Layer);
 
 pub fn linear(x: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
     require_rank(x, 1, "linear")?;

@@ -9,6 +9,9 @@ use crate::ops::view::padded_right;
 use crate::ops::{broadcast::broadcast, create::positions, elementwise::choose};
 
 pub static MSE_LOSS: Op = Op::new("mse_loss", Class::Loss);
+pub static CROSS_ENTROPY: Op = Op::new("cross_entropy", Class::Classification);
+pub static NLL_LOSS: Op = Op::new("nll_loss", Class::Classification);
+pub static BINARY_WITH_LOGITS: Op = Op::new("binary_cross_entropy_with_logits", Class::Classification);
 pub static ELEMENT_LOSS: Op = Op::new("element_loss", Class::Loss);
 
 #[derive(Clone, Copy, PartialEq)]

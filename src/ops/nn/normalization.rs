@@ -6,9 +6,10 @@ use crate::ops::prelude::*;
 use crate::ops::reduce::{Over, mean, variance};
 use crate::ops::{reshape::regrouped, view::padded_right};
 
-pub static LAYER_NORM: Op = Op::new("layer_norm", Class::Other).row_major();
-pub static BATCH_NORM: Op = Op::new("batch_norm", Class::Other).on_pictures();
-pub static GROUP_NORM: Op = Op::new("group_norm", Class::Other).on_pictures();
+pub static LAYER_NORM: Op = Op::new("layer_norm", Class::Layer).row_major();
+pub static RMS_NORM: Op = Op::new("rms_norm", Class::Layer);
+pub static BATCH_NORM: Op = Op::new("batch_norm", Class::Layer).on_pictures();
+pub static GROUP_NORM: Op = Op::new("group_norm", Class::Layer).on_pictures();
 
 /// What follows the normalisation, and what is added to the variance in it.
 #[derive(Clone)]

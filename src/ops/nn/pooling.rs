@@ -6,8 +6,8 @@ use crate::ops::prelude::*;
 use crate::ops::reduce::{Over, position_of_extreme, reduce, sum};
 use crate::ops::view::padded_right;
 
-pub static MAX_POOL2D: Op = Op::new("max_pool2d", Class::Other).on_pictures();
-pub static AVG_POOL2D: Op = Op::new("avg_pool2d", Class::Other).on_pictures();
+pub static MAX_POOL2D: Op = Op::new("max_pool2d", Class::Layer).on_pictures();
+pub static AVG_POOL2D: Op = Op::new("avg_pool2d", Class::Layer).on_pictures();
 
 /// What the sum of a window is divided by.
 #[derive(Clone, Copy)]

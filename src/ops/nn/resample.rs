@@ -3,7 +3,7 @@
 use super::window::require_image;
 use crate::ops::prelude::*;
 
-pub static ADAPTIVE_AVG_POOL2D: Op = Op::new("adaptive_avg_pool2d", Class::Other).on_pictures();
+pub static ADAPTIVE_AVG_POOL2D: Op = Op::new("adaptive_avg_pool2d", Class::Layer).on_pictures();
 pub static INTERPOLATE: Op = Op::new("interpolate", Class::Enlargement).on_pictures();
 
 #[derive(Clone, Copy, PartialEq)]

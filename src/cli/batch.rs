@@ -1,0 +1,117 @@
+//! `tsr check` on several files, or on folders.
+
+use super::output::Level;
+use super::project::Project;
+use super::verdict::Verdict;
+use super::workers::{self, Answer, Job};
+use super::{Script, Session};
+use crate::error::{Result, count, error};
+use crate::eval::{Event, Sink};
+use crate::formats::extension;
+use rustc_hash::FxHashSet;
+use std::path::{Path, PathBuf};
+
+/// The files that some paths stand for.
+#[derive(Default)]
+pub struct Batch {
+    /// With whether each was found in a folder.
+    pub files: Vec<(PathBuf, bool)>,
+    notebooks: usize,
+    has_folder: bool,
+}
+
+impl Batch {
+    pub fn of(paths: &[PathBuf]) -> std::result::Result<Self, String> {
+        let mut batch = Self::default();
+        for path in paths {
+            if !path.is_dir() {
+                batch.files.push((path.clone(), false));
+                continue;
+            }
+            batch.has_folder = true;
+            for file in Project::around(path)?.files_in(path)? {
+                match extension(&file).as_str() {
+                    "py" | "tsr" => batch.files.push((file, true)),
+                    "ipynb" => batch.notebooks += 1,
+                    _ => {}
+                }
+            }
+        }
+        let mut seen = FxHashSet::default();
+        batch.files.retain(|(file, _)| seen.insert(file.canonicalize().unwrap_or(file.clone())));
+        Ok(batch)
+    }
+}
+
+impl Session {
+    /// Gives the files that were read.
+    pub(super) fn check_batch(&self, batch: &Batch) -> Result<Vec<PathBuf>> {
+        let job = |(file, is_in_folder): &(PathBuf, bool)| Job {
+            file: file.clone(),
+            is_in_folder: *is_in_folder,
+            screens: self.output.screens,
+        };
+        let cores = self.options.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        let jobs = Vec::from_iter(batch.files.iter().map(job));
+        let outcomes = workers::run_all(&jobs, cores)?;
+        let findings =
+            outcomes.iter().flatten().flat_map(|answer| &answer.pieces).filter_map(|piece| piece.finding.as_ref());
+        let errors: FxHashSet<_> =
+            findings.filter(|(_, level)| *level == Level::Error).map(|(place, _)| place.clone()).collect();
+        let (mut shown, mut functions, mut paths_read) = (FxHashSet::default(), Vec::new(), Vec::new());
+        let (mut total, before, mut checked) = (Verdict::default(), self.output.counts(), 0);
+        for (job, outcome) in jobs.iter().zip(outcomes) {
+            let answer = outcome.or_else(|why| self.give_up_on(&job.file, &why))?;
+            for piece in answer.pieces {
+                // What several files reach is shown once, and as an error if any of them makes it one.
+                let is_wanted = piece.finding.as_ref().is_none_or(|(place, level)| {
+                    (*level == Level::Error || !errors.contains(place)) && shown.insert(place.clone())
+                });
+                if is_wanted {
+                    self.output.replay(piece);
+                }
+            }
+            self.output.has_failed.update(|has_failed| has_failed || answer.has_failed);
+            paths_read.extend(answer.paths_read);
+            let Some(verdict) = answer.verdict else { continue };
+            checked += 1;
+            total.add(&verdict);
+            if !batch.has_folder {
+                self.output.conclude(&verdict.text());
+            }
+            functions.extend(verdict.functions);
+        }
+        self.report_coverage(&Vec::from_iter(jobs.iter().map(|job| job.file.clone())), functions);
+        if batch.has_folder {
+            total.name = match checked == jobs.len() {
+                true => count(checked, "file"),
+                false => format!("{checked} of {}", count(jobs.len(), "file")),
+            };
+            (total.errors, total.warnings) = (self.output.counts().0 - before.0, self.output.counts().1 - before.1);
+            if batch.notebooks > 0 {
+                total.notes.push(format!("note: tsr does not read notebooks, and left out {}", batch.notebooks));
+            }
+            self.output.conclude(&total.text());
+        }
+        Ok(paths_read)
+    }
+
+    fn give_up_on(&self, file: &Path, why: &str) -> Result<Answer> {
+        let warning = error!(Code::CheckSkipped, "{} was not checked, because {why}", file.display());
+        self.output.emit(Event::Warning(&super::info::at_argument(warning, file))).map(|()| Answer::default())
+    }
+
+    /// What a worker does.
+    pub(super) fn answer(&self, job: &Job) -> Result<Answer> {
+        let verdict = match Script::read(&self.files, &job.file) {
+            Ok(script) => Some(self.check(Some(&script))?),
+            Err(message) => {
+                self.output.note(&format!("tsr: {message}"));
+                self.output.has_failed.set(true);
+                None
+            }
+        };
+        let paths_read = self.files.paths_read.take().into_iter().chain(self.project.settings_file()).collect();
+        Ok(Answer { pieces: self.output.take_pieces(), verdict, has_failed: self.output.has_failed.get(), paths_read })
+    }
+}

@@ -1,0 +1,139 @@
+//! What `check` says last, so that a pass never claims more than was checked.
+
+use crate::error::{abridged, count, joined};
+use crate::eval::{Interp, Reach};
+use crate::syntax::Span;
+use serde::{Deserialize, Serialize};
+
+const LISTED: usize = 5;
+const CAUSES_NAMED: usize = 2;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Verdict {
+    pub name: String,
+    pub errors: usize,
+    pub warnings: usize,
+    /// The operations on known shapes, and those on unknown values.
+    known: u64,
+    hidden: u64,
+    /// How many each unknown has hidden, with what to say of it.
+    causes: Vec<(u64, String)>,
+    details: Vec<String>,
+    pub functions: Vec<Function>,
+    pub notes: Vec<String>,
+}
+
+/// A function of the program's, and how well it was followed.
+#[derive(Serialize, Deserialize)]
+pub struct Function {
+    pub file: String,
+    pub line: usize,
+    pub name: String,
+    pub state: Reach,
+    pub signature: String,
+}
+
+fn listed(items: Vec<String>) -> String {
+    let more = items.len().checked_sub(LISTED + 1).map(|more| format!("and {} more", more + 1));
+    joined(items.into_iter().take(LISTED).chain(more))
+}
+
+/// The comment that would give an unknown its type.
+fn remedy(cause: Span, interp: &Interp) -> String {
+    let coverage = interp.coverage.borrow();
+    let model = coverage
+        .functions
+        .iter()
+        .find(|def| def.span == cause)
+        .and_then(|def| def.qualified_name.text().split_once('.'));
+    let line = cause.whole_line().text().trim_start();
+    let is_name =
+        |target: &&str| target.chars().all(|next| unicode_ident::is_xid_continue(next) || ". ".contains(next));
+    match (model, line.split_once('=').map(|sides| sides.0).filter(is_name)) {
+        (Some((class, _)), _) => format!("call it in a comment, as in `# tsr: check {class}(…)(f32[batch, 8])`"),
+        (_, Some(target)) => format!("say its type, as in `{} = …  # tsr: f32[n, 8]`", target.trim()),
+        _ => "say its type where it is assigned, as in `x = …  # tsr: f32[n, 8]`".into(),
+    }
+}
+
+impl Verdict {
+    pub fn of(name: &str, interp: &Interp, has_errors: bool) -> Self {
+        let coverage = interp.coverage.borrow();
+        let quoted = |span: &Span| format!("`{}` ({})", abridged(&span.one_line(), 30), place(*span, name));
+        // What follows a failed statement is unknown, and listing that would pass it off as a second fault.
+        let assumed = Some(crate::shape::take_assumed()).filter(|_| !has_errors).unwrap_or_default();
+        let mut causes = Vec::from_iter(coverage.causes.iter().map(|(cause, hidden)| (*hidden, *cause)));
+        causes.sort_by_key(|(hidden, _)| std::cmp::Reverse(*hidden));
+        causes.truncate(CAUSES_NAMED);
+        let unknown = coverage.unknown_results.iter().filter(|span| causes.iter().all(|cause| cause.1 != **span));
+        let unreached = coverage.functions.iter().filter(|def| !def.reached.get() && def.span.source.name == name);
+        let details = [
+            ("could not know", unknown.map(quoted).collect::<Vec<_>>()),
+            ("took unknown sizes or indices to fit", assumed.iter().map(quoted).collect()),
+            ("never reached", unreached.map(|def| format!("{} ({})", def.name, place(def.span, name))).collect()),
+        ];
+        let details = details.into_iter().filter(|(_, items)| !items.is_empty());
+        let cause = |(hidden, cause): (u64, Span)| {
+            let shown = format!("`{}` ({}:{})", abridged(&cause.one_line(), 30), cause.source.name, cause.line());
+            (hidden, format!("{shown} hid {hidden}; {}", remedy(cause, interp)))
+        };
+        let function = |def: &&crate::syntax::ast::FunctionDef| {
+            let (followed, file) = (coverage.of(def), def.span.source.name.clone());
+            let name = def.qualified_name.to_string();
+            Function { file, line: def.span.line(), name, state: followed.reach, signature: followed.signature }
+        };
+        Self {
+            name: name.into(),
+            // Building a model shows nothing of how it is used.
+            known: if coverage.operations == coverage.building { 0 } else { coverage.operations },
+            hidden: coverage.hidden,
+            causes: causes.into_iter().map(cause).collect(),
+            details: details.map(|(heading, items)| format!("{heading}: {}", listed(items))).collect(),
+            functions: coverage.functions.iter().filter(|_| interp.launch.covers).map(function).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds what was followed in one file of a folder.
+    pub fn add(&mut self, part: &Self) {
+        self.known += part.known;
+        self.hidden += part.hidden;
+        self.causes.extend(part.causes.iter().cloned());
+        self.causes.sort_by(|a, b| b.cmp(a));
+        self.causes.dedup();
+        self.causes.truncate(CAUSES_NAMED);
+    }
+
+    pub fn text(&self) -> String {
+        let mut found = Vec::new();
+        found.extend((self.errors > 0).then(|| count(self.errors, "error")));
+        found.extend((self.errors == 0 && self.known > 0).then(|| "no errors".into()));
+        found.extend((self.warnings > 0).then(|| count(self.warnings, "warning")));
+        let (found, hidden) = (found.join(" and "), count(self.hidden, "operation"));
+        let mut text = match (self.known, self.hidden) {
+            (0, 0) if self.errors > 0 => found,
+            (0, 0) if found.is_empty() => "nothing was checked, as no operation on tensors was reached".into(),
+            (0, 0) => format!("{found}, but nothing was checked, as no operation on tensors was reached"),
+            (0, _) if self.errors > 0 => format!("{found} in {hidden} on unknown values"),
+            (0, _) if found.is_empty() => {
+                format!("nothing was checked on known shapes, and {hidden} met unknown values")
+            }
+            (0, _) => format!("{found}, but nothing was checked on known shapes, and {hidden} met unknown values"),
+            (known, 0) => format!("{found} in {}", count(known, "operation")),
+            (known, more) => format!("{found} in {}, and {more} more met unknown values", count(known, "operation")),
+        };
+        text = format!("{}: {text}", self.name);
+        for line in self.causes.iter().map(|cause| &cause.1).chain(&self.details) {
+            text += &format!("\n  {line}");
+        }
+        self.notes.iter().fold(text, |text, note| format!("{text}\n{note}"))
+    }
+}
+
+fn place(span: Span, home: &str) -> String {
+    if span.source.name == home {
+        format!("line {}", span.line())
+    } else {
+        format!("{}:{}", span.source.name, span.line())
+    }
+}

@@ -1,0 +1,130 @@
+//! When `check` cuts a loop short: once its passes do the same to tensors, and more of them would take long.
+
+use super::{Interp, Mode};
+use crate::shape::Axis;
+use crate::syntax::ast::Node;
+use crate::value::{Cursor, Tuple, TupleKind, Value};
+use rustc_hash::FxBuildHasher;
+use std::hash::{BuildHasher, Hash};
+
+/// A loop that takes fewer steps is followed to its end, which keeps its values known.
+const SHORT: u64 = 20_000;
+/// After so many, passes need only do the same operations, on whatever sizes.
+const LONG: u64 = 50_000;
+/// After so many, they need not even do that.
+const VERY_LONG: u64 = 200_000;
+/// A trace adds up its steps, so it waits this many times as long.
+const PATIENCE_OF_TOTALS: u64 = 25;
+/// Cutting a loop short takes about this many passes itself.
+const COST_IN_PASSES: i64 = 3;
+/// A list of more items holds data, and not the layers of a model.
+const MOST_LAYERS: i64 = 1000;
+
+/// Sums over all that has been done to tensors, so that what one pass has done is the difference of two.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Rhythm {
+    /// Of the places of operations and of unknown conditions, and the layers that were called.
+    work: u64,
+    sizes: u64,
+    layers_built: u64,
+}
+
+impl Rhythm {
+    fn since(self, earlier: Self) -> Self {
+        Self {
+            work: self.work.wrapping_sub(earlier.work),
+            sizes: self.sizes.wrapping_sub(earlier.sizes),
+            layers_built: self.layers_built - earlier.layers_built,
+        }
+    }
+}
+
+/// Watches the passes of one loop.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    steps_at_start: u64,
+    /// The steps that were left, and the rhythm, when the running pass began.
+    began: (u64, Rhythm),
+    at_start: Rhythm,
+    last_pass: Option<Rhythm>,
+}
+
+fn hash(value: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(value)
+}
+
+impl Interp {
+    pub(super) fn note_work(&self, what: usize, axes: &[Axis]) {
+        let mut rhythm = self.rhythm.get();
+        let sizes = axes.iter().fold(0, |so_far, axis| hash((so_far, axis.size.known())));
+        rhythm.work = rhythm.work.wrapping_add(hash(what));
+        rhythm.sizes = rhythm.sizes.wrapping_add(hash((what, sizes)));
+        self.rhythm.set(rhythm);
+    }
+
+    pub(super) fn note_layer_built(&self) {
+        self.rhythm.update(|rhythm| Rhythm { layers_built: rhythm.layers_built + 1, ..rhythm });
+    }
+
+    /// `None` for a loop that is never cut short.
+    pub fn pace_of(&self, header: Node) -> Option<Pace> {
+        let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());
+        let pace = Pace { steps_at_start: steps, began: (steps, rhythm), at_start: rhythm, last_pass: None };
+        (self.mode == Mode::Check && !header.span.source.is_library).then_some(pace)
+    }
+
+    /// Whether to cut the loop short after the pass that has just ended. `left` counts those to come, if it can.
+    pub fn has_settled(&self, pace: &mut Pace, left: impl FnOnce() -> Option<i64>) -> bool {
+        let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());
+        let (cost, pass) = (pace.began.0.saturating_sub(steps), rhythm.since(pace.began.1));
+        let (spent, all) = (pace.steps_at_start.saturating_sub(steps), rhythm.since(pace.at_start));
+        let patience = if crate::tensor::is_counting_work() && !self.is_trial { PATIENCE_OF_TOTALS } else { 1 };
+        let (cost, spent) = (cost / patience, spent / patience);
+        pace.began = (steps, rhythm);
+        let Some(before) = pace.last_pass.replace(pass).filter(|_| all.work != 0) else { return false };
+        let left = left();
+        let expected = spent + left.map_or(0, |left| cost.saturating_mul(left as u64).min(SHORT));
+        match left {
+            Some(..=COST_IN_PASSES) => false,
+            // Each pass of a search over settings builds a model of its own, and so does each that builds one model.
+            _ if pass.layers_built > 0 => spent > VERY_LONG && left.is_none_or(|left| left > MOST_LAYERS),
+            _ if pass == before && pass.work != 0 => expected > SHORT,
+            _ if pass.work == before.work && pass.work != 0 => spent > LONG,
+            _ => spent > VERY_LONG && left.is_none_or(|left| left > MOST_LAYERS || spent > 10 * VERY_LONG),
+        }
+    }
+}
+
+impl Cursor {
+    /// How many items are left, if that is known without making them.
+    pub fn left(&self) -> Option<i64> {
+        match self {
+            Self::Over(Value::Range(range), at) => Some(range.length.known()? - at),
+            Self::Over(Value::Tensor(tensor), at) => Some(tensor.size(0).known()? - at),
+            Self::Over(Value::List(list), at) => Some(list.read().known().ok()?.len() as i64 - at),
+            Self::Over(Value::Tuple(tuple), at) => Some(tuple.items.len() as i64 - at),
+            Self::Next(Value::Iter(inner), _) => inner.try_read()?.left(),
+            Self::Zip { sources, .. } | Self::Enumerate(sources) | Self::Map(_, sources) => {
+                let each = sources.items.iter().map(|source| Self::Next(source.clone(), false).left());
+                each.collect::<Option<Vec<_>>>()?.into_iter().min()
+            }
+            _ => None,
+        }
+    }
+
+    /// A copy that is so many items further on, for one whose `left` is known.
+    pub(super) fn skipping(&self, count: i64) -> Self {
+        let further = |sources: &Tuple| {
+            let each = sources.items.iter().map(|source| Self::Next(source.clone(), false).skipping(count).into());
+            Tuple::new(TupleKind::Plain, each.collect())
+        };
+        match self {
+            Self::Over(source, at) => Self::Over(source.clone(), at + count),
+            Self::Next(Value::Iter(inner), _) => inner.read().skipping(count),
+            Self::Zip { sources, is_strict } => Self::Zip { sources: further(sources), is_strict: *is_strict },
+            Self::Enumerate(sources) => Self::Enumerate(further(sources)),
+            Self::Map(function, sources) => Self::Map(function.clone(), further(sources)),
+            _ => Self::UNKNOWN,
+        }
+    }
+}
