@@ -71,6 +71,10 @@ pub fn reserve(bytes: u128, what: impl FnOnce() -> String) -> Result<()> {
     Ok(())
 }
 
+pub fn bytes_in_use() -> usize {
+    ALLOCATOR.allocated()
+}
+
 /// Small requests do not look at the spare blocks, so a program that makes many of them has this done now and then.
 pub fn review_memory() -> Result<()> {
     spare::make_way(0, ALLOCATOR.allocated().saturating_sub(OWN_USE.load(Relaxed)));

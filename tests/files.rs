@@ -155,6 +155,74 @@ save('a.npy', x); save('b.npz', d); np.savez_compressed('c', **d); save('d.safet
 }
 
 #[test]
+fn mangled_checkpoints_give_a_value_or_an_error_that_names_them() {
+    let (folder, mut random) = (tempdir().unwrap(), Mt::new(8));
+    let source = "import torch\nx = torch.ones(2, 3)
+torch.save({'model': torch.nn.Linear(3, 2).state_dict(), 'more': [x, (x, 1.5, None), 'text', 2**40]}, 'a.pt')";
+    assert_eq!(run(&folder, &["-"], source).status, 0);
+    let whole = fs::read(folder.path().join("a.pt")).unwrap();
+    let mut calls = Vec::new();
+    for number in 0..800 {
+        // The archive's checksums would stop most damage before it reached the pickle.
+        let bytes = match number % 4 {
+            0 => mangled(whole.clone(), &mut random),
+            _ => with_pickle(&whole, |pickle| mangled(pickle, &mut random)),
+        };
+        fs::write(folder.path().join(format!("mangled{number}.pt")), bytes).unwrap();
+        calls.push(format!("load('mangled{number}.pt');"));
+    }
+    for args in [&["--json", "--max-memory", "50MB"][..], &["check", "--json", "-"]] {
+        let errors = run(&folder, args, &calls.join("\n")).events("error");
+        assert!(errors.len() > calls.len() / 2);
+        for error in errors {
+            let (code, message) = (error["code"].as_str().unwrap(), error["message"].as_str().unwrap());
+            assert!(code.starts_with("file::") || code.starts_with("limit::"), "{error}");
+            assert!(message.contains("mangled") && !message.contains(char::is_control), "{error}");
+        }
+    }
+}
+
+/// A checkpoint whose pickle has been changed.
+fn with_pickle(checkpoint: &[u8], mut change: impl FnMut(Vec<u8>) -> Vec<u8>) -> Vec<u8> {
+    use std::io::{Cursor, Read, Write};
+    let mut old = zip::ZipArchive::new(Cursor::new(checkpoint)).unwrap();
+    let mut new = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for at in 0..old.len() {
+        let (mut entry, mut bytes) = (old.by_index(at).unwrap(), Vec::new());
+        entry.read_to_end(&mut bytes).unwrap();
+        new.start_file(entry.name(), stored).unwrap();
+        new.write_all(&if entry.name().ends_with(".pkl") { change(bytes) } else { bytes }).unwrap();
+    }
+    new.finish().unwrap().into_inner()
+}
+
+#[test]
+fn mangled_settings_give_a_value_or_a_file_error() {
+    let (folder, mut random) = (tempdir().unwrap(), Mt::new(9));
+    let samples = [
+        ("json.load", "r", r#"{"model": {"width": 64, "rates": [1e-3, -2.5]}, "name": "a\u00e9", "seed": null}"#),
+        ("yaml.safe_load", "r", "base: &base\n  width: 64\nmodel:\n  <<: *base\n  rates: [1.0e-3, {a: 'b'}]\nnote: |\n  text\n"),
+        ("tomllib.load", "rb", "[model]\nwidth = 64\nrates = [1e-3, 2.5]\n[[runs]]\nname = \"a\"\n"),
+    ];
+    for (reader, mode, text) in samples {
+        let mut calls = vec!["import json, tomllib, yaml".to_string()];
+        for number in 0..300 {
+            fs::write(folder.path().join(format!("mangled{number}")), mangled(text.into(), &mut random)).unwrap();
+            calls.push(format!("{reader}(open('mangled{number}', '{mode}'));"));
+        }
+        let outcome = run(&folder, &["check", "--json", "-"], &calls.join("\n"));
+        assert_eq!(outcome.status, 1, "{}", outcome.stderr);
+        assert!(outcome.events("error").len() > 50);
+        for error in outcome.events("error") {
+            let (code, message) = (error["code"].as_str().unwrap(), error["message"].as_str().unwrap());
+            assert!(code.starts_with("file::") || code.starts_with("limit::"), "{error}");
+            assert!(!message.contains(char::is_control), "{error}");
+        }
+    }
+}
+
+#[test]
 fn a_column_loads_by_the_name_that_it_was_saved_under() {
     let source = r##"names = ["# a", "a", "a ", " a", "A", "'a", "=a", "'=a", "1", "'1", 'a"', "# b"]
 save("t.csv", {name: [at] for at, name in enumerate(names)})

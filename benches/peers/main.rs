@@ -126,6 +126,21 @@ fn starting() -> Result<()> {
     compare_processes("check of GPT-2 / meta device", [(check, ""), python_for(&on_meta)])
 }
 
+/// A training script of 300 lines, and a folder of 100 files: `$REPOSITORY`, or ten such scripts and 90 models.
+fn projects() -> Result<()> {
+    let import = || python_for("import torch");
+    let script = tsr(&["check", "benches/programs/train.tsr"]);
+    compare_processes("check of a training script / import torch", [(script, ""), import()])?;
+    let folder = tempfile::tempdir()?;
+    for file in 0..100 {
+        let name = if file % 10 == 0 { "train" } else { "gpt2_model" };
+        std::fs::write(folder.path().join(format!("{name}{file}.py")), source(name)?)?;
+    }
+    let mut check = tsr(&["check"]);
+    check.arg(var_os("REPOSITORY").unwrap_or(folder.path().into()));
+    compare_processes("check of a repository / import torch", [(check, ""), import()])
+}
+
 /// A program that imports 800 modules of 50 names each.
 fn modules() -> Result<()> {
     let folder = tempfile::tempdir()?;
@@ -164,6 +179,7 @@ fn main() -> Result<()> {
     println!("{:44} {:>13} {:>13} {:>8}", "", "tsr", "peer", "ratio");
     PROGRAMS.into_iter().filter(|name| is_wanted(name)).try_for_each(compare_program)?;
     is_wanted("starting").then(starting).transpose()?;
+    is_wanted("projects").then(projects).transpose()?;
     is_wanted("ndarray").then(beside_ndarray::compare).transpose()?;
     is_wanted("modules").then(modules).transpose()?;
     is_wanted("scaling").then(scaling).transpose().map(drop)

@@ -1,12 +1,15 @@
 //! `tsr check` on several files, or on folders.
 
-use super::output::Level;
+use super::options::Options;
+use super::output::{Level, Output};
+use crate::import::Disk;
+use std::rc::Rc;
 use super::project::Project;
 use super::verdict::Verdict;
 use super::workers::{self, Answer, Job};
 use super::{Script, Session};
 use crate::error::{Result, count, error};
-use crate::eval::{Event, Sink};
+use crate::eval::{Event, Registry, Sink};
 use crate::formats::extension;
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
@@ -100,18 +103,23 @@ impl Session {
         let warning = error!(Code::CheckSkipped, "{} was not checked, because {why}", file.display());
         self.output.emit(Event::Warning(&super::info::at_argument(warning, file))).map(|()| Answer::default())
     }
+}
 
-    /// What a worker does.
-    pub(super) fn answer(&self, job: &Job) -> Result<Answer> {
-        let verdict = match Script::read(&self.files, &job.file) {
-            Ok(script) => Some(self.check(Some(&script))?),
-            Err(message) => {
-                self.output.note(&format!("tsr: {message}"));
-                self.output.has_failed.set(true);
-                None
-            }
-        };
-        let paths_read = self.files.paths_read.take().into_iter().chain(self.project.settings_file()).collect();
-        Ok(Answer { pieces: self.output.take_pieces(), verdict, has_failed: self.output.has_failed.get(), paths_read })
-    }
+/// What a worker does with a file.
+pub fn answer(job: &Job, options: &Rc<Options>, registry: &Rc<Registry>) -> Result<Answer> {
+    let (output, files) = (Rc::new(Output::new(options, Some(job))), Rc::<Disk>::default());
+    let begun = Project::around(&job.file.with_file_name("")).and_then(|project| {
+        files.paths_read.borrow_mut().extend(project.settings_file());
+        let (options, registry) = (options.clone(), registry.clone());
+        Ok((Session { options, registry, files: files.clone(), project, output: output.clone() }, Script::read(&files, &job.file)?))
+    });
+    let verdict = match begun {
+        Ok((session, script)) => Some(session.check(Some(&script))?),
+        Err(message) => {
+            output.note(&format!("tsr: {message}"));
+            None
+        }
+    };
+    let has_failed = output.has_failed.get() || verdict.is_none();
+    Ok(Answer { pieces: output.take_pieces(), verdict, has_failed, paths_read: files.paths_read.take().into_iter().collect() })
 }

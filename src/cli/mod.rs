@@ -27,7 +27,6 @@ use options::{Command, Options};
 use output::Output;
 use project::Project;
 use std::{path::Path, process::ExitCode, rc::Rc};
-use workers::Job;
 
 const WRONG_USAGE: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -65,7 +64,7 @@ impl Script {
 
 /// What all the programs of one command share.
 struct Session {
-    options: Options,
+    options: Rc<Options>,
     registry: Rc<Registry>,
     files: Rc<Disk>,
     project: Project,
@@ -74,25 +73,22 @@ struct Session {
 
 /// Runs tsr with the arguments of this process.
 pub fn main() -> ExitCode {
-    let options = Options::read();
+    let options = Rc::new(Options::read());
     options.max_memory.into_iter().for_each(crate::limits::set_memory_cap);
     crate::spare::take_over_large_blocks();
     options.threads.into_iter().for_each(|count| crate::kernels::limit_threads(count.get()));
-    let job = Job::own();
-    let output = Rc::new(Output::new(&options, job.as_ref()));
-    let script = job.as_ref().map(|job| &job.file).or(options.files().first());
-    let folder = script.map(|path| if path.is_dir() { path.clone() } else { path.with_file_name("") });
-    let outcome = Project::around(&folder.unwrap_or_default()).and_then(|project| {
-        let (registry, files) = (Rc::new(crate::library::registry()), Rc::default());
-        Session { options, registry, files, project, output: output.clone() }.start(job.as_ref())
-    });
+    let registry = Rc::new(crate::library::registry());
+    if workers::is_worker() {
+        return workers::serve(|job| batch::answer(job, &options, &registry)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    let output = Rc::new(Output::new(&options, None));
+    let folder = options.files().first().map(|path| if path.is_dir() { path.clone() } else { path.with_file_name("") });
+    let outcome = Project::around(&folder.unwrap_or_default())
+        .and_then(|project| Session { options, registry, files: Rc::default(), project, output: output.clone() }.start());
     let status = match outcome {
         Ok(outcome) => outcome.map_or(INTERRUPTED, |()| output.status()),
         Err(message) => {
             output.note(&format!("tsr: {message}"));
-            if job.is_some() {
-                output.send(&workers::Answer { pieces: output.take_pieces(), has_failed: true, ..Default::default() });
-            }
             WRONG_USAGE
         }
     };
@@ -102,7 +98,7 @@ pub fn main() -> ExitCode {
 
 impl Session {
     fn launch(&self, mode: Mode) -> Launch {
-        let Options { sizes, arguments, code, device, .. } = &self.options;
+        let Options { sizes, arguments, code, device, .. } = &*self.options;
         // A run heeds no comments, as Python would not.
         Launch {
             sizes: sizes.clone(),
@@ -128,9 +124,9 @@ impl Session {
     }
 
     /// The outer error says why the command cannot begin.
-    fn start(&self, job: Option<&Job>) -> std::result::Result<Result<()>, String> {
+    fn start(&self) -> std::result::Result<Result<()>, String> {
         let (paths, is_check) = (self.options.files(), matches!(self.options.command, Some(Command::Check { .. })));
-        let files = paths.iter().filter(|path| job.is_none() && !(is_check && path.is_dir()));
+        let files = paths.iter().filter(|path| !(is_check && path.is_dir()));
         let scripts = files.map(|path| Script::read(&self.files, path)).collect::<std::result::Result<Vec<_>, _>>()?;
         // Without a handler, Ctrl-C still ends the process.
         let _ = crate::limits::catch_ctrl_c(INTERRUPTED.into());
@@ -138,7 +134,6 @@ impl Session {
         let is_batch =
             is_check && (paths.len() > 1 || scripts.len() < paths.len()) && paths.iter().all(|path| path != "-");
         Ok(match self.options.command {
-            _ if let Some(job) = job => self.answer(job).map(|answer| self.output.send(&answer)),
             Some(Command::Completions { shell }) => self.output.emit(Event::Print(&Options::completions(shell))),
             Some(Command::Check { watch: true, .. }) => watch::run(self),
             Some(Command::Check { .. }) if is_batch => self.check_batch(&Batch::of(paths)?).map(drop),

@@ -4,7 +4,7 @@ use super::{
     check::place_of,
     options::{Command, Format, Options},
     transcript::Transcript,
-    workers::{Answer, Job},
+    workers::Job,
 };
 use crate::code::Code;
 use crate::error::{Error, Result, joined};
@@ -161,11 +161,6 @@ impl Output {
 
     pub fn take_pieces(&self) -> Vec<Piece> {
         self.kept.as_ref().map(RefCell::take).unwrap_or_default()
-    }
-
-    /// A worker's one write.
-    pub fn send(&self, answer: &Answer) {
-        self.write(|stdout| Ok(serde_json::to_writer(stdout, answer)?));
     }
 
     /// Ends a check with its verdict, after one note on the modules that tsr lacks.

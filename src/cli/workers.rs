@@ -1,24 +1,25 @@
-//! Checking each file in a process of its own, as many at once as there are cores. So memory stays flat, and a file
-//! that fails or takes too long stops no other.
+//! Checking files in other processes, as many at once as there are cores. Trees and values that contain themselves are
+//! never freed, so a worker is replaced once it has grown. A file that fails or takes too long stops no other.
 
 use super::output::{Piece, Screen};
 use super::verdict::Verdict;
 use crate::error::{Error, Result};
 use crate::limits::is_interrupted;
 use serde::{Deserialize, Serialize};
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-/// A worker has its parent's arguments, and its job in this variable.
-const JOB: &str = "TSR_WORKER_JOB";
+/// Set for a worker, which has its parent's arguments. It reads jobs and writes answers, as lines of JSON.
+const IS_WORKER: &str = "TSR_WORKER";
 /// How long one file of a folder may take.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// How often a waiting parent looks for Ctrl-C.
 const GLANCE: Duration = Duration::from_millis(50);
+const MOST_BYTES_KEPT: usize = 32 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
@@ -29,7 +30,7 @@ pub struct Job {
     pub screens: [Screen; 2],
 }
 
-/// All that a worker has to say.
+/// All that a worker has to say of a file.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Answer {
     pub pieces: Vec<Piece>,
@@ -39,47 +40,82 @@ pub struct Answer {
     pub paths_read: Vec<PathBuf>,
 }
 
-impl Job {
-    /// That of this process, if it is a worker.
-    pub fn own() -> Option<Self> {
-        serde_json::from_str(&std::env::var(JOB).ok()?).ok()
+/// The error says why there is no answer.
+pub type Outcome = std::result::Result<Answer, String>;
+
+pub fn is_worker() -> bool {
+    std::env::var_os(IS_WORKER).is_some()
+}
+
+/// The life of a worker.
+pub fn serve(answer: impl Fn(&Job) -> Result<Answer>) -> Option<()> {
+    for line in io::stdin().lines() {
+        let answer = answer(&serde_json::from_str(&line.ok()?).ok()?).ok()?;
+        let has_grown = crate::limits::bytes_in_use() > MOST_BYTES_KEPT;
+        writeln!(io::stdout(), "{}", serde_json::to_string(&(answer, has_grown)).ok()?).ok()?;
+    }
+    Some(())
+}
+
+struct Worker {
+    process: Child,
+    answers: Receiver<String>,
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // It may have ended already.
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+impl Worker {
+    fn start() -> io::Result<Self> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(std::env::args_os().skip(1)).env(IS_WORKER, "1");
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let stdout = BufReader::new(process.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        let (sender, answers) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || stdout.lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line)))?;
+        Ok(Self { process, answers })
     }
 
-    /// The error says why there is no answer.
-    fn run(&self) -> std::result::Result<Answer, String> {
-        let start = || {
-            let mut command = Command::new(std::env::current_exe()?);
-            command.args(std::env::args_os().skip(1)).env(JOB, serde_json::to_string(self)?);
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
-        };
-        let mut worker = start().map_err(|why| format!("tsr could not start a worker: {why}"))?;
-        let (stdout, (done, waiting), started) = (worker.stdout.take(), mpsc::channel(), Instant::now());
-        std::thread::spawn(move || {
-            let mut bytes = Vec::new();
-            let _ = stdout.map(|mut stdout| stdout.read_to_end(&mut bytes));
-            done.send(bytes)
-        });
-        let bytes = loop {
-            match waiting.recv_timeout(GLANCE) {
-                Ok(bytes) => break Some(bytes),
-                Err(_) if is_interrupted() || (self.is_in_folder && started.elapsed() > PATIENCE) => break None,
-                Err(_) => {}
-            }
-        };
-        if bytes.is_none() {
-            let _ = worker.kill();
+    /// Gives the worker back if it can take another job.
+    fn run(mut self, job: &Job) -> std::result::Result<(Answer, Option<Self>), String> {
+        let line = serde_json::to_string(job).map_err(|why| why.to_string())?;
+        if let Some(stdin) = &mut self.process.stdin {
+            writeln!(stdin, "{line}").map_err(|why| format!("tsr's worker has gone: {why}"))?;
         }
-        let status = worker.wait().map_err(|why| why.to_string())?;
-        let bytes = bytes.ok_or(format!("it takes more than {} seconds", PATIENCE.as_secs()))?;
-        serde_json::from_slice(&bytes).map_err(|_| format!("tsr failed on it ({status})"))
+        let started = Instant::now();
+        while !is_interrupted() && (!job.is_in_folder || started.elapsed() < PATIENCE) {
+            match self.answers.recv_timeout(GLANCE) {
+                Ok(line) => {
+                    let (answer, has_grown): (_, bool) = serde_json::from_str(&line).map_err(|why| why.to_string())?;
+                    return Ok((answer, (!has_grown).then_some(self)));
+                }
+                Err(RecvTimeoutError::Disconnected) => return Err("tsr failed on it".into()),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+        Err(format!("it takes more than {} seconds", PATIENCE.as_secs()))
     }
 }
 
 /// The outcome of each job, in their order.
-pub fn run_all(jobs: &[Job], most_at_once: usize) -> Result<Vec<std::result::Result<Answer, String>>> {
+pub fn run_all(jobs: &[Job], most_at_once: usize) -> Result<Vec<Outcome>> {
     let next = AtomicUsize::new(0);
     let take = || Some(next.fetch_add(1, Relaxed)).filter(|at| *at < jobs.len() && !is_interrupted());
-    let work = || Vec::from_iter(std::iter::from_fn(take).map(|at| (at, jobs[at].run())));
+    let work = || {
+        let mut idle = None;
+        let mut run = |job| {
+            let worker = idle.take().map_or_else(Worker::start, Ok);
+            let (answer, worker) = worker.map_err(|why| format!("tsr could not start a worker: {why}"))?.run(job)?;
+            idle = worker;
+            Ok(answer)
+        };
+        Vec::from_iter(std::iter::from_fn(take).map(|at| (at, run(&jobs[at]))))
+    };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
         let others = Vec::from_iter((1..most_at_once.min(jobs.len())).map(|_| scope.spawn(work)));
         work().into_iter().chain(others.into_iter().flat_map(|thread| thread.join()).flatten()).collect()

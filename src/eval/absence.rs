@@ -173,6 +173,10 @@ impl Interp {
         if !is_its_own || self.is_expected(&error, site) {
             return error;
         }
+        // The program asks for a GPU, and moves some tensors there whatever the answer. The pass with one will tell.
+        if error.code == Code::TypeDevice && self.machine.has_asked_for_gpu.get() && self.launch.device.is_none() {
+            return Error::unknowable();
+        }
         if matches!(error.code, Code::NameUndefined | Code::NameUnassigned) {
             let is_absent =
                 error.primary().is_some_and(|name| self.absences.unset.borrow().contains(&Symbol::new(name.text())));

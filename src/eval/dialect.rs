@@ -31,10 +31,10 @@ pub(super) fn conform(result: &mut Tensor, op: &Op, inputs: &[&Tensor]) -> Resul
     if result.dialect != dialect {
         *result = result.clone().with_dialect(dialect);
     }
-    result.place_with(op, inputs)?;
     if !result.is_view_of(inputs) {
         strides::lay_out_as_torch(result, op, inputs)?;
     }
+    result.place_with(op, inputs)?;
     if let Some(class) = inputs.iter().find_map(|input| class_to_pass_on(input))
         && result.body().is_none()
     {

@@ -33,7 +33,7 @@ impl Interp {
     /// Runs a layer's `forward`, so that an error in it says which layer it was.
     pub fn within(&self, layer: &Value, forward: &Value, args: &[crate::object::Arg]) -> Result<Value> {
         self.note_layer_call(forward, args);
-        self.note_work(layer.identity().unwrap_or_default(), &[]);
+        self.note_layer_called(layer);
         self.lint_unregistered(layer);
         self.layers.borrow_mut().push(layer.clone());
         let result = self.call(forward, args).map_err(|error| self.with_layer(error));

@@ -27,6 +27,8 @@ pub struct Rhythm {
     work: u64,
     sizes: u64,
     layers_built: u64,
+    layers_called: u64,
+    loops_cut: u64,
 }
 
 impl Rhythm {
@@ -35,6 +37,8 @@ impl Rhythm {
             work: self.work.wrapping_sub(earlier.work),
             sizes: self.sizes.wrapping_sub(earlier.sizes),
             layers_built: self.layers_built - earlier.layers_built,
+            layers_called: self.layers_called - earlier.layers_called,
+            loops_cut: self.loops_cut - earlier.loops_cut,
         }
     }
 }
@@ -46,7 +50,16 @@ pub struct Pace {
     /// The steps that were left, and the rhythm, when the running pass began.
     began: (u64, Rhythm),
     at_start: Rhythm,
+    /// The pass before, or before the first, that at which this loop was cut short the last time.
     last_pass: Option<Rhythm>,
+    header: Node,
+}
+
+impl Pace {
+    /// Whether its last pass had a long loop inside, as an epoch has.
+    pub(super) fn has_long_passes(&self) -> bool {
+        self.last_pass.is_some_and(|pass| pass.loops_cut > 0)
+    }
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -62,42 +75,69 @@ impl Interp {
         self.rhythm.set(rhythm);
     }
 
+    pub(super) fn note_layer_called(&self, layer: &Value) {
+        self.note_work(layer.identity().unwrap_or_default(), &[]);
+        self.rhythm.update(|rhythm| Rhythm { layers_called: rhythm.layers_called + 1, ..rhythm });
+    }
+
+    pub(super) fn note_loop_cut(&self) {
+        if !self.is_in_library() {
+            self.rhythm.update(|rhythm| Rhythm { loops_cut: rhythm.loops_cut + 1, ..rhythm });
+        }
+    }
+
     pub(super) fn note_layer_built(&self) {
         self.rhythm.update(|rhythm| Rhythm { layers_built: rhythm.layers_built + 1, ..rhythm });
     }
 
     /// `None` for a loop that is never cut short.
     pub fn pace_of(&self, header: Node) -> Option<Pace> {
+        if self.mode != Mode::Check || header.span.source.is_library {
+            return None;
+        }
         let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());
-        let pace = Pace { steps_at_start: steps, began: (steps, rhythm), at_start: rhythm, last_pass: None };
-        (self.mode == Mode::Check && !header.span.source.is_library).then_some(pace)
+        let last_pass = self.settled_passes.borrow().get(&header.span).copied();
+        Some(Pace { steps_at_start: steps, began: (steps, rhythm), at_start: rhythm, last_pass, header })
     }
 
-    /// Whether to cut the loop short after the pass that has just ended. `left` counts those to come, if it can.
-    pub fn has_settled(&self, pace: &mut Pace, left: impl FnOnce() -> Option<i64>) -> bool {
+    /// Whether to cut the loop short before its next pass. A `while` has no cursor.
+    pub fn has_settled(&self, pace: &mut Pace, cursor: Option<&Cursor>) -> bool {
         let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());
         let (cost, pass) = (pace.began.0.saturating_sub(steps), rhythm.since(pace.began.1));
-        let (spent, all) = (pace.steps_at_start.saturating_sub(steps), rhythm.since(pace.at_start));
-        let patience = if crate::tensor::is_counting_work() && !self.is_trial { PATIENCE_OF_TOTALS } else { 1 };
-        let (cost, spent) = (cost / patience, spent / patience);
         pace.began = (steps, rhythm);
-        let Some(before) = pace.last_pass.replace(pass).filter(|_| all.work != 0) else { return false };
-        let left = left();
+        if rhythm.work == pace.at_start.work {
+            return false;
+        }
+        let adds_up = crate::tensor::is_counting_work() && !self.is_trial;
+        let patience = if adds_up { PATIENCE_OF_TOTALS } else { 1 };
+        let (cost, spent) = (cost / patience, pace.steps_at_start.saturating_sub(steps) / patience);
+        let (before, left) = (pace.last_pass.replace(pass).unwrap_or_default(), cursor.and_then(Cursor::left));
+        // Epochs are alike, as the models in a list need not be.
+        let counts = matches!(cursor, None | Some(Cursor::Over(Value::Range(_), _)));
         let expected = spent + left.map_or(0, |left| cost.saturating_mul(left as u64).min(SHORT));
-        match left {
+        let is_no_model = left.is_none_or(|left| left > MOST_LAYERS);
+        let has_settled = match left {
             Some(..=COST_IN_PASSES) => false,
             // Each pass of a search over settings builds a model of its own, and so does each that builds one model.
-            _ if pass.layers_built > 0 => spent > VERY_LONG && left.is_none_or(|left| left > MOST_LAYERS),
+            _ if pass.layers_built > 0 => spent > VERY_LONG && is_no_model,
+            _ if pass.loops_cut > 0 && pass.layers_called > 0 && self.layers.borrow().is_empty() && counts => true,
+            // Nothing is known of the values that a model gives, so more passes would add nothing.
+            _ if pass == before && pass.layers_called > 0 && self.layers.borrow().is_empty() && !adds_up => true,
             _ if pass == before && pass.work != 0 => expected > SHORT,
             _ if pass.work == before.work && pass.work != 0 => spent > LONG,
-            _ => spent > VERY_LONG && left.is_none_or(|left| left > MOST_LAYERS || spent > 10 * VERY_LONG),
+            _ => spent > VERY_LONG && (is_no_model || spent > 10 * VERY_LONG),
+        };
+        if has_settled {
+            self.settled_passes.borrow_mut().insert(pace.header.span, pass);
+            self.note_loop_cut();
         }
+        has_settled
     }
 }
 
 impl Cursor {
     /// How many items are left, if that is known without making them.
-    pub fn left(&self) -> Option<i64> {
+    pub(super) fn left(&self) -> Option<i64> {
         match self {
             Self::Over(Value::Range(range), at) => Some(range.length.known()? - at),
             Self::Over(Value::Tensor(tensor), at) => Some(tensor.size(0).known()? - at),

@@ -105,7 +105,7 @@ impl Interp {
         };
         let (mut flow, mut is_cut, mut last_item) = (last, false, None);
         while goes_on(flow) && exits(flow) == Flow::NOWHERE && !frame.has_run_ahead() {
-            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, || cursor.left()));
+            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, Some(cursor)));
             if is_cut {
                 break;
             }
@@ -127,7 +127,7 @@ impl Interp {
         set_here(items);
         // The last item is often the odd one, such as a short batch.
         if let Some(left @ 1..) =
-            cursor.left().filter(|_| pace.is_some() && !self.is_exhausted() && !frame.has_run_ahead())
+            cursor.left().filter(|_| pace.is_some_and(|pace| !pace.has_long_passes()) && !self.is_exhausted() && !frame.has_run_ahead())
         {
             last_item = Some(cursor.skipping(left - 1));
         }
@@ -173,7 +173,7 @@ impl Interp {
                 Truth::Known(false) => return Ok(Flow::NEXT),
                 _ => return self.repeat(Dim::unknown(), false, frame, pass),
             };
-            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, || None));
+            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, None));
         }
         Ok(flow)
     }
@@ -189,6 +189,7 @@ impl Interp {
         if !goes_on(flow) {
             return Ok(flow);
         }
+        self.note_loop_cut();
         let more = if exits(flow) == Flow::NOWHERE && !passes.depends_on_data() { passes - 1 } else { Dim::unknown() };
         Ok(exits(flow).or(Flow::NEXT).or(self.widen(more, frame, pass)?))
     }

@@ -199,6 +199,7 @@ pub struct Interp {
     failures: Cell<u64>,
     absences: absence::Absences,
     rhythm: Cell<long_loop::Rhythm>,
+    settled_passes: RefCell<FxHashMap<Span, long_loop::Rhythm>>,
     pub machine: machine::Machine,
     /// Set where a `raise` rules out the path that led to it.
     guarded: Cell<bool>,
@@ -259,6 +260,7 @@ impl Interp {
             failures: Cell::new(0),
             absences: Default::default(),
             rhythm: Cell::default(),
+            settled_passes: RefCell::default(),
             machine: Default::default(),
             guarded: Cell::new(false),
             muted: Cell::new(false),

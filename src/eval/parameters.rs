@@ -84,7 +84,10 @@ pub(super) fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Fram
     for (slot, (parameter, default)) in parameters.iter().zip(&*function.current_defaults()).enumerate() {
         match parameter.kind {
             Rest => frame.slots[slot] = Value::tuple(std::mem::take(&mut rest)),
-            Keywords => frame.slots[slot] = std::mem::take(&mut keywords).into(),
+            Keywords => {
+                keywords.open |= function.is_wrapped.get();
+                frame.slots[slot] = std::mem::take(&mut keywords).into();
+            }
             _ if frame.slots[slot].is_bound() => {}
             _ if default.is_bound() => frame.set(parameter.variable, default.clone()),
             _ if function.is_wrapped.get() => frame.set(parameter.variable, Value::UNKNOWN),

@@ -66,6 +66,8 @@ fn first_name(names: &str) -> &str {
 }
 
 pub struct Registry {
+    /// The library's modules that have been parsed. Several interpreters share them.
+    programs: std::cell::RefCell<rustc_hash::FxHashMap<Symbol, &'static crate::syntax::ast::Program>>,
     spaces: Names<Members>,
     /// The name and the position of the space that is being defined.
     current: &'static str,
@@ -129,6 +131,7 @@ impl Registry {
                 .push(Rc::new(new_class(native, bases.iter().map(|base| classes[*base as usize].clone()).collect())));
         }
         Self {
+            programs: RefCell::default(),
             spaces: Names::default(),
             current: "",
             position: 0,
@@ -397,6 +400,15 @@ impl Registry {
     }
 
     /// A function whose first argument is a tensor. Each has all four spellings.
+    pub fn parsed(&self, name: Symbol, text: &str) -> Result<&'static crate::syntax::ast::Program> {
+        if let Some(program) = self.programs.borrow().get(&name) {
+            return Ok(program);
+        }
+        let program = crate::syntax::parse(crate::syntax::Source::of_library(name.text(), text))?;
+        self.programs.borrow_mut().insert(name, program);
+        Ok(program)
+    }
+
     pub fn operation(&self, name: &str) -> Option<&Value> {
         ["numpy", "tsr"].into_iter().find_map(|space| self.member(space, name).filter(|value| takes_tensor(value)))
     }

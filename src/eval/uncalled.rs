@@ -136,12 +136,16 @@ impl Interp {
     fn check_model(&self, class: &Rc<Type>, forward: &Function, frame: &mut Frame) -> Result<()> {
         let argument = |name| Unknown::Argument(Dim::argument(name)).into();
         let init = self.written_method(class, symbol!("__init__"));
-        let settings = init.map(|init| arguments_for(&init, |default| !default.is_bound(), argument));
+        // What it takes as `**keywords` is as unknown as its other arguments.
+        init.iter().for_each(|init| init.is_wrapped.set(true));
+        let settings = init.as_ref().map(|init| arguments_for(init, |default| !default.is_bound(), argument));
         // An input that may be `None`, such as a mask, may also be given.
         let is_input = |default: &Value| !default.is_bound() || default.is_none();
         let mut inputs = arguments_for(forward, is_input, |_| Unknown::Any(Some(forward.def.span)).into());
         clear_here();
-        let followed = self.call(&class.clone().into(), &settings.unwrap_or_default()).and_then(|model| {
+        let built = self.call(&class.clone().into(), &settings.unwrap_or_default());
+        init.iter().for_each(|init| init.is_wrapped.set(false));
+        let followed = built.and_then(|model| {
             if let Some(rank) = self.rank_of_input(&model, forward.def, &inputs, frame)? {
                 inputs[0].value = tensor_of_rank(rank, forward.def);
             }

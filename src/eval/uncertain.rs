@@ -74,6 +74,7 @@ fn is_a_fault_wherever_met(error: &Error) -> bool {
         Code::TypeDtype | Code::TypeDevice | Code::TypeCast | Code::TypeAnnotation => true,
         Code::NameAttribute => error.misspelt.is_some() || !error.operands.is_empty(),
         Code::ShapeAssert => false,
+        _ if error.class == Some(crate::native::Native::TypeError) => false,
         _ => matches!(error.family(), Family::Shape | Family::Limit | Family::Syntax | Family::File),
     }
 }

@@ -43,6 +43,12 @@ const MEMBERS: &[(&str, &str)] = &[
         "assert_ assert_approx_equal assert_array_less assert_array_max_ulp assert_raises assert_warns \
  TestCase assert_array_almost_equal_nulp assert_no_warnings assert_raises_regex assert_string_equal suppress_warnings",
     ),
+    (
+        "Generator",
+        "beta binomial bit_generator bytes chisquare dirichlet f gamma geometric gumbel hypergeometric laplace logistic \
+         lognormal logseries multivariate_normal negative_binomial pareto permuted poisson power rayleigh spawn \
+         standard_cauchy standard_exponential standard_gamma standard_t triangular vonmises wald weibull zipf",
+    ),
     ("numpy.lib", "NumpyVersion array_utils mixins format npyio scimath recfunctions"),
     ("numpy.lib.stride_tricks", "as_strided"),
     (
@@ -119,7 +125,7 @@ fn lists(words: &str, word: &str) -> bool {
 
 pub fn missing_member(space: &str, name: &str) -> Option<Error> {
     let (whose, owner) = match space {
-        "tensor" | "ufunc" | "dtype" => ("NumPy", ".".into()),
+        "tensor" | "ufunc" | "dtype" | "Generator" => ("NumPy", ".".into()),
         "builtins" => ("Python", String::new()),
         _ => (if space.starts_with("numpy") { "NumPy" } else { "Python" }, format!("{space}.")),
     };

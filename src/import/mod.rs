@@ -14,7 +14,7 @@ use crate::eval::Interp;
 use crate::journal::Shared;
 use crate::native::Native;
 use crate::stack::roomy;
-use crate::syntax::{Source, Symbol, ast::docstring, parse, symbol};
+use crate::syntax::{Source, Symbol, ast::Program, ast::docstring, parse, symbol};
 use crate::value::{Dict, Globals, Home, Instance, Namespace, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, OnceCell, RefCell};
@@ -229,7 +229,11 @@ impl Interp {
     }
 
     fn run_module(&self, source: &'static Source, globals: &Rc<Globals>) -> Result<()> {
-        let (program, site) = (parse(source)?, crate::shape::here());
+        self.run_parsed(parse(source)?, globals)
+    }
+
+    fn run_parsed(&self, program: &'static Program, globals: &Rc<Globals>) -> Result<()> {
+        let site = crate::shape::here();
         globals.set(symbol!("__doc__"), docstring(&program.body).into());
         let run = || self.forward(|| self.run_program(program, globals, false));
         let result = crate::eval::with(&globals.is_loading, true, run);

@@ -45,6 +45,9 @@ fn stands_for(size: &Value, axis: &Axis) -> bool {
 }
 
 fn check(operation: &Operation) -> Option<Warning> {
+    if operation.result.axes.iter().filter(|axis| axis.size.has_unknown_number()).count() > 1 {
+        return None;
+    }
     let (x, result) = (*operation.inputs.first()?, operation.result);
     let given = operation.reading.sizes.get()?;
     let has_names = given.iter().any(|size| matches!(size, Value::Size(_) | Value::Int(Some(_), _)));

@@ -70,7 +70,7 @@ impl Interp {
             }
             Value::Tensor(tensor) if tensor.rank() == 0 => {
                 return Err(
-                    error!(Code::ShapeRank, "{tensor} is a scalar, which has no items to go through").blame(&tensor)
+                    error!(Code::ShapeRank, "{tensor} is a scalar, which has no items to go through").blame(&tensor).raising(Native::TypeError)
                 );
             }
             source @ (Value::Tensor(_) | Value::Tuple(_) | Value::List(_) | Value::Range(_) | Value::Bytes(_)) => {
@@ -195,6 +195,10 @@ impl Interp {
                 has_more(tensor.size(0))?.then(|| self.get_item(source, &at.into())).transpose()?
             }
             Value::Unknown(_) => return Err(Error::unknowable()),
+            // Without its data, it may never raise the error that ends it.
+            _ if self.mode == crate::eval::Mode::Check
+                && self.has_special(source, symbol!("__len__"))
+                && !has_more(&self.length(source)?.to_dim()?)? => None,
             _ => self.until_raised(Native::IndexError, at > 0, || self.get_item(source, &at.into()))?,
         })
     }
@@ -343,9 +347,9 @@ impl Interp {
         }
         // Making the items may be a long loop, as over a dataset.
         let mut pace =
-            crate::shape::here().filter(|_| matches!(cursor, Cursor::Map(..))).and_then(|site| self.pace_of(site));
+            crate::shape::here().filter(|_| matches!(cursor, Cursor::Map(..) | Cursor::Over(Value::Instance(_), _))).and_then(|site| self.pace_of(site));
         while list.items.len() < most {
-            let is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, || cursor.left()));
+            let is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, Some(&cursor)));
             match if is_cut { Err(Error::unknowable()) } else { self.next(&mut cursor) } {
                 Ok(Some(item)) => list.push(item).map_err(|error| runaway(error, value, list.items.len()))?,
                 Ok(None) => break,

@@ -20,7 +20,7 @@ pub struct Function {
     pub body: OnceCell<Object>,
     /// Set if it is one operation to the program, as each of PyTorch's functions is.
     pub op: OnceCell<&'static Op>,
-    /// Set if a decorator that is not known may supply some of its arguments.
+    /// Set if code that is not known, such as a decorator, may supply some of its arguments.
     pub is_wrapped: Cell<bool>,
     /// Whether all its parameters are ordinary ones, and no error could need to point at an argument.
     pub is_simple: bool,

@@ -21,10 +21,11 @@ pub fn words(elements: &[Scalar], dtype: DType) -> Vec<String> {
 }
 
 /// What follows the elements.
-pub fn suffixes(shape: &[usize], dtype: DType, requires_grad: bool) -> String {
+pub fn suffixes(shape: &[usize], dtype: DType, device: crate::tensor::Device, requires_grad: bool) -> String {
     let is_empty = shape.contains(&0);
     let size = (is_empty && shape.len() > 1).then(|| format!(", size=({})", crate::error::joined(shape)));
     let is_usual = dtype == DType::F32 || (!is_empty && matches!(dtype, DType::I64 | DType::Bool));
     let dtype = (!is_usual).then(|| format!(", dtype=torch.{}", dtype.numpy_name()));
-    [size, dtype, requires_grad.then(|| ", requires_grad=True".into())].into_iter().flatten().collect()
+    let device = device.is_gpu().then(|| format!(", device='{device}'"));
+    [device, size, dtype, requires_grad.then(|| ", requires_grad=True".into())].into_iter().flatten().collect()
 }
