@@ -202,7 +202,11 @@ fn mangled_settings_give_a_value_or_a_file_error() {
     let (folder, mut random) = (tempdir().unwrap(), Mt::new(9));
     let samples = [
         ("json.load", "r", r#"{"model": {"width": 64, "rates": [1e-3, -2.5]}, "name": "a\u00e9", "seed": null}"#),
-        ("yaml.safe_load", "r", "base: &base\n  width: 64\nmodel:\n  <<: *base\n  rates: [1.0e-3, {a: 'b'}]\nnote: |\n  text\n"),
+        (
+            "yaml.safe_load",
+            "r",
+            "base: &base\n  width: 64\nmodel:\n  <<: *base\n  rates: [1.0e-3, {a: 'b'}]\nnote: |\n  text\n",
+        ),
         ("tomllib.load", "rb", "[model]\nwidth = 64\nrates = [1e-3, 2.5]\n[[runs]]\nname = \"a\"\n"),
     ];
     for (reader, mode, text) in samples {

@@ -2,8 +2,6 @@
 
 use super::options::Options;
 use super::output::{Level, Output};
-use crate::import::Disk;
-use std::rc::Rc;
 use super::project::Project;
 use super::verdict::Verdict;
 use super::workers::{self, Answer, Job};
@@ -11,8 +9,10 @@ use super::{Script, Session};
 use crate::error::{Result, count, error};
 use crate::eval::{Event, Registry, Sink};
 use crate::formats::extension;
+use crate::import::Disk;
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 /// The files that some paths stand for.
 #[derive(Default)]
@@ -54,24 +54,22 @@ impl Session {
             is_in_folder: *is_in_folder,
             screens: self.output.screens,
         };
-        let cores = self.options.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let jobs = Vec::from_iter(batch.files.iter().map(job));
-        let outcomes = workers::run_all(&jobs, cores)?;
+        self.output.forget_findings();
+        let outcomes = workers::run_all(&jobs, self.cores())?;
         let findings =
             outcomes.iter().flatten().flat_map(|answer| &answer.pieces).filter_map(|piece| piece.finding.as_ref());
         let errors: FxHashSet<_> =
             findings.filter(|(_, level)| *level == Level::Error).map(|(place, _)| place.clone()).collect();
-        let (mut shown, mut functions, mut paths_read) = (FxHashSet::default(), Vec::new(), Vec::new());
+        let (mut functions, mut paths_read) = (Vec::new(), Vec::new());
         let (mut total, before, mut checked) = (Verdict::default(), self.output.counts(), 0);
         for (job, outcome) in jobs.iter().zip(outcomes) {
             let answer = outcome.or_else(|why| self.give_up_on(&job.file, &why))?;
             for piece in answer.pieces {
                 // What several files reach is shown once, and as an error if any of them makes it one.
-                let is_wanted = piece.finding.as_ref().is_none_or(|(place, level)| {
-                    (*level == Level::Error || !errors.contains(place)) && shown.insert(place.clone())
-                });
-                if is_wanted {
-                    self.output.replay(piece);
+                if piece.finding.as_ref().is_none_or(|(place, level)| *level == Level::Error || !errors.contains(place))
+                {
+                    self.output.replay_if_new(piece);
                 }
             }
             self.output.has_failed.update(|has_failed| has_failed || answer.has_failed);
@@ -107,11 +105,14 @@ impl Session {
 
 /// What a worker does with a file.
 pub fn answer(job: &Job, options: &Rc<Options>, registry: &Rc<Registry>) -> Result<Answer> {
-    let (output, files) = (Rc::new(Output::new(options, Some(job))), Rc::<Disk>::default());
+    let (output, files) = (Rc::new(Output::keeping(options, job.screens, !job.is_in_folder)), Rc::<Disk>::default());
     let begun = Project::around(&job.file.with_file_name("")).and_then(|project| {
         files.paths_read.borrow_mut().extend(project.settings_file());
         let (options, registry) = (options.clone(), registry.clone());
-        Ok((Session { options, registry, files: files.clone(), project, output: output.clone() }, Script::read(&files, &job.file)?))
+        Ok((
+            Session { options, registry, files: files.clone(), project, output: output.clone() },
+            Script::read(&files, &job.file)?,
+        ))
     });
     let verdict = match begun {
         Ok((session, script)) => Some(session.check(Some(&script))?),
@@ -121,5 +122,10 @@ pub fn answer(job: &Job, options: &Rc<Options>, registry: &Rc<Registry>) -> Resu
         }
     };
     let has_failed = output.has_failed.get() || verdict.is_none();
-    Ok(Answer { pieces: output.take_pieces(), verdict, has_failed, paths_read: files.paths_read.take().into_iter().collect() })
+    Ok(Answer {
+        pieces: output.take_pieces(),
+        verdict,
+        has_failed,
+        paths_read: files.paths_read.take().into_iter().collect(),
+    })
 }

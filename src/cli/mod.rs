@@ -3,6 +3,7 @@
 mod batch;
 mod check;
 mod coverage;
+mod gpu;
 mod import;
 mod info;
 mod options;
@@ -63,6 +64,7 @@ impl Script {
 }
 
 /// What all the programs of one command share.
+#[derive(Clone)]
 struct Session {
     options: Rc<Options>,
     registry: Rc<Registry>,
@@ -79,12 +81,14 @@ pub fn main() -> ExitCode {
     options.threads.into_iter().for_each(|count| crate::kernels::limit_threads(count.get()));
     let registry = Rc::new(crate::library::registry());
     if workers::is_worker() {
-        return workers::serve(|job| batch::answer(job, &options, &registry)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        return workers::serve(|job| batch::answer(job, &options, &registry))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    let output = Rc::new(Output::new(&options, None));
+    let output = Rc::new(Output::new(&options));
     let folder = options.files().first().map(|path| if path.is_dir() { path.clone() } else { path.with_file_name("") });
-    let outcome = Project::around(&folder.unwrap_or_default())
-        .and_then(|project| Session { options, registry, files: Rc::default(), project, output: output.clone() }.start());
+    let outcome = Project::around(&folder.unwrap_or_default()).and_then(|project| {
+        Session { options, registry, files: Rc::default(), project, output: output.clone() }.start()
+    });
     let status = match outcome {
         Ok(outcome) => outcome.map_or(INTERRUPTED, |()| output.status()),
         Err(message) => {
@@ -113,6 +117,10 @@ impl Session {
             allowed: self.project.allowed.clone(),
             covers: self.options.coverage() != (false, None),
         }
+    }
+
+    fn cores(&self) -> usize {
+        self.options.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from)
     }
 
     fn interp(&self, mode: Mode, sink: Rc<dyn Sink>) -> Interp {

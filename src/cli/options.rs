@@ -16,7 +16,7 @@ const EXAMPLES: &str = "Examples:
   tsr -i model.py                     run it, then explore in the REPL";
 
 /// A small tensor language for finding out why shapes don't fit.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(version, after_help = EXAMPLES)]
 pub struct Options {
     #[command(subcommand)]
@@ -75,7 +75,7 @@ pub enum Device {
     Mps,
 }
 
-#[derive(Subcommand)]
+#[derive(Clone, Subcommand)]
 pub enum Command {
     /// Run a script, and stop at its first error
     Run {

@@ -1,10 +1,8 @@
 //! Where events go: values to standard output, and diagnostics to standard error.
 
 use super::{
-    check::place_of,
     options::{Command, Format, Options},
     transcript::Transcript,
-    workers::Job,
 };
 use crate::code::Code;
 use crate::error::{Error, Result, joined};
@@ -17,6 +15,7 @@ use crate::render::{
 use crate::shape::Requirement;
 use crate::value::Value;
 use clap::ColorChoice;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
@@ -59,11 +58,13 @@ pub struct Piece {
 pub struct Output {
     /// Standard output, and standard error.
     pub screens: [Screen; 2],
-    /// Set in a worker.
+    /// Set where another output is to write them.
     kept: Option<RefCell<Vec<Piece>>>,
     shows_values: bool,
     is_check: bool,
     lacking: RefCell<Vec<String>>,
+    /// Those of a check's findings so far.
+    places: RefCell<FxHashSet<String>>,
     json: bool,
     format: Format,
     denies_warnings: bool,
@@ -83,11 +84,12 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(options: &Options, job: Option<&Job>) -> Self {
+    pub fn new(options: &Options) -> Self {
         Self {
-            screens: job.map_or_else(|| [Screen::of(io::stdout()), Screen::of(io::stderr())], |job| job.screens),
-            kept: job.map(|_| RefCell::default()),
-            shows_values: job.is_none_or(|job| !job.is_in_folder),
+            screens: [Screen::of(io::stdout()), Screen::of(io::stderr())],
+            kept: None,
+            shows_values: true,
+            places: RefCell::default(),
             is_check: matches!(options.command, Some(Command::Check { .. })),
             lacking: RefCell::default(),
             json: options.json,
@@ -103,6 +105,11 @@ impl Output {
             errors: Cell::new(0),
             warnings: Cell::new(0),
         }
+    }
+
+    /// One that writes nothing, and keeps its pieces for an output with these screens.
+    pub fn keeping(options: &Options, screens: [Screen; 2], shows_values: bool) -> Self {
+        Self { screens, kept: Some(RefCell::default()), shows_values, ..Self::new(options) }
     }
 
     pub fn status(&self) -> u8 {
@@ -138,6 +145,9 @@ impl Output {
     /// Counts it, and writes it or keeps it.
     pub fn replay(&self, piece: Piece) {
         let level = piece.finding.as_ref().map(|(_, level)| *level);
+        if let Some((place, _)) = piece.finding.as_ref().filter(|_| self.is_check) {
+            self.places.borrow_mut().insert(place.clone());
+        }
         match level {
             Some(Level::Error) => self.errors.update(|errors| errors + 1),
             Some(Level::Warning | Level::Lacking) => self.warnings.update(|warnings| warnings + 1),
@@ -153,6 +163,16 @@ impl Output {
             }
             None => self.write(|stdout| stdout.write_all(piece.text.as_bytes())),
         }
+    }
+
+    pub fn replay_if_new(&self, piece: Piece) {
+        if piece.finding.as_ref().is_none_or(|(place, _)| !self.places.borrow().contains(place)) {
+            self.replay(piece);
+        }
+    }
+
+    pub fn forget_findings(&self) {
+        self.places.take();
     }
 
     fn put(&self, text: String, is_aside: bool) {
@@ -250,6 +270,14 @@ impl Output {
         self.replay(Piece { text, is_aside: !self.json, finding: Some((line, Level::Requirement)) });
         Ok(())
     }
+}
+
+fn place_of(finding: &Error) -> String {
+    let place = |span: crate::syntax::Span| {
+        let file = std::fs::canonicalize(&span.source.name).unwrap_or(span.source.name.as_str().into());
+        format!("{}:{}:{}", file.display(), span.start(), span.end())
+    };
+    finding.primary().map_or(finding.message.clone(), place)
 }
 
 impl Sink for Output {

@@ -10,7 +10,7 @@ use toml::de::{DeTable, DeValue};
 const SETTINGS: &str = "pyproject.toml";
 const KEYS: [&str; 5] = ["exclude", "paths", "allow", "python", "follow"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Project {
     /// Relative if the path into it was, since reports show it.
     root: Option<PathBuf>,

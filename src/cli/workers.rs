@@ -77,7 +77,8 @@ impl Worker {
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let stdout = BufReader::new(process.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
         let (sender, answers) = mpsc::channel();
-        std::thread::Builder::new().spawn(move || stdout.lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line)))?;
+        std::thread::Builder::new()
+            .spawn(move || stdout.lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line)))?;
         Ok(Self { process, answers })
     }
 

@@ -123,7 +123,6 @@ impl Interp {
 
     /// That of a layer which is being built now. A model that is built without arguments says nothing of its sizes.
     pub fn origin(&self) -> Origin {
-        self.note_layer_built();
         let calls = self.calls.borrow();
         let own = calls.iter().rev().filter(|call| call.is_written());
         let sites = own.filter_map(|call| {

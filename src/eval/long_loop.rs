@@ -26,7 +26,7 @@ pub struct Rhythm {
     /// Of the places of operations and of unknown conditions, and the layers that were called.
     work: u64,
     sizes: u64,
-    layers_built: u64,
+    parameters_made: u64,
     layers_called: u64,
     loops_cut: u64,
 }
@@ -36,7 +36,7 @@ impl Rhythm {
         Self {
             work: self.work.wrapping_sub(earlier.work),
             sizes: self.sizes.wrapping_sub(earlier.sizes),
-            layers_built: self.layers_built - earlier.layers_built,
+            parameters_made: self.parameters_made - earlier.parameters_made,
             layers_called: self.layers_called - earlier.layers_called,
             loops_cut: self.loops_cut - earlier.loops_cut,
         }
@@ -86,8 +86,8 @@ impl Interp {
         }
     }
 
-    pub(super) fn note_layer_built(&self) {
-        self.rhythm.update(|rhythm| Rhythm { layers_built: rhythm.layers_built + 1, ..rhythm });
+    pub fn note_parameter_made(&self) {
+        self.rhythm.update(|rhythm| Rhythm { parameters_made: rhythm.parameters_made + 1, ..rhythm });
     }
 
     /// `None` for a loop that is never cut short.
@@ -98,6 +98,13 @@ impl Interp {
         let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());
         let last_pass = self.settled_passes.borrow().get(&header.span).copied();
         Some(Pace { steps_at_start: steps, began: (steps, rhythm), at_start: rhythm, last_pass, header })
+    }
+
+    /// Whether a loop that was cut short before is met again while later passes of one around it are worked out. Its
+    /// errors have then been reported, and only what it may change is wanted.
+    pub(super) fn is_cut_again(&self, header: Node, cursor: &Cursor) -> bool {
+        let was_cut = |pass: &Rhythm| cursor.left().is_none_or(|left| left > COST_IN_PASSES && pass.work != 0);
+        self.is_widening.get() && self.settled_passes.borrow().get(&header.span).is_some_and(was_cut)
     }
 
     /// Whether to cut the loop short before its next pass. A `while` has no cursor.
@@ -114,13 +121,14 @@ impl Interp {
         let (before, left) = (pace.last_pass.replace(pass).unwrap_or_default(), cursor.and_then(Cursor::left));
         // Epochs are alike, as the models in a list need not be.
         let counts = matches!(cursor, None | Some(Cursor::Over(Value::Range(_), _)));
+        let is_epoch = counts && pass.loops_cut > 0 && pass.layers_called > 0 && self.layers.borrow().is_empty();
         let expected = spent + left.map_or(0, |left| cost.saturating_mul(left as u64).min(SHORT));
         let is_no_model = left.is_none_or(|left| left > MOST_LAYERS);
         let has_settled = match left {
             Some(..=COST_IN_PASSES) => false,
             // Each pass of a search over settings builds a model of its own, and so does each that builds one model.
-            _ if pass.layers_built > 0 => spent > VERY_LONG && is_no_model,
-            _ if pass.loops_cut > 0 && pass.layers_called > 0 && self.layers.borrow().is_empty() && counts => true,
+            _ if pass.parameters_made > 0 => spent > VERY_LONG && (is_no_model || is_epoch),
+            _ if is_epoch => true,
             // Nothing is known of the values that a model gives, so more passes would add nothing.
             _ if pass == before && pass.layers_called > 0 && self.layers.borrow().is_empty() && !adds_up => true,
             _ if pass == before && pass.work != 0 => expected > SHORT,

@@ -7,7 +7,7 @@ use super::long_loop::Pace;
 use super::quick::Plain;
 use super::statement::Flow;
 use super::uncertain::Path;
-use super::{Frame, Interp, OnError};
+use super::{Frame, Interp, OnError, with};
 use crate::error::Result;
 use crate::journal::{Changes, Merge, Relation, State};
 use crate::object::Arg;
@@ -103,8 +103,9 @@ impl Interp {
         let pass = |frame: &mut Frame, item| {
             self.assign(target, &Arg::new(item, None), target, frame).and_then(|()| body(frame))
         };
-        let (mut flow, mut is_cut, mut last_item) = (last, false, None);
-        while goes_on(flow) && exits(flow) == Flow::NOWHERE && !frame.has_run_ahead() {
+        let is_cut_again = pace.is_some() && self.is_cut_again(items, cursor);
+        let (mut flow, mut is_cut, mut last_item) = (last, is_cut_again, None);
+        while !is_cut && goes_on(flow) && exits(flow) == Flow::NOWHERE && !frame.has_run_ahead() {
             is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, Some(cursor)));
             if is_cut {
                 break;
@@ -126,8 +127,8 @@ impl Interp {
         }
         set_here(items);
         // The last item is often the odd one, such as a short batch.
-        if let Some(left @ 1..) =
-            cursor.left().filter(|_| pace.is_some_and(|pace| !pace.has_long_passes()) && !self.is_exhausted() && !frame.has_run_ahead())
+        let wants_last = !is_cut_again && pace.is_some_and(|pace| !pace.has_long_passes());
+        if let Some(left @ 1..) = cursor.left().filter(|_| wants_last && !self.is_exhausted() && !frame.has_run_ahead())
         {
             last_item = Some(cursor.skipping(left - 1));
         }
@@ -135,7 +136,16 @@ impl Interp {
         let any_pass: Pass = &|frame| pass(frame, item.clone());
         let left = match exits(flow) {
             left if passes.is(0) => return Ok(left.or(Flow::NEXT)),
-            Flow::NOWHERE if !self.is_exhausted() && !is_cut => return self.repeat(passes, true, frame, any_pass),
+            Flow::NOWHERE if !self.is_exhausted() && !is_cut => {
+                if pace.is_some() && passes.depends_on_data() {
+                    self.settled_passes.borrow_mut().entry(items.span).or_default();
+                }
+                return self.repeat(passes, true, frame, any_pass);
+            }
+            // What outlasts the loop has settled when it was first cut short.
+            left if is_cut_again => {
+                left.or(self.further_pass(&Merge::new(Relation::Repeated(Dim::unknown())), frame, any_pass)?)
+            }
             left => left.or(self.widen(Dim::unknown(), frame, any_pass)?),
         };
         let Some(mut cursor) = last_item.filter(|_| left == Flow::NOWHERE) else { return Ok(left.or(Flow::NEXT)) };
@@ -196,26 +206,34 @@ impl Interp {
 
     /// Makes unknown whatever `passes` more passes may change. Gives the ways in which they may leave the loop.
     fn widen(&self, passes: Dim, frame: &mut Frame, pass: Pass) -> Result<Flow> {
+        let is_counted = !passes.depends_on_data();
         let (mut how, mut left) = (Merge::new(Relation::Repeated(passes)), Flow::NOWHERE);
         for round in 0..SETTLING_PASSES {
-            let on_error = match self.on_error.get() {
-                same @ (OnError::Suppose | OnError::Ignore) => same,
-                _ => OnError::Warn,
-            };
-            let (flow, path) = self.quietly(on_error, || Path::follow(frame, |frame| frame.doubting(pass)));
-            match flow {
-                Ok(flow) => left = left.or(exits(flow)),
-                Err(error) if error.is_interrupt() => return Err(error),
-                Err(error) => self.warn_of_path(error)?,
-            }
-            Changes::default().merge(path.changes, &how);
-            frame.slots = frame.slots.merged(&path.slots, &how);
-            self.charge(how.weight.get());
-            if !how.has_lost.get() && (round > 0 || self.is_exhausted()) {
+            left = left.or(self.further_pass(&how, frame, pass)?);
+            if !how.has_lost.get() && (round > 0 || !is_counted || self.is_exhausted()) {
                 break;
             }
             how = Merge::new(Relation::Settled);
         }
+        Ok(left)
+    }
+
+    /// Merges what one more pass changes with what is there.
+    fn further_pass(&self, how: &Merge, frame: &mut Frame, pass: Pass) -> Result<Flow> {
+        let on_error = match self.on_error.get() {
+            same @ (OnError::Suppose | OnError::Ignore) => same,
+            _ => OnError::Warn,
+        };
+        let follow = || Path::follow(frame, |frame| frame.doubting(pass));
+        let (flow, path) = with(&self.is_widening, true, || self.quietly(on_error, follow));
+        let left = match flow {
+            Ok(flow) => exits(flow),
+            Err(error) if error.is_interrupt() => return Err(error),
+            Err(error) => self.warn_of_path(error).map(|()| Flow::NOWHERE)?,
+        };
+        Changes::default().merge(path.changes, how);
+        frame.slots = frame.slots.merged(&path.slots, how);
+        self.charge(how.weight.get());
         Ok(left)
     }
 

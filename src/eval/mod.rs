@@ -200,6 +200,8 @@ pub struct Interp {
     absences: absence::Absences,
     rhythm: Cell<long_loop::Rhythm>,
     settled_passes: RefCell<FxHashMap<Span, long_loop::Rhythm>>,
+    /// Whether the pass that is running stands for all the further passes of a loop.
+    is_widening: Cell<bool>,
     pub machine: machine::Machine,
     /// Set where a `raise` rules out the path that led to it.
     guarded: Cell<bool>,
@@ -261,6 +263,7 @@ impl Interp {
             absences: Default::default(),
             rhythm: Cell::default(),
             settled_passes: RefCell::default(),
+            is_widening: Cell::new(false),
             machine: Default::default(),
             guarded: Cell::new(false),
             muted: Cell::new(false),

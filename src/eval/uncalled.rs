@@ -13,6 +13,8 @@ use std::rc::Rc;
 
 /// The ranks at which a model is tried, to find out what its input must be.
 const RANKS: std::ops::RangeInclusive<usize> = 1..=5;
+/// A wrong rank shows in a model's first layers, so a trial that lasts this long has worked.
+const STEPS_OF_A_TRIAL: u64 = 4000;
 
 /// How a model has fared on an input of one rank.
 struct Fit {
@@ -177,10 +179,15 @@ impl Interp {
             inputs[0].value = tensor_of_rank(rank, forward);
             let (before, failures) = (self.coverage.borrow().clone(), self.failures.get());
             clear_here();
-            let (result, _) = with(&self.is_tentative, true, || Path::follow(frame, |_| self.call(model, &inputs)));
+            let call = |_: &mut Frame| {
+                let has_raised = self.call(model, &inputs).is_err();
+                self.failures.get() > failures || (has_raised && !self.is_exhausted())
+            };
+            let (has_failed, _) = with(&self.steps_left, STEPS_OF_A_TRIAL, || {
+                with(&self.is_tentative, true, || Path::follow(frame, call))
+            });
             let after = self.coverage.replace(before);
             crate::limits::check_interrupt()?;
-            let has_failed = result.is_err() || self.failures.get() > failures;
             fits.push(Fit { rank, has_failed, operations: after.operations + after.hidden });
         }
         Ok(called_for(fits))

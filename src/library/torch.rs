@@ -142,7 +142,11 @@ fn tensors(r: &mut Registry) {
         _ => Ok(false),
     });
     r.def("_mark(a, name, on)", "", "", |c| {
-        c.tensor("a")?.mark(mark(c)?, c.flag("on")?);
+        let (mark, is_on) = (mark(c)?, c.flag("on")?);
+        c.tensor("a")?.mark(mark, is_on);
+        if is_on && matches!(mark, Mark::Parameter) {
+            c.interp.note_parameter_made();
+        }
         Ok(c.get("a").clone())
     });
     r.def("_axis(a, axis)", "", "", |c| c.axis("axis", &c.tensor("a")?));

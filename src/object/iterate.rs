@@ -69,9 +69,9 @@ impl Interp {
                 return Ok(Cursor::Members { set, items, position: 0 });
             }
             Value::Tensor(tensor) if tensor.rank() == 0 => {
-                return Err(
-                    error!(Code::ShapeRank, "{tensor} is a scalar, which has no items to go through").blame(&tensor).raising(Native::TypeError)
-                );
+                return Err(error!(Code::ShapeRank, "{tensor} is a scalar, which has no items to go through")
+                    .blame(&tensor)
+                    .raising(Native::TypeError));
             }
             source @ (Value::Tensor(_) | Value::Tuple(_) | Value::List(_) | Value::Range(_) | Value::Bytes(_)) => {
                 source
@@ -198,7 +198,10 @@ impl Interp {
             // Without its data, it may never raise the error that ends it.
             _ if self.mode == crate::eval::Mode::Check
                 && self.has_special(source, symbol!("__len__"))
-                && !has_more(&self.length(source)?.to_dim()?)? => None,
+                && !has_more(&self.length(source)?.to_dim()?)? =>
+            {
+                None
+            }
             _ => self.until_raised(Native::IndexError, at > 0, || self.get_item(source, &at.into()))?,
         })
     }
@@ -346,8 +349,9 @@ impl Interp {
             list.make_room((range.length.known().unwrap_or(0) as usize).min(most))?;
         }
         // Making the items may be a long loop, as over a dataset.
-        let mut pace =
-            crate::shape::here().filter(|_| matches!(cursor, Cursor::Map(..) | Cursor::Over(Value::Instance(_), _))).and_then(|site| self.pace_of(site));
+        let mut pace = crate::shape::here()
+            .filter(|_| matches!(cursor, Cursor::Map(..) | Cursor::Over(Value::Instance(_), _)))
+            .and_then(|site| self.pace_of(site));
         while list.items.len() < most {
             let is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, Some(&cursor)));
             match if is_cut { Err(Error::unknowable()) } else { self.next(&mut cursor) } {

@@ -103,8 +103,12 @@ fn body(
 fn torch(tensor: &Tensor, view: &View, options: PrintOptions) -> Result<String> {
     // PyTorch's lines are 80 wide at every depth, and its gap in a row has a space of its own.
     let body = body(view, options, torch_text::words, ", ", 8, 79 + tensor.rank())?.replace(", ..., ", ",  ..., ");
-    let suffixes =
-        torch_text::suffixes(&Vec::from_iter(view.layout.shape()), view.dtype, tensor.device(), tensor.has(Mark::RequiresGrad));
+    let suffixes = torch_text::suffixes(
+        &Vec::from_iter(view.layout.shape()),
+        view.dtype,
+        tensor.device(),
+        tensor.has(Mark::RequiresGrad),
+    );
     Ok(format!("{}tensor({body}{suffixes})", if tensor.has(Mark::Parameter) { "Parameter containing:\n" } else { "" }))
 }
 
