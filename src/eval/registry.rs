@@ -5,12 +5,12 @@ use crate::error::Result;
 use crate::journal::Shared;
 use crate::native::Native;
 use crate::object::{Bound, MethodDescriptor, Slot};
-use crate::syntax::{Symbol, symbol};
+use crate::syntax::{Source, Symbol, ast::Program, parse, symbol};
 use crate::value::{Dict, Instance, Namespace, Opaque, Type, Value};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cell::{LazyCell, OnceCell, RefCell};
-use std::rc::Rc;
+use std::{hash::BuildHasher, rc::Rc};
 
 pub type Sources = IndexMap<String, &'static [u8], FxBuildHasher>;
 type Names<T> = IndexMap<&'static str, T, FxBuildHasher>;
@@ -66,8 +66,8 @@ fn first_name(names: &str) -> &str {
 }
 
 pub struct Registry {
-    /// The library's modules that have been parsed. Several interpreters share them.
-    programs: std::cell::RefCell<rustc_hash::FxHashMap<Symbol, &'static crate::syntax::ast::Program>>,
+    /// The modules that have been parsed. Several interpreters share them.
+    programs: RefCell<FxHashMap<(Symbol, u64), &'static Program>>,
     spaces: Names<Members>,
     /// The name and the position of the space that is being defined.
     current: &'static str,
@@ -399,16 +399,23 @@ impl Registry {
         BARE.into_iter().flat_map(|space| self.members(space)).map(|member| member.0).chain(written)
     }
 
-    /// A function whose first argument is a tensor. Each has all four spellings.
-    pub fn parsed(&self, name: Symbol, text: &str) -> Result<&'static crate::syntax::ast::Program> {
-        if let Some(program) = self.programs.borrow().get(&name) {
+    /// A module's tree, which all the programs of a folder share for as long as its `content` stays the same.
+    pub fn parsed(
+        &self,
+        name: &str,
+        content: &[u8],
+        source: impl FnOnce() -> Result<&'static Source>,
+    ) -> Result<&'static Program> {
+        let key = (Symbol::new(name), FxBuildHasher.hash_one(content));
+        if let Some(program) = self.programs.borrow().get(&key) {
             return Ok(program);
         }
-        let program = crate::syntax::parse(crate::syntax::Source::of_library(name.text(), text))?;
-        self.programs.borrow_mut().insert(name, program);
+        let program = parse(source()?)?;
+        self.programs.borrow_mut().insert(key, program);
         Ok(program)
     }
 
+    /// A function whose first argument is a tensor. Each has all four spellings.
     pub fn operation(&self, name: &str) -> Option<&Value> {
         ["numpy", "tsr"].into_iter().find_map(|space| self.member(space, name).filter(|value| takes_tensor(value)))
     }

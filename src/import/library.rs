@@ -6,7 +6,7 @@ use crate::eval::{Interp, Space};
 use crate::journal::lasting;
 use crate::native::Native;
 use crate::object::is_exception;
-use crate::syntax::{Symbol, symbol};
+use crate::syntax::{Source, Symbol, symbol};
 use crate::value::{Globals, Home, Type, Value};
 use std::rc::Rc;
 
@@ -36,7 +36,12 @@ impl Interp {
             let (module, globals) = self.new_module(name, home);
             self.imports.library.borrow_mut().insert(name, module.clone());
             let loaded = match text {
-                Some(text) => self.unmetered(|| self.run_parsed(self.registry.parsed(name, text)?, &globals)),
+                Some(text) => {
+                    let program = self
+                        .registry
+                        .parsed(name.text(), text.as_bytes(), || Ok(Source::of_library(name.text(), text)));
+                    self.unmetered(|| self.run_parsed(program?, &globals))
+                }
                 None => {
                     self.fill_from_registry(&globals, name.text());
                     Ok(())

@@ -221,11 +221,12 @@ impl Interp {
             let error = error!(Code::FileRead, "cannot read {}: {why}", file.display());
             if why.kind() == std::io::ErrorKind::NotFound { error.raising(Native::FileNotFoundError) } else { error }
         })?;
-        let source = Source::decode(&file.to_string_lossy(), &bytes, 1)?;
+        let name = file.to_string_lossy();
+        let program = self.registry.parsed(&name, &bytes, || Ok(Source::decode(&name, &bytes, 1)?))?;
         let variables = module.namespace().ok_or_else(|| module.refuse("a module"))?;
         let globals = globals_of(module).unwrap_or_else(|| Globals::new(variables, Home::Program));
-        globals.set(symbol!("__file__"), source.name.as_str().into());
-        self.run_module(source, &globals)
+        globals.set(symbol!("__file__"), name.as_ref().into());
+        self.run_parsed(program, &globals)
     }
 
     fn run_module(&self, source: &'static Source, globals: &Rc<Globals>) -> Result<()> {
