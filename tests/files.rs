@@ -191,8 +191,9 @@ fn with_pickle(checkpoint: &[u8], mut change: impl FnMut(Vec<u8>) -> Vec<u8>) ->
     for at in 0..old.len() {
         let (mut entry, mut bytes) = (old.by_index(at).unwrap(), Vec::new());
         entry.read_to_end(&mut bytes).unwrap();
-        new.start_file(entry.name(), stored).unwrap();
-        new.write_all(&if entry.name().ends_with(".pkl") { change(bytes) } else { bytes }).unwrap();
+        let name = entry.name().unwrap();
+        new.start_file(&name, stored).unwrap();
+        new.write_all(&if name.ends_with(".pkl") { change(bytes) } else { bytes }).unwrap();
     }
     new.finish().unwrap().into_inner()
 }

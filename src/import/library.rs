@@ -10,6 +10,11 @@ use crate::syntax::{Source, Symbol, symbol};
 use crate::value::{Globals, Home, Type, Value};
 use std::rc::Rc;
 
+/// Whether a module has the types that its original gives, and no pixels for a run.
+pub fn has_only_types(module: &str) -> bool {
+    matches!(module.split('.').next(), Some("torchvision" | "PIL"))
+}
+
 impl Interp {
     pub fn loaded_library_module(&self, name: Symbol) -> Option<Value> {
         self.imports.library.borrow().get(&name).cloned()
@@ -21,9 +26,7 @@ impl Interp {
         if let Some(module) = self.loaded_library_module(name) {
             return Ok(Some(module));
         }
-        let is_of_types = |package: &str| ["torchvision", "PIL"].contains(&package);
-        // These have the types that their originals give, and no pixels for a run.
-        if self.mode == crate::eval::Mode::Run && name.text().split('.').next().is_some_and(is_of_types) {
+        if self.mode == crate::eval::Mode::Run && has_only_types(name.text()) {
             return Ok(None);
         }
         let text = self.registry.source(name.text());

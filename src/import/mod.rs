@@ -2,7 +2,7 @@
 
 mod files;
 mod foreign;
-mod library;
+pub(crate) mod library;
 mod search;
 mod statement;
 

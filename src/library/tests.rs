@@ -49,7 +49,8 @@ fn every_module_loads() -> Result<()> {
     let registry = Rc::new(registry());
     // Without the handler, a module that is missing would import as unknown.
     let importing = |module| {
-        complaints(&registry, Mode::Run, &format!("try: import {module} as module\nexcept ImportError: raise"))
+        let mode = if crate::import::library::has_only_types(module) { Mode::Check } else { Mode::Run };
+        complaints(&registry, mode, &format!("try: import {module} as module\nexcept ImportError: print(1 // 0)"))
     };
     assert_eq!(importing("no_such_module")?.len(), 1);
     for module in registry.written_modules() {

@@ -210,6 +210,9 @@ impl Interp {
         if matches!(value, Value::List(_) | Value::Tuple(_)) && is_of_tensors() {
             return error.help(format!("a tensor has: convert with `array(…).{name}`"));
         }
+        if name.text() == "next" && matches!(value, Value::Iter(_)) {
+            return error.help("iterators, a loader's too, have lost that method: write `next(…)`");
+        }
         let error = error.suggest(name.text(), self.attribute_names(value));
         if let Value::Tensor(tensor) = value { error.blame(tensor) } else { error }
     }

@@ -40,6 +40,13 @@ pub fn register(r: &mut Registry) {
         let name = |entry: io::Result<std::fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
         let names = path.read_dir().and_then(|entries| entries.map(name).collect::<io::Result<Vec<_>>>());
         let mut names = names.map_err(cannot_read(c, &path))?;
+        // A file such as `.gitkeep` holds the place of data that is not in the repository.
+        if c.interp.mode == crate::eval::Mode::Check
+            && !names.is_empty()
+            && names.iter().all(|name| name.starts_with('.'))
+        {
+            return Err(crate::error::Error::unknowable());
+        }
         names.sort();
         Ok(Value::list(names))
     });
