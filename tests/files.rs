@@ -222,7 +222,7 @@ fn mangled_settings_give_a_value_or_a_file_error() {
         for error in outcome.events("error") {
             let (code, message) = (error["code"].as_str().unwrap(), error["message"].as_str().unwrap());
             assert!(code.starts_with("file::") || code.starts_with("limit::"), "{error}");
-            assert!(!message.contains(char::is_control), "{error}");
+            assert!(message.contains("mangled"), "{error}");
         }
     }
 }

@@ -87,7 +87,7 @@ impl Project {
         let is_kept = move |entry: &ignore::DirEntry| {
             let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()));
             let is_excluded = path.canonicalize().is_ok_and(|whole| excluded.matched(whole, is_folder).is_ignore());
-            !is_excluded && !(is_folder && is_environment(path))
+            !(is_excluded || (is_folder && is_environment(path)))
         };
         let mut walk = WalkBuilder::new(folder);
         let entries = walk.ignore(false).require_git(false).sort_by_file_name(Ord::cmp).filter_entry(is_kept).build();

@@ -46,8 +46,14 @@ pub fn register(r: &mut Registry) {
         Ok(before)
     });
     r.method("_backward_passes()", |c| Ok(c.interp.machine.backward_passes.get()));
-    r.method("_note_backward()", |c| Ok(c.interp.machine.note_backward()));
-    r.method("_note_cleared()", |c| Ok(c.interp.machine.are_gradients_cleared.set(true)));
+    r.method("_note_backward()", |c| {
+        c.interp.machine.note_backward();
+        Ok(())
+    });
+    r.method("_note_cleared()", |c| {
+        c.interp.machine.are_gradients_cleared.set(true);
+        Ok(())
+    });
     r.method("_are_gradients_cleared()", |c| Ok(c.interp.machine.are_gradients_cleared.get()));
     r.method("_blank(shape, dtype)", |c| Tensor::without_data(c.read("dtype", Value::to_dtype)?, c.shape("shape")?));
     r.method("_blank_like(a)", |c| c.tensor("a").and_then(|x| blank_like(&x, x.axes.clone())));

@@ -202,6 +202,14 @@ fn complaints(r: &mut Registry) {
         let code = c.read("code", |text| Code::from_text(&text.to_str()?).ok_or_else(|| text.refuse("a code")))?;
         Err(Error::new(code, c.interp.shown(c.get("message"))?))
     });
+    // The program can still catch the exception, and an uncaught one is a fault of the file.
+    r.def("_raise_for_file(exception, file)", "", "", |c| -> Result<()> {
+        let mut error = c.interp.raised(c.get("exception").clone())?;
+        if let Some(Value::Str(name)) = c.interp.optional_attribute(c.get("file"), crate::syntax::symbol!("name"))? {
+            (error.code, error.message) = (Code::FileDamaged, format!("cannot read {name}: {}", error.message));
+        }
+        Err(error)
+    });
     r.def("_no_attribute(value, name, known)", "", "", |c| -> Result<()> {
         let (name, known) =
             (c.str("name")?, c.get("known").to_several()?.iter().map(Value::to_str).collect::<Result<Vec<_>>>()?);

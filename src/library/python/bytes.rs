@@ -25,8 +25,15 @@ pub fn register(r: &mut Registry) {
     for name in AS_TEXT.split_whitespace() {
         r.add(name, Some("self, *args, **keywords"), "", "", Box::new(move |c| as_text(c, name)));
     }
-    r.method("decode(self, encoding='utf-8', errors='strict')", |c| {
-        decode(&c.read("self", Value::to_bytes)?, &c.str("encoding")?, errors(c)?)
+    r.method("decode(self, encoding='utf-8', errors='strict', *, _file=None)", |c| {
+        let encoding = c.str("encoding")?;
+        decode(&c.read("self", Value::to_bytes)?, &encoding, errors(c)?).map_err(|error| match c.get("_file") {
+            Value::Str(file) if error.code == Code::ValueEncoding => {
+                let error = error!(Code::FileEncoding, "{file} is not {encoding} text");
+                error.help("save it as UTF-8, or give `open` its `encoding=`").raising(Native::UnicodeDecodeError)
+            }
+            _ => error,
+        })
     });
     r.method("hex(self)", |c| {
         Ok(c.read("self", Value::to_bytes)?.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
