@@ -4,7 +4,7 @@ use super::options::Options;
 use super::output::{Level, Output};
 use super::project::Project;
 use super::verdict::Verdict;
-use super::workers::{self, Answer, Job};
+use super::workers::{self, Answer, Job, Setback};
 use super::{Script, Session};
 use crate::error::{Result, count, error};
 use crate::eval::{Event, Registry, Sink};
@@ -64,7 +64,7 @@ impl Session {
         let (mut functions, mut paths_read) = (Vec::new(), Vec::new());
         let (mut total, before, mut checked) = (Verdict::default(), self.output.counts(), 0);
         for (job, outcome) in jobs.iter().zip(outcomes) {
-            let answer = outcome.or_else(|why| self.give_up_on(&job.file, &why))?;
+            let answer = outcome.or_else(|why| self.give_up_on(&job.file, why))?;
             for piece in answer.pieces {
                 // What several files reach is shown once, and as an error if any of them makes it one.
                 if piece.finding.as_ref().is_none_or(|(place, level)| *level == Level::Error || !errors.contains(place))
@@ -82,7 +82,7 @@ impl Session {
             }
             functions.extend(verdict.functions);
         }
-        self.report_coverage(&Vec::from_iter(jobs.iter().map(|job| job.file.clone())), functions);
+        self.report_coverage(&Vec::from_iter(jobs.iter().map(|job| job.file.clone())), functions, &total);
         if batch.has_folder {
             total.name = match checked == jobs.len() {
                 true => count(checked, "file"),
@@ -97,9 +97,14 @@ impl Session {
         Ok(paths_read)
     }
 
-    fn give_up_on(&self, file: &Path, why: &str) -> Result<Answer> {
-        let warning = error!(Code::CheckSkipped, "{} was not checked, because {why}", file.display());
-        self.output.emit(Event::Warning(&super::info::at_argument(warning, file))).map(|()| Answer::default())
+    fn give_up_on(&self, file: &Path, setback: Setback) -> Result<Answer> {
+        let (why, has_failed) = match setback {
+            Setback::TooSlow => (format!("it takes more than {} seconds", workers::PATIENCE.as_secs()), false),
+            Setback::Failed(why) => (why, true),
+        };
+        let warning = error!(Code::CheckSkipped, "{} was not checked: {why}", file.display());
+        self.output.emit(Event::Warning(&super::info::at_argument(warning, file)))?;
+        Ok(Answer { has_failed, ..Answer::default() })
     }
 }
 

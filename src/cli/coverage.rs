@@ -1,7 +1,7 @@
 //! `--coverage` and `--min-coverage`.
 
 use super::Session;
-use super::verdict::Function;
+use super::verdict::{Function, Verdict};
 use crate::error::count;
 use crate::eval::Reach;
 use crate::render::{escaped, fitted_table};
@@ -28,7 +28,7 @@ fn best(files: &[PathBuf], functions: Vec<Function>) -> Vec<Function> {
 }
 
 impl Session {
-    pub(super) fn report_coverage(&self, files: &[PathBuf], functions: Vec<Function>) {
+    pub(super) fn report_coverage(&self, files: &[PathBuf], functions: Vec<Function>, verdict: &Verdict) {
         let (lists, least) = self.options.coverage();
         let functions = best(files, functions);
         if lists && self.options.json {
@@ -56,9 +56,13 @@ impl Session {
             return;
         }
         let known = functions.iter().filter(|function| function.state == Reach::Known).count();
-        let share = if functions.is_empty() { 100.0 } else { 100.0 * known as f64 / functions.len() as f64 };
+        let share = match functions.len() {
+            0 if verdict.has_checked_anything() => 100.0,
+            all => 100.0 * known as f64 / all.max(1) as f64,
+        };
         let mut text = match functions.len() {
-            0 => "coverage: no function uses tensors".into(),
+            0 if verdict.has_checked_anything() => "coverage: no function uses tensors".into(),
+            0 => "coverage: nothing was followed on known shapes".into(),
             all => format!(
                 "coverage: {known} of {} followed on known shapes ({:.0}%)",
                 count(all, "function"),

@@ -2,7 +2,7 @@
 
 use super::options::Command;
 use super::output::{Output, Piece};
-use super::{Script, Session, workers};
+use super::{Script, Session};
 use crate::code::Code;
 use crate::error::{Error, Result};
 use crate::eval::{Event, Launch, Mode, Sink};
@@ -48,7 +48,7 @@ impl Session {
         };
         // Where a core is free and the script is likely to ask, both passes run at once.
         let is_likely = script.is_some_and(|script| String::from_utf8_lossy(&script.bytes).contains(".is_available()"));
-        let starts_early = is_likely && !workers::is_worker() && self.cores() > 1;
+        let starts_early = is_likely && !options.worker && self.cores() > 1;
         thread::scope(|scope| {
             let early = starts_early
                 .then(|| thread::Builder::new().stack_size(STACK).spawn_scoped(scope, on_its_own).ok())

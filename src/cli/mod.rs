@@ -80,7 +80,7 @@ pub fn main() -> ExitCode {
     crate::spare::take_over_large_blocks();
     options.threads.into_iter().for_each(|count| crate::kernels::limit_threads(count.get()));
     let registry = Rc::new(crate::library::registry());
-    if workers::is_worker() {
+    if options.worker {
         return workers::serve(|job| batch::answer(job, &options, &registry))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
@@ -156,10 +156,10 @@ impl Session {
     }
 
     fn check_alone(&self, script: Option<&Script>) -> Result<()> {
-        let verdict = self.check(script)?;
-        let text = verdict.text();
-        self.report_coverage(&[verdict.name.into()], verdict.functions);
-        self.output.conclude(&text);
+        let mut verdict = self.check(script)?;
+        let functions = std::mem::take(&mut verdict.functions);
+        self.report_coverage(&[verdict.name.as_str().into()], functions, &verdict);
+        self.output.conclude(&verdict.text());
         Ok(())
     }
 

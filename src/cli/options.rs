@@ -56,6 +56,9 @@ pub struct Options {
     #[arg(long, value_name = "WHEN", global = true, default_value = "auto")]
     /// When to use colours
     pub color: ColorChoice,
+    /// Read jobs and write answers, for the tsr that started this one
+    #[arg(long, hide = true)]
+    pub worker: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -170,6 +173,11 @@ impl Options {
             _ if self.interactive => "`-i` opens the REPL only after a run",
             Some(Command::Check { watch: true, ref files, .. }) if files.is_empty() && self.code.is_some() => {
                 "`--watch` needs a file to watch"
+            }
+            Some(Command::Check { ref files, .. })
+                if files.iter().any(|path| path == "-") && files.iter().any(|path| path.is_dir()) =>
+            {
+                "`-` cannot be checked together with a folder"
             }
             Some(Command::Check { .. } | Command::Trace { .. }) => return self,
             _ if self.code.is_some() => "`-e` goes only with `run`, `check` and `trace`",

@@ -2,7 +2,7 @@
 
 use crate::error::{abridged, count, joined};
 use crate::eval::{Interp, Reach};
-use crate::syntax::Span;
+use crate::syntax::{Span, tokens::tokens};
 use serde::{Deserialize, Serialize};
 
 const LISTED: usize = 5;
@@ -38,6 +38,13 @@ fn listed(items: Vec<String>) -> String {
     joined(items.into_iter().take(LISTED).chain(more))
 }
 
+/// Whether a variable is called or has an attribute read, as a model, a table or an environment would.
+fn is_used_as_an_object(target: &str, cause: Span) -> bool {
+    let name = target.rsplit('.').next().unwrap_or(target);
+    let later = tokens(&cause.source.text[cause.end()..]);
+    later.windows(2).any(|pair| pair[0].text == name && matches!(pair[1].text, "(" | "."))
+}
+
 /// The comment that would give an unknown its type.
 fn remedy(cause: Span, interp: &Interp) -> String {
     let coverage = interp.coverage.borrow();
@@ -51,8 +58,10 @@ fn remedy(cause: Span, interp: &Interp) -> String {
         |target: &&str| target.chars().all(|next| unicode_ident::is_xid_continue(next) || ". ".contains(next));
     match (model, line.split_once('=').map(|sides| sides.0).filter(is_name)) {
         (Some((class, _)), _) => format!("call it in a comment, as in `# tsr: check {class}(…)(f32[batch, 8])`"),
-        (_, Some(target)) => format!("say its type, as in `{} = …  # tsr: f32[n, 8]`", target.trim()),
-        _ => "say its type where it is assigned, as in `x = …  # tsr: f32[n, 8]`".into(),
+        (_, Some(target)) if !is_used_as_an_object(target.trim(), cause) => {
+            format!("say its type, as in `{} = …  # tsr: f32[n, 8]`", target.trim())
+        }
+        _ => "say the type of the first tensor that comes of it, as in `x = …  # tsr: f32[n, 8]`".into(),
     }
 }
 
@@ -65,7 +74,12 @@ impl Verdict {
         let mut causes = Vec::from_iter(coverage.causes.iter().map(|(cause, hidden)| (*hidden, *cause)));
         causes.sort_by_key(|(hidden, _)| std::cmp::Reverse(*hidden));
         causes.truncate(CAUSES_NAMED);
-        let unknown = coverage.unknown_results.iter().filter(|span| causes.iter().all(|cause| cause.1 != **span));
+        // Nothing reads the result of a call that is a statement of a function.
+        let is_dropped = |span: &Span| span.start() > span.whole_line().start() && span.whole_line().trimmed() == *span;
+        let unknown = coverage
+            .unknown_results
+            .iter()
+            .filter(|span| !is_dropped(span) && causes.iter().all(|cause| cause.1 != **span));
         let unreached = coverage.functions.iter().filter(|def| !def.reached.get() && def.span.source.name == name);
         let details = [
             ("could not know", unknown.map(quoted).collect::<Vec<_>>()),
@@ -84,8 +98,7 @@ impl Verdict {
         };
         Self {
             name: name.into(),
-            // Building a model shows nothing of how it is used.
-            known: if coverage.operations == coverage.building { 0 } else { coverage.operations },
+            known: coverage.checked(),
             hidden: coverage.hidden,
             causes: causes.into_iter().map(cause).collect(),
             details: details.map(|(heading, items)| format!("{heading}: {}", listed(items))).collect(),
@@ -102,6 +115,10 @@ impl Verdict {
         self.causes.sort_by(|a, b| b.cmp(a));
         self.causes.dedup();
         self.causes.truncate(CAUSES_NAMED);
+    }
+
+    pub fn has_checked_anything(&self) -> bool {
+        self.known > 0
     }
 
     pub fn text(&self) -> String {

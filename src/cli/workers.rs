@@ -13,10 +13,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-/// Set for a worker, which has its parent's arguments. It reads jobs and writes answers, as lines of JSON.
-const IS_WORKER: &str = "TSR_WORKER";
 /// How long one file of a folder may take.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 /// How often a waiting parent looks for Ctrl-C.
 const GLANCE: Duration = Duration::from_millis(50);
 const MOST_BYTES_KEPT: usize = 32 << 20;
@@ -40,14 +38,21 @@ pub struct Answer {
     pub paths_read: Vec<PathBuf>,
 }
 
-/// The error says why there is no answer.
-pub type Outcome = std::result::Result<Answer, String>;
-
-pub fn is_worker() -> bool {
-    std::env::var_os(IS_WORKER).is_some()
+/// Why there is no answer.
+pub enum Setback {
+    TooSlow,
+    Failed(String),
 }
 
-/// The life of a worker.
+impl<T: std::error::Error> From<T> for Setback {
+    fn from(why: T) -> Self {
+        Self::Failed(why.to_string())
+    }
+}
+
+pub type Outcome = std::result::Result<Answer, Setback>;
+
+/// The life of a worker, which has its parent's arguments. It reads jobs and writes answers, as lines of JSON.
 pub fn serve(answer: impl Fn(&Job) -> Result<Answer>) -> Option<()> {
     for line in io::stdin().lines() {
         let answer = answer(&serde_json::from_str(&line.ok()?).ok()?).ok()?;
@@ -73,7 +78,7 @@ impl Drop for Worker {
 impl Worker {
     fn start() -> io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(std::env::args_os().skip(1)).env(IS_WORKER, "1");
+        command.arg("--worker").args(std::env::args_os().skip(1));
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let stdout = BufReader::new(process.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
         let (sender, answers) = mpsc::channel();
@@ -83,23 +88,23 @@ impl Worker {
     }
 
     /// Gives the worker back if it can take another job.
-    fn run(mut self, job: &Job) -> std::result::Result<(Answer, Option<Self>), String> {
-        let line = serde_json::to_string(job).map_err(|why| why.to_string())?;
+    fn run(mut self, job: &Job) -> std::result::Result<(Answer, Option<Self>), Setback> {
+        let line = serde_json::to_string(job)?;
         if let Some(stdin) = &mut self.process.stdin {
-            writeln!(stdin, "{line}").map_err(|why| format!("tsr's worker has gone: {why}"))?;
+            writeln!(stdin, "{line}")?;
         }
         let started = Instant::now();
         while !is_interrupted() && (!job.is_in_folder || started.elapsed() < PATIENCE) {
             match self.answers.recv_timeout(GLANCE) {
                 Ok(line) => {
-                    let (answer, has_grown): (_, bool) = serde_json::from_str(&line).map_err(|why| why.to_string())?;
+                    let (answer, has_grown): (_, bool) = serde_json::from_str(&line)?;
                     return Ok((answer, (!has_grown).then_some(self)));
                 }
-                Err(RecvTimeoutError::Disconnected) => return Err("tsr failed on it".into()),
+                Err(RecvTimeoutError::Disconnected) => return Err(Setback::Failed("tsr failed on it".into())),
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
-        Err(format!("it takes more than {} seconds", PATIENCE.as_secs()))
+        Err(Setback::TooSlow)
     }
 }
 
@@ -111,7 +116,7 @@ pub fn run_all(jobs: &[Job], most_at_once: usize) -> Result<Vec<Outcome>> {
         let mut idle = None;
         let mut run = |job| {
             let worker = idle.take().map_or_else(Worker::start, Ok);
-            let (answer, worker) = worker.map_err(|why| format!("tsr could not start a worker: {why}"))?.run(job)?;
+            let (answer, worker) = worker?.run(job)?;
             idle = worker;
             Ok(answer)
         };

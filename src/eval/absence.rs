@@ -8,7 +8,7 @@ use crate::native::Native;
 use crate::object::is_exception;
 use crate::syntax::ast::{ExprKind, Handler, Node, Stmt, StmtKind, Try};
 use crate::syntax::tokens::tokens;
-use crate::syntax::{Span, Symbol};
+use crate::syntax::{Span, Symbol, symbol};
 use crate::value::{Unknown, Value};
 use rustc_hash::FxHashSet;
 use std::cell::{Cell, RefCell};
@@ -36,16 +36,31 @@ enum Expected {
 }
 
 /// Whether a block ends the program, or hands its trouble on.
-pub(super) fn gives_up(block: &[Stmt]) -> bool {
+pub(super) fn gives_up(block: &[Stmt], frame: &Frame) -> bool {
     match block.last().map(|last| &last.kind) {
         Some(StmtKind::Raise(..)) => true,
         Some(StmtKind::Assert(condition, _)) => matches!(condition.kind, ExprKind::Bool(false)),
         Some(StmtKind::Expression { value, .. }) if let ExprKind::Call(callee, _) = value.kind => {
-            let is_of_a_parser = callee.span.text().ends_with("parser.error");
-            is_of_a_parser || callee.last_name().is_some_and(|name| matches!(name.text(), "exit" | "quit"))
+            match callee.last_name().map(Symbol::text) {
+                Some("exit" | "quit") => true,
+                // That of a logger returns.
+                Some("error") => owner_of(callee, frame).is_some_and(|owner| owner.variable(symbol!("prog")).is_some()),
+                _ => false,
+            }
         }
         _ => false,
     }
+}
+
+/// The `a` of `a.b`, if that is a variable.
+fn owner_of(attribute: Node, frame: &Frame) -> Option<Value> {
+    let ExprKind::Attribute(owner, ..) = attribute.kind else { return None };
+    Some(frame.get(owner.variable()?))
+}
+
+/// Whether it may be the answer itself, and not something that was made with it.
+fn is_bare_answer(value: &Value) -> bool {
+    matches!(value, Value::None | Value::Bool(_) | Value::Int(_, 0))
 }
 
 impl Interp {
@@ -68,15 +83,20 @@ impl Interp {
         if !self.absences.latest.take().is_some_and(|site| statement.span.contains(site)) {
             return;
         }
-        let is_bare_answer = |value: Value| matches!(value, Value::None | Value::Bool(_) | Value::Int(_, 0));
         match &statement.kind {
             StmtKind::Assign { targets, .. } => {
                 for target in targets {
-                    let holds_more = target.variable().is_some_and(|variable| !is_bare_answer(frame.get(variable)));
-                    self.absences.names.borrow_mut().extend(target.last_name().filter(|_| !holds_more));
+                    let Some(name) = target.last_name() else { continue };
+                    let value = match target.variable() {
+                        Some(variable) => Some(frame.get(variable)),
+                        None => owner_of(target, frame).and_then(|owner| owner.variable(name)),
+                    };
+                    if value.as_ref().is_none_or(is_bare_answer) {
+                        self.note_absent_name(name);
+                    }
                 }
             }
-            StmtKind::Return(_) if is_bare_answer(frame.returned().clone()) => {
+            StmtKind::Return(_) if is_bare_answer(frame.returned()) => {
                 self.absences.names.borrow_mut().extend(self.calls.borrow().last().map(|call| call.def.name));
             }
             _ => {}
@@ -85,7 +105,7 @@ impl Interp {
 
     /// Notes the names that a block would have set, if its condition has just met an absence.
     #[cold]
-    pub(super) fn note_skipped(&self, condition: Node, block: &[Stmt], frame: &Frame) {
+    pub(super) fn note_unset_names(&self, condition: Node, block: &[Stmt], frame: &Frame) {
         if self.absences.latest.get().is_some_and(|site| condition.span.contains(site)) {
             for statement in block {
                 statement.each_target(&mut |variable| {
@@ -98,26 +118,39 @@ impl Interp {
     }
 
     /// Whether a `raise` is what is left of a function whose `if` has not returned, for want of something.
-    pub(super) fn is_last_resort(&self, raise: &Stmt) -> bool {
+    pub(super) fn is_last_resort(&self, raise: &Stmt, frame: &Frame) -> bool {
         let running = self.calls.borrow().last().map(|call| &call.def.body[..]);
         let Some([.., Stmt { kind: StmtKind::If { condition, .. }, .. }, last]) = running else { return false };
-        std::ptr::eq(last, raise) && self.passes_over(condition, std::slice::from_ref(raise))
+        std::ptr::eq(last, raise) && self.passes_over(condition, std::slice::from_ref(raise), frame)
     }
 
-    fn rests_on_absence(&self, code: Span) -> bool {
-        let names = self.absences.names.borrow();
-        let mentions_one = || tokens(code.text()).iter().any(|token| names.contains(&Symbol::new(token.text)));
-        !code.source.is_library
-            && (self.absences.sites.borrow().iter().any(|site| code.contains(*site)) || mentions_one())
+    /// Whether some code asks for something that is not there, or reads an answer. `locals` are that code's.
+    fn rests_on_absence(&self, code: Span, locals: &[(Symbol, Value)]) -> bool {
+        if code.source.is_library {
+            return false;
+        }
+        if self.absences.sites.borrow().iter().any(|site| code.contains(*site)) {
+            return true;
+        }
+        let words = tokens(code.text());
+        let is_an_answer = |at: usize| {
+            let name = Symbol::new(words[at].text);
+            let is_keyword = words.get(at + 1).is_some_and(|next| next.text == "=");
+            let is_a_namesake = locals.iter().any(|(own, value)| *own == name && !is_bare_answer(value));
+            self.absences.names.borrow().contains(&name) && !is_keyword && !is_a_namesake
+        };
+        (0..words.len()).any(is_an_answer)
     }
 
     /// Whether `check` goes the other way at a condition, because this way only gives up for want of something.
     #[inline]
-    pub(super) fn passes_over(&self, condition: Node, block: &[Stmt]) -> bool {
+    pub(super) fn passes_over(&self, condition: Node, block: &[Stmt], frame: &Frame) -> bool {
+        let may_handle_it =
+            |expected: &Expected| matches!(expected, Expected::Class(class) if *class != Native::KeyboardInterrupt);
         self.mode == Mode::Check
-            && gives_up(block)
-            && self.rests_on_absence(condition.span)
-            && !self.absences.expected.borrow().iter().any(|expected| matches!(expected, Expected::Class(_)))
+            && gives_up(block, frame)
+            && self.rests_on_absence(condition.span, &frame.variables())
+            && !self.absences.expected.borrow().iter().any(may_handle_it)
     }
 
     /// Runs the body of a `try`, inside which the absences that it handles are the program's business.
@@ -126,7 +159,10 @@ impl Interp {
             return run(frame);
         }
         let before = self.absences.expected.borrow().len();
-        for handler in statement.handlers.iter().filter(|handler| !gives_up(&handler.body)) {
+        for handler in &statement.handlers {
+            if gives_up(&handler.body, frame) {
+                continue;
+            }
             let Some((first, after)) = statement.body.first().zip(handler.body.first()) else { continue };
             for class in self.classes_named_by(handler, frame) {
                 self.absences.expected.borrow_mut().push(match class {
@@ -160,7 +196,7 @@ impl Interp {
 
     /// The error of the code at `span`, or an unknowable one in its place if it rests on an absence.
     #[cold]
-    pub(super) fn unless_absence(&self, error: Error, span: Span) -> Error {
+    pub(super) fn unless_absence(&self, error: Error, span: Span, locals: &[(Symbol, Value)]) -> Error {
         if self.mode != Mode::Check || error.is_unknowable() || self.is_guessing.get() {
             return error;
         }
@@ -183,23 +219,23 @@ impl Interp {
             return if is_absent { Error::unknowable() } else { error };
         }
         if !is_lacking {
-            return if may_rest_on_one && self.rests_on_absence(span) { Error::unknowable() } else { error };
+            let failing = error.site.map_or(span, |site| site.span);
+            return if may_rest_on_one && self.rests_on_absence(failing, locals) { Error::unknowable() } else { error };
         }
-        match site.filter(|_| !self.is_silent() && self.absences.told.borrow_mut().insert(error.message.clone())) {
-            Some(site) => {
-                let mut warning = error!(Code::CheckSkipped, "{}, so what this gives is unknown", error.message);
-                warning.help.clone_from(&error.help);
-                let warned = self.warn(warning.label(error.primary().unwrap_or(site), Role::Primary, ""));
-                warned.err().unwrap_or_else(Error::unknowable)
-            }
-            None => Error::unknowable(),
+        let Some(site) = site else { return Error::unknowable() };
+        if self.is_silent() || !self.absences.told.borrow_mut().insert(error.message.clone()) {
+            return Error::unknowable();
         }
+        let mut warning = error!(Code::CheckSkipped, "{}, so what this gives is unknown", error.message);
+        warning.help.clone_from(&error.help);
+        let warned = self.warn(warning.label(error.primary().unwrap_or(site), Role::Primary, ""));
+        warned.err().unwrap_or_else(Error::unknowable)
     }
 
     /// An unknown in place of the result of the expression at `site`, if that is what its error comes to.
     #[cold]
     pub(super) fn unknown_for(&self, error: Error, site: Node) -> Result<Value> {
-        match self.unless_absence(error, site.span) {
+        match self.unless_absence(error, site.span, &[]) {
             error if error.is_unknowable() => Ok(Unknown::Any(cause_at(site)).into()),
             error => Err(error),
         }

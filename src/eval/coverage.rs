@@ -51,6 +51,11 @@ pub struct Entered {
 }
 
 impl Coverage {
+    /// The operations on known shapes. Building a layer shows nothing of how it is used, and does not count.
+    pub fn checked(&self) -> u64 {
+        self.operations - self.building
+    }
+
     /// How well a function was followed.
     pub fn of(&self, def: &FunctionDef) -> Followed {
         let reach = if !def.reached.get() && mentions_tensors(def) { Reach::Unreached } else { Reach::Plain };
@@ -63,7 +68,7 @@ fn mentions_tensors(def: &FunctionDef) -> bool {
     const WORDS: &str =
         "forward np numpy torch nn F einops Tensor ndarray shape reshape view permute transpose unsqueeze";
     let has_annotation = def.parameters.iter().any(|parameter| parameter.annotation.is_some());
-    let is_telling = |word: &str| word == "@" || WORDS.split(' ').any(|own| own == word);
+    let is_telling = |word: &str| word == "@" || super::unsupported::lists(WORDS, word);
     has_annotation || tokens(def.whole_text()).iter().any(|token| is_telling(token.text))
 }
 
@@ -124,7 +129,7 @@ impl Interp {
     pub(super) fn enter_for_coverage(&self, def: &FunctionDef, frame: &Frame) -> Option<Entered> {
         let coverage = self.coverage.borrow();
         let parameters = def.parameters.iter().map(|each| (each.variable.symbol, frame.get(each.variable)));
-        let entered = Entered { counts: (coverage.operations, coverage.hidden), parameters: parameters.collect() };
+        let entered = Entered { counts: (coverage.checked(), coverage.hidden), parameters: parameters.collect() };
         (!def.span.source.is_library && !self.is_guessing.get()).then_some(entered)
     }
 
@@ -134,7 +139,7 @@ impl Interp {
         let takes_tensors = entered.parameters.iter().any(|(_, value)| has_tensor(value));
         let reach = match entered.counts {
             (_, hidden) if coverage.hidden > hidden || result.vague().is_some() => Reach::Partly,
-            (known, _) if coverage.operations > known || takes_tensors => Reach::Known,
+            (known, _) if coverage.checked() > known || takes_tensors => Reach::Known,
             _ if result.is_opaque() && mentions_tensors(def) => Reach::Partly,
             _ => Reach::Plain,
         };

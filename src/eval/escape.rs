@@ -1,6 +1,6 @@
 //! What unknown code may do to the values that it is handed.
 
-use super::{Frame, Interp, OnError};
+use super::{Frame, Interp, OnError, unsupported::lists};
 use crate::error::Result;
 use crate::native::Native;
 use crate::object::{Arg, Bound};
@@ -14,7 +14,7 @@ const REACH: usize = 3;
 
 /// Logging, plotting and saving leave their arguments alone. Without this, one line of it would hide every setting.
 const READING_PACKAGES: &str = "matplotlib mpl_toolkits pylab seaborn plotly wandb mlflow pprint rich loguru pickle";
-const READING_VERBS: &str = "add debug dump error info log plot print save scatter set show summary warn write";
+const READING_VERBS: &str = "debug dump error info log plot print save scatter show summary warn write";
 
 impl Interp {
     /// Takes note of a call of a function that is not known.
@@ -28,10 +28,9 @@ impl Interp {
     ) -> Result<()> {
         let name = callee.last_name().map_or("", |name| name.text());
         let package = self.foreign_name(function).unwrap_or_default();
-        let is_listed = |words: &str, word: Option<&str>| words.split(' ').any(|own| Some(own) == word);
         // NumPy's and Python's own functions that tsr lacks only read, too.
-        let is_reading = is_listed(READING_PACKAGES, package.split('.').next())
-            || is_listed(READING_VERBS, name.split('_').next())
+        let is_reading = lists(READING_PACKAGES, package.split('.').next().unwrap_or_default())
+            || lists(READING_VERBS, name.split('_').next().unwrap_or_default())
             || package.starts_with("numpy.")
             || package.starts_with("builtins.");
         if is_reading || callee.span.source.is_library {
@@ -59,6 +58,7 @@ impl Interp {
     fn expose(&self, value: &Value, reach: usize) {
         match value {
             _ if reach == 0 => {}
+            // It may have been a loss, whose gradients are now computed.
             Value::Tensor(_) => self.machine.note_backward(),
             Value::Tuple(tuple) => tuple.items.iter().for_each(|item| self.expose(item, reach - 1)),
             Value::List(list) => {

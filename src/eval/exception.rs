@@ -133,7 +133,7 @@ impl Interp {
             Native::Exception | Native::BaseException => imports(),
             _ => false,
         };
-        !(self.mode == Mode::Check && gives_up(&handler.body))
+        !(self.mode == Mode::Check && gives_up(&handler.body, frame))
             && self.classes_named_by(handler, frame).into_iter().any(takes_it)
     }
 

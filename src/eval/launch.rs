@@ -2,8 +2,8 @@
 
 use super::Interp;
 use crate::code::Code;
-use crate::error::{Error, Result};
-use crate::syntax::directives::directives;
+use crate::error::{Error, Result, Role, error, nearest};
+use crate::syntax::directives::{Directive, directives, directives_in};
 use crate::syntax::{Source, Span, SyntaxError, parse_part};
 use crate::value::Value;
 
@@ -59,6 +59,16 @@ impl Interp {
     pub(super) fn follow_checks(&self, script: &'static Source, shows_values: bool) -> Result<()> {
         if !self.launch.follows_checks {
             return Ok(());
+        }
+        for Directive { words, .. } in directives_in(script.span(0, script.text.len())) {
+            let word = words.text().split([' ', '(']).next().unwrap_or_default();
+            let known = ["allow", "args", "check"];
+            if let Some(meant) = nearest(word, known)
+                && !known.contains(&word)
+            {
+                let warning = error!(Code::CheckSkipped, "this comment means nothing to tsr; did you mean `{meant}`?");
+                self.warn(warning.label(words, Role::Primary, ""))?;
+            }
         }
         for code in directives(script, "check") {
             if code.text().is_empty() {

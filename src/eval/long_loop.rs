@@ -3,7 +3,7 @@
 use super::{Interp, Mode};
 use crate::shape::Axis;
 use crate::syntax::ast::Node;
-use crate::value::{Cursor, Tuple, TupleKind, Value};
+use crate::value::{Cursor, Value};
 use rustc_hash::FxBuildHasher;
 use std::hash::{BuildHasher, Hash};
 
@@ -17,6 +17,8 @@ const VERY_LONG: u64 = 200_000;
 const PATIENCE_OF_TOTALS: u64 = 25;
 /// Cutting a loop short takes about this many passes itself.
 const COST_IN_PASSES: i64 = 3;
+/// So few may each be for an item of another size, whatever the first have done.
+const FEW_PASSES: i64 = 12;
 /// A list of more items holds data, and not the layers of a model.
 const MOST_LAYERS: i64 = 1000;
 
@@ -124,55 +126,29 @@ impl Interp {
         let is_epoch = counts && pass.loops_cut > 0 && pass.layers_called > 0 && self.layers.borrow().is_empty();
         let expected = spent + left.map_or(0, |left| cost.saturating_mul(left as u64).min(SHORT));
         let is_no_model = left.is_none_or(|left| left > MOST_LAYERS);
-        let has_settled = match left {
-            Some(..=COST_IN_PASSES) => false,
+        let repeats = pass == before && pass.work != 0;
+        let feeds_a_model = pass.layers_called > 0 && self.layers.borrow().is_empty() && !adds_up;
+        let has_settled = if left.is_some_and(|left| left <= COST_IN_PASSES) {
+            false
+        } else if pass.parameters_made > 0 {
             // Each pass of a search over settings builds a model of its own, and so does each that builds one model.
-            _ if pass.parameters_made > 0 => spent > VERY_LONG && (is_no_model || is_epoch),
-            _ if is_epoch => true,
+            spent > VERY_LONG && (is_no_model || is_epoch)
+        } else if is_epoch {
+            true
+        } else if left.is_some_and(|left| left <= FEW_PASSES) {
+            spent > VERY_LONG
+        } else if repeats {
             // Nothing is known of the values that a model gives, so more passes would add nothing.
-            _ if pass == before && pass.layers_called > 0 && self.layers.borrow().is_empty() && !adds_up => true,
-            _ if pass == before && pass.work != 0 => expected > SHORT,
-            _ if pass.work == before.work && pass.work != 0 => spent > LONG,
-            _ => spent > VERY_LONG && (is_no_model || spent > 10 * VERY_LONG),
+            feeds_a_model || expected > SHORT
+        } else if pass.work == before.work && pass.work != 0 {
+            spent > LONG
+        } else {
+            spent > VERY_LONG && (is_no_model || spent > 10 * VERY_LONG)
         };
         if has_settled {
             self.settled_passes.borrow_mut().insert(pace.header.span, pass);
             self.note_loop_cut();
         }
         has_settled
-    }
-}
-
-impl Cursor {
-    /// How many items are left, if that is known without making them.
-    pub(super) fn left(&self) -> Option<i64> {
-        match self {
-            Self::Over(Value::Range(range), at) => Some(range.length.known()? - at),
-            Self::Over(Value::Tensor(tensor), at) => Some(tensor.size(0).known()? - at),
-            Self::Over(Value::List(list), at) => Some(list.read().known().ok()?.len() as i64 - at),
-            Self::Over(Value::Tuple(tuple), at) => Some(tuple.items.len() as i64 - at),
-            Self::Next(Value::Iter(inner), _) => inner.try_read()?.left(),
-            Self::Zip { sources, .. } | Self::Enumerate(sources) | Self::Map(_, sources) => {
-                let each = sources.items.iter().map(|source| Self::Next(source.clone(), false).left());
-                each.collect::<Option<Vec<_>>>()?.into_iter().min()
-            }
-            _ => None,
-        }
-    }
-
-    /// A copy that is so many items further on, for one whose `left` is known.
-    pub(super) fn skipping(&self, count: i64) -> Self {
-        let further = |sources: &Tuple| {
-            let each = sources.items.iter().map(|source| Self::Next(source.clone(), false).skipping(count).into());
-            Tuple::new(TupleKind::Plain, each.collect())
-        };
-        match self {
-            Self::Over(source, at) => Self::Over(source.clone(), at + count),
-            Self::Next(Value::Iter(inner), _) => inner.read().skipping(count),
-            Self::Zip { sources, is_strict } => Self::Zip { sources: further(sources), is_strict: *is_strict },
-            Self::Enumerate(sources) => Self::Enumerate(further(sources)),
-            Self::Map(function, sources) => Self::Map(function.clone(), further(sources)),
-            _ => Self::UNKNOWN,
-        }
     }
 }

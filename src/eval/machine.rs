@@ -1,4 +1,5 @@
-//! The machine that the program takes itself to run on: its GPU, and what `autocast` has switched on.
+//! The machine that the program takes itself to run on: its GPU, what `autocast` has switched on, and whether there are
+//! gradients.
 
 use super::Interp;
 use super::observe::with_inputs;
@@ -39,7 +40,7 @@ impl Machine {
 }
 
 fn is_listed(names: &str, op: &Op) -> bool {
-    names.split(' ').any(|name| name == op.name)
+    super::unsupported::lists(names, op.name)
 }
 
 impl Interp {

@@ -144,9 +144,9 @@ impl Interp {
     ) -> Result<Flow> {
         let (taken, other) = (blocks[usize::from(!holds)], blocks[usize::from(holds)]);
         if self.absences.latest.get().is_some() {
-            self.note_skipped(condition, other, frame);
+            self.note_unset_names(condition, other, frame);
         }
-        self.exec_block(if self.passes_over(condition, taken) { other } else { taken }, frame)
+        self.exec_block(if self.passes_over(condition, taken, frame) { other } else { taken }, frame)
     }
 
     #[cold]
@@ -173,7 +173,7 @@ impl Interp {
         if error.code == Code::Suspended {
             return Ok(Flow::YIELD);
         }
-        let error = self.place(self.unless_absence(error, statement.span), statement.span);
+        let error = self.place(self.unless_absence(error, statement.span, &frame.variables()), statement.span);
         let is_fatal = error.is_interrupt() || (error.family() == Family::Limit && !self.calls.borrow().is_empty());
         let result = if error.is_unknowable() { Value::UNKNOWN } else { Value::FAILED };
         match self.on_error.get() {
@@ -264,7 +264,7 @@ impl Interp {
                 return self.exec_match(subject, &self.eval(subject, frame)?, cases, frame);
             }
             StmtKind::Assert(condition, message) => self.exec_assert(condition, *message, frame)?,
-            StmtKind::Raise(..) if self.is_last_resort(statement) => {
+            StmtKind::Raise(..) if self.is_last_resort(statement, frame) => {
                 *frame.returned() = Value::UNKNOWN;
                 return Ok(Flow::RETURN);
             }

@@ -113,11 +113,15 @@ impl Interp {
         self.top_level(def.span, || Path::follow(&mut function.frame(), run).0)
     }
 
-    /// That of a model of this file, unless something has given it a tensor or the class is there to be derived from.
+    /// The `forward` of a model of this file, unless something has given it a tensor or a subclass will.
     fn forward_to_check(&self, class: &Rc<Type>) -> Option<Rc<Function>> {
         let module = self.loaded_library_module(symbol!("torch._module"))?.variable(symbol!("Module"))?;
         let forward = self.written_method(class, symbol!("forward"))?;
-        let is_derived = |other: Rc<Type>| !Rc::ptr_eq(&other, class) && other.derives_from(class);
+        let inherits_it = |other: &Rc<Type>| {
+            self.written_method(other, symbol!("forward")).is_some_and(|own| Rc::ptr_eq(&own, &forward))
+        };
+        let is_derived =
+            |other: Rc<Type>| !Rc::ptr_eq(&other, class) && other.derives_from(class) && inherits_it(&other);
         let is_base = self.classes.read().0.iter().filter_map(std::rc::Weak::upgrade).any(is_derived);
         let is_model = matches!(&module, Value::Type(module) if class.derives_from(module));
         let has_had_a_tensor = self.coverage.borrow().given_tensors.contains(&forward.def.span)
@@ -138,15 +142,17 @@ impl Interp {
     fn check_model(&self, class: &Rc<Type>, forward: &Function, frame: &mut Frame) -> Result<()> {
         let argument = |name| Unknown::Argument(Dim::argument(name)).into();
         let init = self.written_method(class, symbol!("__init__"));
-        // What it takes as `**keywords` is as unknown as its other arguments.
-        init.iter().for_each(|init| init.is_wrapped.set(true));
         let settings = init.as_ref().map(|init| arguments_for(init, |default| !default.is_bound(), argument));
         // An input that may be `None`, such as a mask, may also be given.
         let is_input = |default: &Value| !default.is_bound() || default.is_none();
         let mut inputs = arguments_for(forward, is_input, |_| Unknown::Any(Some(forward.def.span)).into());
         clear_here();
-        let built = self.call(&class.clone().into(), &settings.unwrap_or_default());
-        init.iter().for_each(|init| init.is_wrapped.set(false));
+        let build = || self.call(&class.clone().into(), &settings.unwrap_or_default());
+        let built = match &init {
+            // What it takes as `**keywords` is as unknown as if a decorator gave it.
+            Some(init) => with(&init.is_wrapped, true, build),
+            None => build(),
+        };
         let followed = built.and_then(|model| {
             if let Some(rank) = self.rank_of_input(&model, forward.def, &inputs, frame)? {
                 inputs[0].value = tensor_of_rank(rank, forward.def);

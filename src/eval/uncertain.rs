@@ -9,7 +9,7 @@ use crate::journal::{Changes, Merge, State, speculate};
 use crate::object::is_raised;
 use crate::shape::{Facts, set_here};
 use crate::stack::roomy;
-use crate::syntax::ast::Node;
+use crate::syntax::{Span, ast::Node, tokens::tokens};
 use crate::value::{Claim, Truth, Value};
 use std::rc::Rc;
 
@@ -67,10 +67,15 @@ pub(super) fn ends_a_path(error: &Error) -> bool {
     error.family() == Family::Value || is_raised(error) || error.is_unknowable()
 }
 
+fn is_assigned_somewhere(name: Span) -> bool {
+    tokens(&name.source.text).windows(2).any(|pair| pair[0].text == name.text() && pair[1].text == "=")
+}
+
 /// Any other error on a path that may not be taken, such as one about a `None`, more likely shows that it is not.
 fn is_a_fault_wherever_met(error: &Error) -> bool {
     match error.code {
-        Code::NameUndefined | Code::NameKeyword | Code::TypeArguments => true,
+        Code::NameUndefined => !error.primary().is_some_and(is_assigned_somewhere),
+        Code::NameKeyword | Code::TypeArguments => true,
         Code::TypeDtype | Code::TypeDevice | Code::TypeCast | Code::TypeAnnotation => true,
         Code::NameAttribute => error.misspelt.is_some() || !error.operands.is_empty(),
         Code::ShapeAssert => false,

@@ -119,7 +119,7 @@ const KEYWORDS: &[(&str, &str)] = &[
     ("weight", "huber_loss l1_loss mse_loss"),
 ];
 
-fn lists(words: &str, word: &str) -> bool {
+pub(super) fn lists(words: &str, word: &str) -> bool {
     words.split(' ').any(|each| each == word)
 }
 

@@ -52,8 +52,8 @@ impl Tree {
     /// Its tensors, each under the keys that lead to it.
     pub fn named(&self, path: &str) -> Named {
         let inside = |key: &dyn std::fmt::Display, item: &Self| {
-            let key = crate::error::abridged(&key.to_string(), 200);
-            item.named(&if path.is_empty() { key } else { format!("{path}.{key}") })
+            let path = if path.is_empty() { key.to_string() } else { format!("{path}.{key}") };
+            item.named(&crate::error::abridged(&path, 300))
         };
         let entry = |(key, value): &(Self, Self)| match key {
             Self::Text(name) => inside(name, value),
@@ -88,7 +88,7 @@ pub(super) fn read(
     length: u64,
     depth: Depth,
 ) -> Result<Tree> {
-    let index = archive.index_for_name(&format!("{folder}{PICKLE_NAME}")).ok_or_else(malformed)?;
+    let index = archive.index_for_name(&format!("{folder}{PICKLE_NAME}")).ok_or_else(|| damaged("it has no pickle"))?;
     let (mut member, mut bytes) = (plausible_member(archive, index, length)?, Vec::new());
     let size = member.size();
     reserve(size.into(), || "its pickle".into())?;

@@ -9,6 +9,9 @@ use std::path::{Path, PathBuf};
 pub trait Files {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
 
+    /// Takes note of a file that the program opens itself, such as its settings.
+    fn note_read(&self, _: &Path) {}
+
     fn is_file(&self, path: &Path) -> bool {
         path.is_file()
     }
@@ -30,8 +33,12 @@ pub struct Disk {
 }
 
 impl Files for Disk {
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+    fn note_read(&self, path: &Path) {
         self.paths_read.borrow_mut().insert(path.into());
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.note_read(path);
         Source::read_from(std::fs::File::open(path)?)
     }
 }

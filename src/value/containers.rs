@@ -171,6 +171,38 @@ pub enum Part {
 }
 
 impl Cursor {
+    /// How many items are left, if that is known without making them.
+    pub fn left(&self) -> Option<i64> {
+        match self {
+            Self::Over(Value::Range(range), at) => Some(range.length.known()? - at),
+            Self::Over(Value::Tensor(tensor), at) => Some(tensor.size(0).known()? - at),
+            Self::Over(Value::List(list), at) => Some(list.read().known().ok()?.len() as i64 - at),
+            Self::Over(Value::Tuple(tuple), at) => Some(tuple.items.len() as i64 - at),
+            Self::Next(Value::Iter(inner), _) => inner.try_read()?.left(),
+            Self::Zip { sources, .. } | Self::Enumerate(sources) | Self::Map(_, sources) => {
+                let each = sources.items.iter().map(|source| Self::Next(source.clone(), false).left());
+                each.collect::<Option<Vec<_>>>()?.into_iter().min()
+            }
+            _ => None,
+        }
+    }
+
+    /// A copy that is so many items further on, for one whose `left` is known.
+    pub fn skipping(&self, count: i64) -> Self {
+        let further = |sources: &Tuple| {
+            let each = sources.items.iter().map(|source| Self::Next(source.clone(), false).skipping(count).into());
+            Tuple::new(TupleKind::Plain, each.collect())
+        };
+        match self {
+            Self::Over(source, at) => Self::Over(source.clone(), at + count),
+            Self::Next(Value::Iter(inner), _) => inner.read().skipping(count),
+            Self::Zip { sources, is_strict } => Self::Zip { sources: further(sources), is_strict: *is_strict },
+            Self::Enumerate(sources) => Self::Enumerate(further(sources)),
+            Self::Map(function, sources) => Self::Map(function.clone(), further(sources)),
+            _ => Self::UNKNOWN,
+        }
+    }
+
     pub const UNKNOWN: Self = Self::Over(Value::UNKNOWN, 0);
 
     pub fn native(&self) -> Native {

@@ -14,6 +14,9 @@ const STRIDE: u64 = 4 << 20;
 pub fn register(r: &mut Registry) {
     r.method("_read_file(path, start, size)", |c| {
         let path = readable(c)?;
+        if c.interp.mode == crate::eval::Mode::Check {
+            c.interp.imports.files.note_read(&path);
+        }
         let size = c.optional("size", Value::to_i64)?.map_or(u64::MAX, i64::unsigned_abs);
         Ok(Value::Bytes(read(c, &path, c.int("start")?.unsigned_abs(), size)?.into()))
     });
