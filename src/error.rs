@@ -4,7 +4,7 @@ use crate::code::{Code, Family};
 use crate::dialect::Dialect;
 use crate::native::Native;
 use crate::op::Op;
-use crate::shape::{Axis, Refusal};
+use crate::shape::{Axis, Built, Refusal};
 use crate::syntax::{Span, SyntaxError, ast::Node};
 use std::ops::{Deref, DerefMut};
 
@@ -24,10 +24,12 @@ pub struct Diagnostic {
     pub op: Option<&'static Op>,
     /// Where that stands, once the interpreter has placed the error.
     pub site: Option<Node>,
-    /// Set once the error names the layer in which it arose, with the place that built that.
-    pub layer: Option<Option<Node>>,
-    /// The calls of the program's functions that led to the building of that layer, the innermost first.
-    pub builders: Vec<Node>,
+    /// Whether the message names the layer in which it arose.
+    pub names_layer: bool,
+    /// That layer, if it is one of the library's.
+    pub layer: Option<std::rc::Rc<Built>>,
+    /// The number of elements that a reshape has been given, and the nearest that it could take.
+    pub counts: Option<(i64, i64)>,
     /// The program's own exception, if it raised one.
     pub exception: Option<std::rc::Rc<dyn std::any::Any>>,
     /// The exception that Python raises, where the code does not tell.
@@ -93,6 +95,8 @@ pub enum Role {
     Operand,
     Call,
     Note,
+    /// Where the first fix is.
+    Cause,
 }
 
 /// A tensor at fault. It holds no data, so an error keeps no memory alive.
@@ -104,6 +108,7 @@ pub struct Operand {
     /// The axis that does not fit.
     pub clash: Option<usize>,
     pub dialect: Dialect,
+    pub is_on_cpu: bool,
     /// What to call it when no expression in the source is this tensor.
     pub caption: Option<String>,
     pub node: Option<Node>,
@@ -140,7 +145,8 @@ impl Error {
             op: None,
             site: None,
             layer: None,
-            builders: Vec::new(),
+            names_layer: false,
+            counts: None,
             exception: None,
             class: None,
             argument: None,
@@ -274,10 +280,11 @@ impl From<Box<SyntaxError>> for Error {
 
 /// The candidate that is spelt most like `word`, if one is close.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let distance = |candidate: &str| strsim::osa_distance(&word.to_lowercase(), &candidate.to_lowercase());
+    let lower = word.to_lowercase();
     let allowed = (word.chars().count() + 1).div_euclid(3).min(3);
     let near = candidates.into_iter().filter(|each| *each != word && each.len().abs_diff(word.len()) <= 3);
-    near.filter(|each| distance(each) <= allowed).min_by_key(|each| distance(each))
+    let measured = near.map(|each| (strsim::osa_distance(&lower, &each.to_lowercase()), each));
+    measured.filter(|(distance, _)| *distance <= allowed).min_by_key(|(distance, _)| *distance).map(|(_, each)| each)
 }
 
 /// `1 axis`, `2 axes`.

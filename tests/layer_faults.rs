@@ -32,7 +32,7 @@ fn a_padding_mask_goes_on_the_keys() {
         ("f32[b, t, 8] * f32[b, t]", ".unsqueeze(2)"),
     ]);
     let errors = check("x = f32[b, t, t]\nx / x.sum(-1)").events("error");
-    assert!(errors[0]["fixes"][1]["message"].to_string().contains(".unsqueeze(2)"), "{}", errors[0]);
+    assert!(errors[0]["fixes"][0]["message"].to_string().contains("keepdim=True"), "{}", errors[0]);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_reshape_that_mixes_samples_is_a_warning() {
         ("f32[b, 64, 6, 6].view(-1, 4096)", "view(-1, 2304)"),
         ("f32[64, 64, 4, 4].view(-1, 4096)", "view(-1, 1024)"),
         ("f32[64, 768].view(-1, 64, 4, 4)", "view(-1, 48, 4, 4)"),
-        (with_layer, "view(-1, 2304) and Linear(2304, 10)"),
+        (with_layer, "view(-1, 2304) and nn.Linear(2304, 10)"),
         ("fc = nn.Linear(2 ** 12, 10)\nx = f32[64, 64, 6, 6].view(-1, 4096)\nfc(x)", "view(-1, 2304)"),
     ];
     cases.iter().for_each(|(code, _)| assert_eq!(check(code).codes(), ["lint::mixed_samples"], "{code}"));
@@ -141,7 +141,7 @@ first = block(3, 32)
 second = block(16, 16)
 second(first(f32[b, 3, 9, 9]))";
     let text = report(code);
-    for part in ["this call builds the Conv2d", "second = block(16, 16)", "16 is written here", ": block(32, 16)"] {
+    for part in ["this call builds the Conv2d", "second = block(16, 16)", "16 is written here", "block(32, 16)"] {
         assert!(text.contains(part), "{text}");
     }
 }
@@ -170,7 +170,62 @@ fn a_report_names_the_step_that_lost_the_size() {
 
 #[test]
 fn a_snippet_without_its_imports_is_told_which() {
-    for (code, import) in [("torch.ones(2)", "`import torch`"), ("F.relu(1)", "`import torch.nn.functional as F`")] {
+    for (code, import) in
+        [("torch.ones(2)", "import it: import torch"), ("F.relu(1)", "import it: import torch.nn.functional as F")]
+    {
         assert!(tsr(&["-e", code], "").stderr.contains(import), "{code}");
+    }
+}
+
+#[test]
+fn the_slip_is_mended_and_not_the_layer_that_meets_it() {
+    assert_first_fixes(&[
+        (
+            "class Norm(nn.LayerNorm):\n    def forward(self, x): return super().forward(x)\nd = 8\nnn.Sequential(Norm(d * 2))(f32[4, 8])",
+            "Norm(d)",
+        ),
+        ("F.cross_entropy(nn.Linear(32, 100)(f32[4, 7, 32]), i64[4, 7])", ".mT"),
+        ("nn.Linear(64, 9)(torch.cat([f32[4, 32], f32[4, 9, 32].sum(2)], -1))", "sum(1)"),
+        ("x = f32[8, 24, 50]\nnn.Linear(24, 1)(x[:, -1])", "x[:, :, -1]"),
+        (
+            "gaps = ones((200, 3, 2)).sum(-1)\nnearest = gaps.argmin(axis=0)\nones((200, 2)) - ones((3, 2))[nearest]",
+            "axis=1",
+        ),
+        ("up = nn.ConvTranspose2d(8, 3, 2)\ntorch.cat([f32[4, 3, 32, 32], up(f32[4, 8, 16, 16])], 1)", "stride=2"),
+        ("place = 'cuda'\nfc = nn.Linear(4, 3)\nfc(torch.ones(2, 4).to(place))", "nn.Linear(4, 3).to(place)"),
+        (
+            "fc = nn.Linear(64, 3)\nfor x in torch.utils.data.DataLoader(torch.ones(100, 8, 8), 32):\n    fc(x.view(32, -1))",
+            "drop_last=True",
+        ),
+    ]);
+}
+
+#[test]
+fn a_fix_neither_avoids_its_operation_nor_hides_another_error() {
+    let avoided =
+        "x = ones((2, 3))\nx = x.T\nif x.shape[0] == 3:\n    y = x @ ones((3, 7))\nk = ones(3) + 1 + 2 + 3 + 4";
+    assert!(!report(avoided).contains("leave out"));
+    let hidden = "x = ones((2, 3))\nx = x.T\ny = x @ ones((3, 7))\nif x.shape[0] == 3:\n    z = ones(7) + ones(8)";
+    assert_eq!(check(hidden).codes(), ["shape::matmul", "shape::broadcast"]);
+    assert!(!report("x = ones((3, 2))\ny = x.clip(0, 1) |> transpose\ny @ ones((2, 5))").contains("leave out"));
+}
+
+#[test]
+fn each_error_gets_its_fix_wherever_the_others_are() {
+    let two = check("a, b, c, d = [ones((2, 3)) for _ in range(4)]\ny = a @ b; z = c @ f32[4, 3]").events("error");
+    assert!(two.len() == 2 && two.iter().all(|error| error["fixes"][0].is_object()), "{two:?}");
+    let lacking = tsr(&["check", "-"], "z = F.relu(torch.ones(3))\nones(5) + ones(8)").stderr;
+    assert!(lacking.contains("import torch.nn.functional as F; import torch"), "{lacking}");
+}
+
+#[test]
+fn odd_ranks_and_huge_numbers_leave_the_search_whole() {
+    for code in [
+        "torch.ones(1, 1, 1, 1).view(*(), *()) @ torch.ones(3, 3)",
+        "ones((2, 3)).sum(axis=4294967296)",
+        "f32[2, 3, 4].transpose(1, 4294967295)",
+        "nn.Conv1d(1, 1, 3)(f32[1, 1, 2 ** 60]) + f32[1, 1, 5]",
+    ] {
+        assert_eq!(check(code).events("error").len(), 1, "{code}");
     }
 }

@@ -126,18 +126,14 @@ fn starting() -> Result<()> {
     compare_processes("check of GPT-2 / meta device", [(check, ""), python_for(&on_meta)])
 }
 
-/// A training script of 300 lines, and a folder of 100 files: `$REPOSITORY`, or ten such scripts and 90 models.
+/// A training script of 300 lines, and the folder `$REPOSITORY` if that is set.
 fn projects() -> Result<()> {
     let import = || python_for("import torch");
     let script = tsr(&["check", "benches/programs/train.tsr"]);
     compare_processes("check of a training script / import torch", [(script, ""), import()])?;
-    let folder = tempfile::tempdir()?;
-    for file in 0..100 {
-        let name = if file % 10 == 0 { "train" } else { "gpt2_model" };
-        std::fs::write(folder.path().join(format!("{name}{file}.py")), source(name)?)?;
-    }
+    let Some(folder) = var_os("REPOSITORY") else { return Ok(()) };
     let mut check = tsr(&["check"]);
-    check.arg(var_os("REPOSITORY").unwrap_or(folder.path().into()));
+    check.arg(folder);
     compare_processes("check of a repository / import torch", [(check, ""), import()])
 }
 

@@ -69,11 +69,11 @@ impl Verdict {
     pub fn of(name: &str, interp: &Interp, has_errors: bool) -> Self {
         let coverage = interp.coverage.borrow();
         let quoted = |span: &Span| format!("`{}` ({})", abridged(&span.one_line(), 30), place(*span, name));
-        // What follows a failed statement is unknown, and listing that would pass it off as a second fault.
-        let assumed = Some(crate::shape::take_assumed()).filter(|_| !has_errors).unwrap_or_default();
+        let assumed = crate::shape::take_assumed();
         let mut causes = Vec::from_iter(coverage.causes.iter().map(|(cause, hidden)| (*hidden, *cause)));
         causes.sort_by_key(|(hidden, _)| std::cmp::Reverse(*hidden));
-        causes.truncate(CAUSES_NAMED);
+        // What follows a failed statement is unknown, and listing that would pass it off as a second fault.
+        causes.truncate(if has_errors { 0 } else { CAUSES_NAMED });
         // Nothing reads the result of a call that is a statement of a function.
         let is_dropped = |span: &Span| span.start() > span.whole_line().start() && span.whole_line().trimmed() == *span;
         let unknown = coverage
@@ -86,7 +86,7 @@ impl Verdict {
             ("took unknown sizes or indices to fit", assumed.iter().map(quoted).collect()),
             ("never reached", unreached.map(|def| format!("{} ({})", def.name, place(def.span, name))).collect()),
         ];
-        let details = details.into_iter().filter(|(_, items)| !items.is_empty());
+        let details = details.into_iter().filter(|(_, items)| !items.is_empty() && !has_errors);
         let cause = |(hidden, cause): (u64, Span)| {
             let shown = format!("`{}` ({}:{})", abridged(&cause.one_line(), 30), cause.source.name, cause.line());
             (hidden, format!("{shown} hid {hidden}; {}", remedy(cause, interp)))

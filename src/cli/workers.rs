@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 pub const PATIENCE: Duration = Duration::from_secs(30);
 /// How often a waiting parent looks for Ctrl-C.
 const GLANCE: Duration = Duration::from_millis(50);
-const MOST_BYTES_KEPT: usize = 32 << 20;
+const MOST_BYTES_KEPT: usize = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {

@@ -1,23 +1,21 @@
 //! Saying in which layer of a model an error arose.
 
 use super::Interp;
-use crate::code::Family;
+use crate::code::{Code, Family};
 use crate::error::{Error, Result, Role};
 use crate::native::Native;
-use crate::syntax::ast::{Argument, ExprKind, Node};
+use crate::shape::{Built, note_built, running_layer, set_running_layer};
+use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node};
 use crate::syntax::{Symbol, symbol};
 use crate::value::{Opaque, Value};
+use std::rc::Rc;
 
 const BUILDERS_SHOWN: usize = 4;
 const DEEPEST_LAYER: usize = 4;
 
 /// Where a layer was built. It keeps this as its `_origin`.
 #[derive(Clone)]
-pub struct Origin {
-    site: Option<Node>,
-    /// The calls of the program's functions that led to that one, the innermost first.
-    builders: Vec<Node>,
-}
+pub struct Origin(Option<Rc<Built>>);
 
 impl Opaque for Origin {
     fn native(&self) -> Native {
@@ -29,6 +27,10 @@ impl Opaque for Origin {
     }
 }
 
+fn built_of(layer: &Value) -> Option<Rc<Built>> {
+    layer.variable(symbol!("_origin"))?.downcast::<Origin>()?.0.clone()
+}
+
 impl Interp {
     /// Runs a layer's `forward`, so that an error in it says which layer it was.
     pub fn within(&self, layer: &Value, forward: &Value, args: &[crate::object::Arg]) -> Result<Value> {
@@ -36,7 +38,14 @@ impl Interp {
         self.note_layer_called(layer);
         self.lint_unregistered(layer);
         self.layers.borrow_mut().push(layer.clone());
+        let is_ours = forward
+            .downcast::<crate::object::Bound>()
+            .is_some_and(|bound| matches!(&bound.callee, Value::Function(own) if own.globals.is_library()));
+        // A part of one of the library's layers counts as that layer.
+        let own = || built_of(layer).filter(|built| built.numbers.is_some()).or_else(running_layer);
+        let outer = set_running_layer(if is_ours { own() } else { None });
         let result = self.call(forward, args).map_err(|error| self.with_layer(error));
+        set_running_layer(outer);
         self.layers.borrow_mut().pop();
         result
     }
@@ -44,7 +53,9 @@ impl Interp {
     /// Runs what a dataset, a transform or a loader does as if where that was built, which is then the origin of its sizes.
     pub fn where_built(&self, origin: &Value, run: impl FnOnce() -> Result<Value>) -> Result<Value> {
         let outer = crate::shape::here();
-        origin.downcast::<Origin>().and_then(|origin| origin.site).into_iter().for_each(crate::shape::set_here);
+        if let Some(Origin(Some(built))) = origin.downcast() {
+            crate::shape::set_here(built.site);
+        }
         let result = run();
         outer.into_iter().for_each(crate::shape::set_here);
         result
@@ -63,7 +74,7 @@ impl Interp {
             )
         };
         if matches!(self.silently(is_lost), Some(Value::Bool(true))) {
-            let built = layer.variable(symbol!("_origin")).and_then(|origin| origin.shared::<Origin>()?.site);
+            let built = built_of(layer).map(|built| built.site);
             self.warn_of_call(crate::lints::unregistered::warning(holder, built));
         }
     }
@@ -99,37 +110,71 @@ impl Interp {
     pub(super) fn with_layer(&self, mut error: Error) -> Error {
         let layers = self.layers.borrow();
         let Some((layer, Ok(class))) = layers.last().map(|layer| (layer, self.type_of(layer))) else { return error };
-        if error.layer.is_some() || error.primary().is_some() || !matches!(error.family(), Family::Shape | Family::Type)
-        {
+        if error.names_layer || error.primary().is_some() || !matches!(error.family(), Family::Shape | Family::Type) {
             return error;
         }
         let path: Vec<String> = layers.windows(2).filter_map(|pair| path_to(&pair[0], &pair[1], 3)).collect();
         let place = if path.is_empty() { String::new() } else { format!(" `{}`", path.join(".")) };
         error.message = format!("in {}{place}: {}", class.name(), error.message);
-        let origin = layer.variable(symbol!("_origin")).and_then(|origin| origin.shared::<Origin>());
-        error.layer = Some(origin.as_ref().and_then(|origin| origin.site));
+        // A layer of the program's that has no others inside it is built with its sizes, as one of the library's is.
+        let is_leaf = layer
+            .variable(symbol!("_modules"))
+            .and_then(|inner| inner.as_dict())
+            .is_some_and(|inner| inner.read().len() == 0);
+        let is_misbuilt = is_leaf && layers.len() > 1 && error.code == Code::ShapeLayer;
+        error.layer = running_layer().or_else(|| built_of(layer).filter(|_| is_misbuilt));
+        error.names_layer = true;
         let is_ours = self.has_library_forward(layer);
         for operand in error.operands.iter_mut().filter(|operand| operand.caption.is_none()) {
             let is_it = |value: &Value| matches!(value.clone().current(), Value::Tensor(own) if own.storage_id() == operand.storage);
             operand.caption = name_in(layer, is_it).or_else(|| is_ours.then(|| "input".into()));
         }
-        match origin.as_deref() {
-            Some(Origin { site: Some(site), builders }) if is_ours => {
-                with_builders(error, class.name(), site, builders)
-            }
+        match built_of(layer) {
+            Some(built) if is_ours => with_builders(error, class.name(), built.site, &built.builders),
             _ => error,
         }
     }
 
     /// That of a layer which is being built now. A model that is built without arguments says nothing of its sizes.
-    pub fn origin(&self) -> Origin {
+    pub fn origin(&self, class: Symbol, args: &[crate::object::Arg]) -> Origin {
+        let Some(site) = crate::shape::here() else { return Origin(None) };
         let calls = self.calls.borrow();
         let own = calls.iter().rev().filter(|call| call.is_written());
         let sites = own.filter_map(|call| {
             call.site.filter(|site| call.def.name.text() != "__init__" || !arguments(site).is_empty())
         });
-        Origin { site: crate::shape::here(), builders: sites.take(BUILDERS_SHOWN).collect() }
+        // The innermost call is the library's own, which asks for this.
+        let is_written_out = calls.iter().nth_back(1).is_none_or(|caller| !caller.def.span.source.is_library);
+        let numbers = is_written_out.then(|| numbers_among(arguments(site), args));
+        let function = calls.iter().rev().find(|call| call.is_written()).map(|call| call.def);
+        let built = Rc::new(Built { class, site, function, builders: sites.take(BUILDERS_SHOWN).collect(), numbers });
+        if is_written_out {
+            note_built(built.clone());
+        }
+        Origin(Some(built))
     }
+}
+
+/// The arguments of a call whose values are integers.
+fn numbers_among(written: &[Argument], given: &[crate::object::Arg]) -> Vec<(Node, i64)> {
+    let in_place = written.iter().take_while(|argument| !matches!(argument.value.kind, ExprKind::Starred(_)));
+    let with_value = |(at, argument): (usize, &Argument)| {
+        let arg = match argument.kind {
+            ArgumentKind::Positional => given.get(at),
+            ArgumentKind::Keyword(name, _) => given.iter().find(|arg| arg.name == Some(name)),
+            ArgumentKind::Mapping => None,
+        };
+        let value = &arg?.value;
+        Some((
+            argument.value,
+            value
+                .as_dim()
+                .filter(|_| !matches!(value, Value::Bool(_)))?
+                .known()
+                .filter(|number| i32::try_from(*number).is_ok())?,
+        ))
+    };
+    in_place.enumerate().filter_map(with_value).collect()
 }
 
 /// Labels the call that built a layer, and those around it as far as the one that spells out a size at fault.
@@ -142,7 +187,6 @@ fn with_builders(mut error: Error, name: &str, site: Node, builders: &[Node]) ->
         return error;
     }
     for &call in builders {
-        error.builders.push(call);
         if let Some(literal) = arguments(call).iter().find(is_at_fault).map(|argument| argument.value.span) {
             return error.label(literal, Role::Note, format!("{} is written here, for the {name}", literal.text()));
         }

@@ -78,6 +78,11 @@ impl Interp {
             return error;
         }
         let (candidates, mut labelled) = (operands(args), Vec::<usize>::new());
+        if error.operands.is_empty() && matches!(error.code, Code::TypeDtype | Code::TypeIndex) {
+            let tensors =
+                candidates.iter().filter_map(|(_, value)| if let Value::Tensor(x) = value { Some(x) } else { None });
+            error = tensors.take(4).fold(error, Error::blame);
+        }
         for operand in &mut error.operands {
             let matching = |test: &dyn Fn(&Operand, &crate::tensor::Tensor) -> bool| {
                 let is_it = |value: &Value| match value {

@@ -117,7 +117,7 @@ impl Interp {
         if rhythm.work == pace.at_start.work {
             return false;
         }
-        let adds_up = crate::tensor::is_counting_work() && !self.is_trial;
+        let adds_up = crate::tensor::is_counting_work();
         let patience = if adds_up { PATIENCE_OF_TOTALS } else { 1 };
         let (cost, spent) = (cost / patience, pace.steps_at_start.saturating_sub(steps) / patience);
         let (before, left) = (pace.last_pass.replace(pass).unwrap_or_default(), cursor.and_then(Cursor::left));

@@ -385,8 +385,7 @@ impl Interp {
         let used = self.steps_per_statement - self.steps_left.get();
         self.fuel.set(self.fuel.get().checked_sub(used).ok_or_else(Error::interrupted)?);
         if self.is_exhausted() {
-            let warning =
-                error!(Code::CheckSkipped, "this takes more than 10 million steps, so the rest of it was not followed");
+            let warning = error!(Code::CheckSkipped, "{OUT_OF_STEPS}");
             let warning = warning.help("whatever it would have gone on to change is unknown from here");
             self.warn(warning.label(span, crate::error::Role::Primary, ""))?;
         }
@@ -465,6 +464,8 @@ impl Interp {
         self.steps_left.get() == 0
     }
 }
+
+pub const OUT_OF_STEPS: &str = "this takes more than 10 million steps, so the rest of it was not followed";
 
 /// Runs `run` with a setting changed.
 pub fn with<T: Copy, R>(setting: &Cell<T>, value: T, run: impl FnOnce() -> R) -> R {

@@ -65,13 +65,31 @@ impl Interp {
             return Ok(lacking);
         }
         let mut error = error!(Code::NameUndefined, "`{name}` is not defined");
-        if name == "F" || self.registry.is_module(name) || self.registry.is_written(name) {
-            let module = if name == "F" { "torch.nn.functional as F" } else { name };
-            return Err(error.help(format!("write `import {module}` first")));
+        if let Some(import) = self.import_for(name) {
+            // A snippet that lacks one import usually lacks several.
+            let words = crate::syntax::tokens::tokens(&variable.span.source.text);
+            let is_lacking = |other: &&str| {
+                let is_used = words.windows(2).any(|pair| pair[0].text == *other && pair[1].text == ".");
+                let is_imported =
+                    words.windows(2).any(|pair| matches!(pair[0].text, "import" | "as") && pair[1].text == *other);
+                *other != name && is_used && !is_imported && !globals.get(crate::syntax::Symbol::new(other)).is_bound()
+            };
+            let others = ["torch", "nn", "F"].into_iter().filter(is_lacking).filter_map(|other| self.import_for(other));
+            let imports = Vec::from_iter(std::iter::once(import.clone()).chain(others));
+            error.proposals.extend(crate::fixes::edits::imported(variable.span.source, &imports));
+            return Err(error.help(format!("write `{import}` first")));
         }
         let own = frame.names.iter().copied().chain(globals.variables().into_iter().map(|variable| variable.0));
         error.help = missing_member("numpy", name).map(|missing| missing.message.clone());
         Err(error.suggest(name, own.map(|name| name.text()).chain(self.registry.bare_names())))
+    }
+
+    fn import_for(&self, name: &str) -> Option<String> {
+        match name {
+            "F" => Some("import torch.nn.functional as F".into()),
+            "nn" | "optim" => Some(format!("from torch import {name}")),
+            _ => (self.registry.is_module(name) || self.registry.is_written(name)).then(|| format!("import {name}")),
+        }
     }
 }
 

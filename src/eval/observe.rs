@@ -125,6 +125,9 @@ impl Interp {
             self.coverage.borrow_mut().operations += 1;
             self.note_work(std::ptr::from_ref(step.site).addr(), &step.axes);
         }
+        if self.is_trial {
+            return self.emit(Event::Step { step, work: 0.into(), bytes: 0.into() });
+        }
         if !self.traces {
             return Ok(());
         }

@@ -192,6 +192,15 @@ impl Interp {
             OnError::Defer => self.deferred.borrow_mut().push(error.clone()),
         }
         statement.each_target(&mut |variable| frame.set(variable, result.clone()));
+        if let StmtKind::For { target, body, .. } = &statement.kind {
+            let mut fill = |variable| {
+                if !frame.get(variable).is_bound() {
+                    frame.set(variable, result.clone());
+                }
+            };
+            target.each_target(&mut fill);
+            body.iter().for_each(|statement| statement.each_target(&mut fill));
+        }
         if let StmtKind::Assign { targets, .. } = &statement.kind {
             for target in targets.iter().flat_map(|target| target.items().unwrap_or(std::slice::from_ref(target))) {
                 if let ExprKind::Attribute(Expr { kind: ExprKind::Variable(owner), .. }, name, _) = target.kind {

@@ -2,7 +2,7 @@
 //! interpreter at hand. Each interpreter starts with its own, so one program leaves no trace in the next.
 
 use crate::formats::Loads;
-use crate::shape::Context;
+use crate::shape::{Context, Workshop};
 use crate::tensor::{History, set_data_limit};
 
 /// `check` keeps the data of constants up to this many elements.
@@ -12,6 +12,7 @@ pub const CHECKED_ELEMENTS: usize = 4096;
 pub struct Lent {
     shapes: Context,
     history: History,
+    workshop: Workshop,
     loads: Loads,
     pub data_limit: usize,
 }
@@ -26,6 +27,7 @@ impl Lent {
         Self {
             shapes: self.shapes.install(),
             history: self.history.install(),
+            workshop: self.workshop.install(),
             loads: self.loads.install(),
             data_limit: set_data_limit(self.data_limit),
         }

@@ -14,7 +14,7 @@ use std::rc::Rc;
 /// The ranks at which a model is tried, to find out what its input must be.
 const RANKS: std::ops::RangeInclusive<usize> = 1..=5;
 /// A wrong rank shows in a model's first layers, so a trial that lasts this long has worked.
-const STEPS_OF_A_TRIAL: u64 = 4000;
+const STEPS_OF_A_TRIAL: u64 = 2000;
 
 /// How a model has fared on an input of one rank.
 struct Fit {
@@ -195,6 +195,10 @@ impl Interp {
             let after = self.coverage.replace(before);
             crate::limits::check_interrupt()?;
             fits.push(Fit { rank, has_failed, operations: after.operations + after.hidden });
+            // Whatever the others do, the model then calls for no one rank.
+            if fits.iter().filter(|fit| !fit.has_failed).count() > 2 {
+                break;
+            }
         }
         Ok(called_for(fits))
     }

@@ -1,7 +1,8 @@
 //! Labels for the places that made, dropped or moved the axes at fault.
 
 use crate::code::{Code, Family};
-use crate::error::{Error, Operand, Role};
+use crate::error::{Error, Label, Operand, Role, joined};
+use crate::fixes::{BATCH_FIRST, Stop, keepers_of_dtype};
 use crate::op::Class;
 use crate::shape::{Axis, Dim, Made};
 use crate::syntax::Span;
@@ -10,7 +11,7 @@ use crate::tensor::{Step, Steps};
 /// How far back a moved axis is followed.
 const REACH: usize = 64;
 
-pub fn with_origins(mut error: Error, steps: &Steps) -> Error {
+pub fn with_origins(error: Error, steps: &Steps) -> Error {
     let mut made: Vec<(Span, Vec<String>, String)> = Vec::new();
     let mut moves = Vec::new();
     let is_about_sizes = matches!(error.family(), Family::Shape | Family::Lint)
@@ -45,11 +46,76 @@ pub fn with_origins(mut error: Error, steps: &Steps) -> Error {
         }
         _ => (span, format!("{} comes from {place}", sizes.concat())),
     });
-    for (span, message) in moves.into_iter().chain(made) {
-        // What the failing expression itself shows needs no second label.
-        let is_shown = |own: Span| own == span || (own.contains(span) && own.end() == span.end());
-        if !error.labels.iter().any(|label| label.role != Role::Call && is_shown(label.span)) {
-            error = error.label(span, Role::Note, message);
+    if matches!(error.code, Code::TypeDtype | Code::TypeIndex | Code::TypeCast) {
+        moves.extend(error.operands.iter().flat_map(|operand| origins_of_dtype(operand, &error, steps)));
+    }
+    if let Some(wrapper) = wrapper_behind(&error) {
+        moves.push((wrapper, "this puts `module.` before each key".into()));
+    }
+    moves.into_iter().chain(made).fold(error, |error, (span, message)| noted(error, Some(span), message))
+}
+
+/// What the failing expression itself shows needs no second label.
+pub fn noted(error: Error, span: Option<Span>, message: String) -> Error {
+    let Some(span) = span else { return error };
+    let is_shown = |own: Span| own == span || (own.contains(span) && own.end() == span.end());
+    let is_new = !error.labels.iter().any(|label| label.role != Role::Call && is_shown(label.span));
+    if is_new { error.label(span, Role::Note, message) } else { error }
+}
+
+/// The step that gave an operand its dtype, and the one that brought it from NumPy.
+fn origins_of_dtype(operand: &Operand, error: &Error, steps: &Steps) -> Vec<(Span, String)> {
+    let keepers = keepers_of_dtype(operand, steps);
+    let is_weight = |step: &Step| error.layer.as_ref().is_some_and(|layer| std::ptr::eq(layer.site, step.site));
+    let Some(first) = keepers.last().filter(|first| !is_weight(first)) else { return Vec::new() };
+    let crossing = keepers.iter().find(|step| step.op() == &crate::ops::view::FROM_NUMPY);
+    let crossing = crossing.map(|step| (step.site.focus(), format!("this keeps NumPy's {}", step.dtype)));
+    [(first.site.focus(), format!("{} comes from here", first.dtype))].into_iter().chain(crossing).collect()
+}
+
+/// The `DataParallel` whose keys a state has, if that is why it does not load.
+fn wrapper_behind(error: &Error) -> Option<Span> {
+    let is_about_keys = error.code == Code::ValueRaised && error.message.contains("start with `module.`");
+    let wrapper = crate::shape::all_built()
+        .into_iter()
+        .find(|built| is_about_keys && built.class.text().ends_with("DataParallel"))?;
+    Some(wrapper.site.focus())
+}
+
+/// Labels the last steps that have changed each operand's shape. Without a fix, the reader needs more of them.
+pub fn with_suspects(mut error: Error, trail: &[Stop], steps: &Steps) -> Error {
+    if error.family() != Family::Shape {
+        return error;
+    }
+    let is_on_labelled_line = |error: &Error, span: Span| {
+        error.labels.iter().any(|label| label.role != Role::Call && label.span.whole_line() == span.whole_line())
+    };
+    let is_mended_at_the_symptom = error.fixes.first().is_some_and(|fix| {
+        error.site.is_some_and(|site| {
+            fix.edits.iter().all(|edit| site.span.contains(edit.0) && edit.1.starts_with(edit.0.text()))
+        })
+    });
+    let most = if error.fixes.is_empty() { 3 } else { usize::from(is_mended_at_the_symptom) };
+    for operand in 0..error.operands.len().max(1) {
+        let own = || trail.iter().filter(|stop| stop.operand == operand && stop.after.is_some());
+        // An operation that is missing may belong where the operand was made.
+        let culprit =
+            error.operands.get(operand).and_then(|operand| Some((operand.node?.variable()?, steps.get(&operand.id)?)));
+        if let Some((variable, step)) = culprit.filter(|_| most > 0)
+            && !is_on_labelled_line(&error, step.site.focus())
+        {
+            error = error.label(step.site.focus(), Role::Note, format!("`{}` is made here", variable.symbol));
+        }
+        for stop in own().filter(|stop| stop.is_suspect && stop.changes_shape()).take(most) {
+            let (before, after) = (joined(&stop.before), joined(stop.after.iter().flatten()));
+            let (span, message) = match &stop.layer {
+                _ if stop.before.is_empty() => (stop.site.focus(), format!("[{after}] is made here")),
+                Some(layer) => (layer.site.focus(), format!("this layer gives [{after}]")),
+                None => (stop.site.focus(), format!("[{before}] becomes [{after}] here")),
+            };
+            if !is_on_labelled_line(&error, span) {
+                error = error.label(span, Role::Note, message);
+            }
         }
     }
     error
@@ -120,4 +186,56 @@ fn last_move(operand: &Operand, at: usize, steps: &Steps) -> Option<(Span, Strin
         ));
     }
     None
+}
+
+/// Once a trial has shown which edit mends a diagnostic, that place is its cause, and other leads would mislead.
+pub fn with_cause(mut error: Error) -> Error {
+    let Some(fix) = error.fixes.first().cloned() else { return error };
+    let is_edited = |span: Span| fix.edits.iter().any(|edit| span.contains(edit.0));
+    let mut layers = crate::shape::all_built();
+    layers.retain(|built| is_edited(built.site.span));
+    if fix.purpose == BATCH_FIRST {
+        for call in layers
+            .iter()
+            .map(|built| built.site.focus())
+            .filter(|call| fix.edits.iter().any(|edit| edit.0.end() == call.end()))
+        {
+            error.labels.retain(|label| label.role != Role::Note || label.span != call);
+            error = error.label(call, Role::Cause, "built without `batch_first=True`");
+        }
+        return error.help("without `batch_first=True`, the layer reads its input as [seq, batch, features]");
+    }
+    if let Some(failing) = error.layer.clone() {
+        let is_of_a_builder = |span: Span| failing.builders.iter().any(|call| call.focus().contains(span));
+        if !failing.builders.iter().any(|call| is_edited(call.span)) {
+            error.labels.retain(|label| label.role != Role::Note || !is_of_a_builder(label.span));
+        }
+        if !layers.is_empty() {
+            error.help = None;
+        }
+    }
+    if error.family() == Family::Name {
+        return error;
+    }
+    for (edited, _) in &fix.edits {
+        let line = edited.whole_line();
+        let is_of_the_failure =
+            |label: &Label| matches!(label.role, Role::Primary | Role::Operand) && label.span.whole_line() == line;
+        if error
+            .labels
+            .iter()
+            .any(|label| is_of_the_failure(label) || (label.role == Role::Cause && label.span.whole_line() == line))
+        {
+            continue;
+        }
+        match error
+            .labels
+            .iter_mut()
+            .find(|label| label.role == Role::Note && label.span.contains(*edited) && label.span.whole_line() == line)
+        {
+            Some(label) => (label.role, label.message) = (Role::Cause, format!("the likely slip: {}", label.message)),
+            None => error = error.label(*edited, Role::Cause, "the likely slip"),
+        }
+    }
+    error
 }

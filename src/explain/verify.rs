@@ -1,28 +1,74 @@
-//! Tries fixes by checking the edited program from its start.
+//! Chooses among proposals by trying them.
 //!
 //! That happens without data, output or files, and on a thread of its own, which has its own dims and provenance: the
 //! real run sees nothing of it.
 
-use crate::code::Code;
-use crate::error::{Error, Fix, Result};
-use crate::eval::{Event, Interp, Launch, Mode, Registry, Sink};
-use crate::import::{Disk, Edited, Files};
+use super::trial::{COST_OF_STARTING, Finding, Record, Text, Trials};
+use crate::code::{Code, Family};
+use crate::error::{Error, Fix};
+use crate::eval::Launch;
+use crate::fixes::Proposal;
 use crate::syntax::Source;
-use std::{cell::RefCell, rc::Rc};
+use crate::syntax::ast::ExprKind;
+use std::rc::Rc;
 
 /// The work that all trials for one script or input may take, in steps of the program and bytes of it parsed.
-const BUDGET: u64 = 600_000;
-/// Past this, a top-level statement's loops are followed only as far as their shapes change.
-const STEPS_PER_STATEMENT: u64 = 5000;
-/// A whole model is built and called in one statement, so a trial that falls short of the diagnostic gets this many.
-const STEPS_PER_MODEL: u64 = BUDGET / 4;
-const MAX_FIXES: usize = 3;
+const BUDGET: u64 = 4_000_000;
+const STEPS_PER_STATEMENT: u64 = 400_000;
+/// Where a long computation comes before the diagnostic, trials follow it only as far as its shapes change.
+const STEPS_IN_HASTE: u64 = 5000;
+const MOST_TRIALS: usize = 60;
+/// After a fix has been found, so many trials look for others, and so many for one that leaves fewer findings.
+const TRIALS_FOR_OTHERS: usize = 2;
+const TRIALS_FOR_BETTER: usize = 8;
+/// A fix that is much less likely than the first would only distract.
+const CLOSE_IN_COST: u32 = 4;
+const MOST_FIXES: usize = 3;
 
-#[derive(Clone)]
-struct Text {
-    name: String,
-    text: String,
-    first_line: usize,
+/// What a search has come to.
+#[derive(Default)]
+pub struct Verified {
+    /// The best first.
+    pub fixes: Vec<Fix>,
+    /// The later findings that the first fix mends too.
+    pub consequences: Vec<Finding>,
+    pub has_given_up: bool,
+}
+
+/// What the program gives without any edit.
+struct Baseline {
+    findings: Vec<Finding>,
+    steps_per_statement: u64,
+}
+
+/// What is to be mended.
+struct Goal<'a> {
+    target: Finding,
+    /// The warnings that have led to it, which must go too.
+    causes: &'a [Finding],
+    /// If so, a trial has got past it only if it has that tensor. Otherwise it must get as far in its operations.
+    gives_a_tensor: bool,
+}
+
+/// A proposal, in a form that another thread can take.
+struct Candidate {
+    number: usize,
+    purpose: &'static str,
+    cost: u32,
+    text: Text,
+}
+
+struct Passed {
+    number: usize,
+    purpose: &'static str,
+    cost: u32,
+    record: Record,
+}
+
+impl Passed {
+    fn is_ideal(&self) -> bool {
+        self.record.findings.iter().all(|each| each.code.family() == Family::Check)
+    }
 }
 
 /// The inputs that have run so far, with the name that each gave its module.
@@ -30,144 +76,154 @@ pub struct Program {
     inputs: Vec<(&'static Source, String)>,
     launch: Launch,
     budget: u64,
+    baseline: Option<Baseline>,
 }
 
-/// A diagnostic, as far as it survives an edit: its file, its line, and its code if it is a warning.
-type Place = (String, usize, Option<Code>);
-
-fn place(diagnostic: &Error, is_warning: bool) -> Option<Place> {
-    diagnostic.primary().map(|span| (span.source.name.clone(), span.line(), is_warning.then_some(diagnostic.code)))
-}
-
-fn text_of(source: &Source) -> Text {
-    Text { name: source.name.clone(), text: source.text.clone(), first_line: source.first_line }
+fn gives_a_tensor(diagnostic: &Error) -> bool {
+    let is_operation = diagnostic.site.is_some_and(|site| {
+        site.is_read() && matches!(site.kind, ExprKind::Call(..) | ExprKind::Binary(..) | ExprKind::Compare(..))
+    });
+    let has_known_operands =
+        diagnostic.operands.iter().flat_map(|each| &each.axes).all(|axis| !axis.size.has_unknown_number());
+    let gives_another_value =
+        matches!(diagnostic.code, Code::ShapeSingle | Code::ShapeUnpack | Code::ShapeAnnotation | Code::TypeDevice);
+    is_operation && !diagnostic.operands.is_empty() && has_known_operands && !gives_another_value
 }
 
 impl Program {
     pub fn new(launch: &Launch) -> Self {
-        Self { inputs: Vec::new(), launch: launch.clone(), budget: BUDGET }
+        Self { inputs: Vec::new(), launch: launch.clone(), budget: BUDGET, baseline: None }
     }
 
     pub fn add(&mut self, source: &'static Source, module: &str) {
         self.inputs.push((source, module.into()));
-        self.budget = BUDGET;
+        (self.budget, self.baseline) = (BUDGET, None);
     }
 
     pub fn drop_last(&mut self) {
         self.inputs.pop();
     }
 
-    /// The proposals that get the program past the diagnostic, the best first.
-    pub fn verified(&mut self, diagnostic: &Error, is_warning: bool, mut proposals: Vec<Fix>) -> Vec<Fix> {
-        proposals
-            .retain(|fix| fix.edits.first().is_some_and(|edit| edit.0.source.text.len() as u64 <= self.budget / 2));
-        let Some(target) = place(diagnostic, is_warning).filter(|_| !proposals.is_empty()) else { return Vec::new() };
-        let edited = |fix: &Fix| {
-            let source = fix.edits[0].0.source;
-            (fix.purpose, Text { text: fix.applied(source.span(0, source.text.len())), ..text_of(source) })
+    /// The proposals that get the program past the diagnostic, and past the warnings that are its `causes`.
+    pub fn verified(&mut self, diagnostic: &Error, causes: &[Finding], proposals: &[Proposal]) -> Verified {
+        let (Some(target), Some(first)) = (Finding::of(diagnostic), proposals.first()) else {
+            return Verified::default();
         };
-        let candidates: Vec<_> = proposals.iter().take(100).map(edited).collect();
-        let inputs: Vec<_> = self.inputs.iter().map(|(source, module)| (text_of(source), module.clone())).collect();
-        let (launch, budget) = (&self.launch, &mut self.budget);
-        let search = || {
-            let registry = Rc::new(crate::library::registry());
-            Trials { inputs, launch, budget, registry, steps_per_statement: STEPS_PER_STATEMENT }
-                .best(&target, &candidates)
+        let given_up = Verified { has_given_up: true, ..Verified::default() };
+        if self.budget < COST_OF_STARTING + 4 * first.fix.edits[0].0.source.text.len() as u64 {
+            return given_up;
+        }
+        self.budget -= COST_OF_STARTING;
+        let (goal, candidates) =
+            (Goal { target, causes, gives_a_tensor: gives_a_tensor(diagnostic) }, candidates(proposals));
+        let inputs = Vec::from_iter(self.inputs.iter().map(|(source, module)| (Text::of(source), module.clone())));
+        let (launch, budget, known) = (&self.launch, &mut self.budget, &mut self.baseline);
+        let work = || {
+            let mut trials = Trials { inputs, launch, budget, registry: Rc::new(crate::library::registry()) };
+            if known.is_none() {
+                *known = Some(baseline(&mut trials, &goal.target)?);
+            }
+            search(&mut trials, &goal, known.as_ref()?, candidates)
         };
-        let chosen = std::thread::scope(|scope| {
-            std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, search).ok()?.join().ok()?
+        let outcome = std::thread::scope(|scope| {
+            std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, work).ok()?.join().ok()?
         });
-        chosen.into_iter().flatten().map(|at| proposals[at].clone()).collect()
+        let Some((chosen, consequences)) = outcome else { return given_up };
+        Verified {
+            fixes: chosen.into_iter().map(|at| proposals[at].fix.clone()).collect(),
+            consequences,
+            has_given_up: false,
+        }
     }
 }
 
-struct Trials<'a> {
-    inputs: Vec<(Text, String)>,
-    launch: &'a Launch,
-    budget: &'a mut u64,
-    registry: Rc<Registry>,
-    steps_per_statement: u64,
+/// Each edited text once.
+fn candidates(proposals: &[Proposal]) -> Vec<Candidate> {
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for (number, Proposal { fix, cost }) in proposals.iter().enumerate() {
+        if candidates.len() == MOST_TRIALS {
+            break;
+        }
+        let text = Text::after(fix);
+        if text.text != fix.edits[0].0.source.text && candidates.iter().all(|earlier| earlier.text.text != text.text) {
+            candidates.push(Candidate { number, purpose: fix.purpose, cost: *cost, text });
+        }
+    }
+    candidates
 }
 
-/// The diagnostics of one trial, each with the number of operations before it.
-#[derive(Default)]
-struct Findings {
-    places: RefCell<Vec<(Place, u64)>>,
-    operations: std::cell::Cell<u64>,
+fn baseline(trials: &mut Trials, target: &Finding) -> Option<Baseline> {
+    let mut with = |steps_per_statement| {
+        Some(Baseline { findings: trials.run(None, steps_per_statement, None)?.findings, steps_per_statement })
+    };
+    let thorough = with(STEPS_PER_STATEMENT)?;
+    let is_long = thorough.findings.iter().take_while(|each| !each.is_at(target)).any(Finding::is_out_of_steps);
+    let is_met = |hasty: &Baseline| hasty.findings.iter().any(|each| each.is_at(target));
+    Some(if is_long { with(STEPS_IN_HASTE).filter(is_met).unwrap_or(thorough) } else { thorough })
 }
 
-impl Sink for Findings {
-    fn emit(&self, event: Event) -> Result<()> {
-        let found = match event {
-            Event::Error(error) => place(error, false),
-            Event::Warning(warning) => place(warning, true),
-            Event::Step { .. } => {
-                self.operations.set(self.operations.get() + 1);
-                None
-            }
-            _ => None,
+/// The numbers of the best candidates, and the findings that the first mends beside the target. `None` if the budget
+/// ends before any has passed.
+fn search(
+    trials: &mut Trials,
+    goal: &Goal,
+    baseline: &Baseline,
+    candidates: Vec<Candidate>,
+) -> Option<(Vec<usize>, Vec<Finding>)> {
+    // A trial shows something only if, without the edit, it meets the same diagnostic.
+    let Some(position) = baseline.findings.iter().position(|each| each.is_at(&goal.target)) else {
+        let has_run_out = baseline.findings.iter().any(Finding::is_out_of_steps);
+        return (!has_run_out).then(Default::default);
+    };
+    let mut passed = try_each(trials, goal, baseline, position, candidates)?;
+    let later = &baseline.findings[position + 1..];
+    if passed.is_empty() && later.iter().any(Finding::is_out_of_steps) {
+        return None;
+    }
+    let fewest = passed.iter().map(|each| each.record.findings.len()).min();
+    let mut purposes = rustc_hash::FxHashSet::default();
+    passed.retain(|each| Some(each.record.findings.len()) == fewest && purposes.insert(each.purpose));
+    let is_mended = |finding: &&Finding| {
+        passed.first().is_some_and(|best| {
+            best.record.has_got_past(finding) && !best.record.findings.iter().any(|own| own.is_at(finding))
+        })
+    };
+    let consequences = later.iter().filter(is_mended).cloned().collect();
+    Some((passed.iter().take(MOST_FIXES).map(|each| each.number).collect(), consequences))
+}
+
+/// The target is at `position` among the findings of the baseline.
+fn try_each(
+    trials: &mut Trials,
+    goal: &Goal,
+    baseline: &Baseline,
+    position: usize,
+    candidates: Vec<Candidate>,
+) -> Option<Vec<Passed>> {
+    let earlier =
+        baseline.findings[..position].iter().filter(|each| !goal.causes.iter().any(|cause| cause.is_at(each)));
+    // What runs out of steps after the target may depend on the edit, and so has not been seen to work.
+    let later = baseline.findings[position + 1..].iter().filter(|each| !each.is_out_of_steps());
+    let allowed = Vec::from_iter(earlier.chain(later).cloned());
+    let (mut passed, mut trials_left) = (Vec::<Passed>::new(), usize::MAX);
+    for Candidate { number, purpose, cost, text } in candidates {
+        if trials_left == 0 || passed.iter().any(|each| each.is_ideal() && each.cost + CLOSE_IN_COST < cost) {
+            break;
+        }
+        let is_lint = goal.target.code.family() == Family::Lint;
+        if passed.iter().any(|each| each.purpose == purpose && (is_lint || each.is_ideal())) {
+            continue;
+        }
+        trials_left -= 1;
+        let Some(record) = trials.run(Some(text), baseline.steps_per_statement, Some(allowed.clone())) else {
+            return (!passed.is_empty()).then_some(passed);
         };
-        self.places.borrow_mut().extend(found.map(|place| (place, self.operations.get())));
-        Ok(())
-    }
-}
-
-impl Trials<'_> {
-    /// `None` once the budget is spent.
-    fn run(&mut self, edited: Option<&Text>) -> Option<Vec<(Place, u64)>> {
-        *self.budget =
-            self.budget.checked_sub(100 + self.inputs.iter().map(|input| input.0.text.len() as u64).sum::<u64>())?;
-        let findings = Rc::new(Findings::default());
-        let files: Rc<dyn Files> = match edited {
-            Some(text) => Rc::new(Edited { path: text.name.clone().into(), text: text.text.clone() }),
-            None => Rc::new(Disk::default()),
-        };
-        let mut interp = Interp::new(Mode::Check, self.registry.clone(), files, self.launch, findings.clone());
-        (interp.traces, interp.steps_per_statement, interp.fuel) =
-            (true, self.steps_per_statement, (*self.budget).into());
-        interp.is_trial = true;
-        for (input, module) in &self.inputs {
-            let input =
-                edited.filter(|text| (&text.name, text.first_line) == (&input.name, input.first_line)).unwrap_or(input);
-            interp.name_main(module);
-            interp.run(Source::new(&input.name, &input.text, input.first_line), false).ok()?;
+        let has_got_as_far = !goal.gives_a_tensor && record.operations >= baseline.findings[position].when;
+        if !record.has_objected && (has_got_as_far || record.has_got_past(&goal.target)) {
+            let found = Passed { number, purpose, cost, record };
+            trials_left = trials_left.min(if found.is_ideal() { TRIALS_FOR_OTHERS } else { TRIALS_FOR_BETTER });
+            passed.push(found);
         }
-        interp.check_uncalled().ok()?;
-        *self.budget = interp.fuel.get();
-        Some(findings.places.take())
     }
-
-    fn best(&mut self, target: &Place, candidates: &[(&'static str, Text)]) -> Option<Vec<usize>> {
-        // A trial shows something only if, without the edit, it meets the same diagnostic.
-        let mut before = self.run(None)?;
-        if before.iter().all(|found| found.0 != *target) {
-            self.steps_per_statement = STEPS_PER_MODEL;
-            before = self.run(None)?;
-        }
-        let (_, reached) = before.remove(before.iter().position(|found| found.0 == *target)?);
-        let mut passed: Vec<(usize, usize)> = Vec::new();
-        for (at, (purpose, text)) in candidates.iter().enumerate() {
-            let clean = || passed.iter().filter(|each| each.0 == 0);
-            let is_repeated = candidates[..at].iter().any(|earlier| earlier.1.text == text.text);
-            if is_repeated || clean().count() == MAX_FIXES || clean().any(|each| candidates[each.1].0 == *purpose) {
-                continue;
-            }
-            let Some(mut new) = self.run(Some(text)) else { break };
-            for (old, _) in &before {
-                new.iter().position(|found| found.0 == *old).map(|at| new.remove(at));
-            }
-            // Mixed samples hide a size that does not fit the next layer, so their fix may bring that to light.
-            let hides_error = target.2 == Some(Code::LintMixedSamples);
-            let is_later = |(place, when): &(Place, u64)| {
-                (place.0 != target.0 || place.1 != target.1) && *when + u64::from(hides_error) > reached
-            };
-            if new.iter().all(|found| is_later(found) && (target.2.is_none() || hides_error || found.0.2.is_some())) {
-                passed.push((new.iter().map(|found| if found.0.2.is_some() { 1 } else { 1000 }).sum(), at));
-            }
-        }
-        let least = passed.iter().map(|each| each.0).min()?;
-        let mut purposes = rustc_hash::FxHashSet::default();
-        passed.retain(|each| each.0 == least && purposes.insert(candidates[each.1].0));
-        Some(passed.into_iter().take(MAX_FIXES).map(|each| each.1).collect())
-    }
+    Some(passed)
 }

@@ -3,7 +3,7 @@
 use crate::dialect::Dialect;
 use crate::error::{Fix, joined};
 use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node, piped};
-use crate::syntax::{Source, Span, tokens::tokens};
+use crate::syntax::{Source, Span, logical_lines};
 
 /// Puts `.T`, `[:, None]` or the like after an expression.
 pub fn suffixed(purpose: &'static str, node: Node, suffix: &str) -> Fix {
@@ -19,6 +19,32 @@ pub fn suffixed(purpose: &'static str, node: Node, suffix: &str) -> Fix {
         _ => format!("({}){suffix}", node.span.text()),
     };
     Fix::new(purpose, node.span, vec![(node.span, text)])
+}
+
+/// Puts `x = x.T` or the like on a line of its own before a use of `x`, and so before its later uses too.
+pub fn rebound(purpose: &'static str, node: Node, suffix: &str) -> Option<Fix> {
+    let (name, line) = (node.variable()?.symbol, node.span.whole_line());
+    let (code, statement) = (line.trimmed(), format!("{name} = {name}{suffix}"));
+    let indent = &line.text()[..code.start() - line.start()];
+    let edits = vec![(code.part(0, 0), format!("{statement}\n{indent}"))];
+    Some(Fix { message: format!("{purpose} before line {}: {statement}", line.line()), purpose, edits })
+}
+
+/// Puts imports before the first statement.
+pub fn imported(source: &'static Source, imports: &[String]) -> Option<Fix> {
+    let is_code =
+        |line: &&Span| !line.text().trim_start().starts_with(['"', '\'']) && !line.text().contains("__future__");
+    let line = *logical_lines(source).iter().find(is_code)?;
+    let first = line.whole_line().trimmed();
+    let indent = &source.text[first.whole_line().start()..first.start()];
+    let edits = vec![(first.part(0, 0), imports.iter().map(|import| format!("{import}\n{indent}")).collect())];
+    Some(Fix { message: format!("import it: {}", imports.join("; ")), purpose: "import it", edits })
+}
+
+/// The `.sum()` of `x.sum()`, and of `(x + y).sum()`.
+pub fn after(receiver: Node, whole: Node) -> Option<Span> {
+    let rest = whole.span.source.span(receiver.span.end(), whole.span.end());
+    Some(rest.part(rest.text().find('.')?, rest.text().len()))
 }
 
 /// Whether it stands in parentheses that are its own, and not those of a call.
@@ -79,18 +105,6 @@ pub fn appended(call: Span, argument: &str) -> Option<(Span, String)> {
     Some((call.part(inside.len(), call.text().len()), format!("{separator}{argument}{}", &call.text()[inside.len()..])))
 }
 
-/// The calls of any of these names in a source, each from its name to its last parenthesis.
-pub fn calls_named(source: &'static Source, names: &[&str]) -> Vec<Span> {
-    let is_mentioned = names.iter().any(|name| source.text.contains(name));
-    let all = if is_mentioned { tokens(&source.text) } else { Vec::new() };
-    let is_call = |at: &usize| {
-        let is_defined = *at > 1 && matches!(all[at - 2].text, "class" | "def");
-        all[*at].text == "(" && names.contains(&all[at - 1].text) && !is_defined
-    };
-    let whole = |at: usize| Some(source.span(all[at - 1].start, all[all[at].partner?].end()));
-    (1..all.len()).filter(is_call).filter_map(whole).collect()
-}
-
 /// A call, with the parts that edits change.
 pub struct CallSite {
     pub node: Node,
@@ -113,11 +127,34 @@ impl CallSite {
     }
 
     fn fix(&self, purpose: &'static str, edits: Vec<(Span, String)>) -> Fix {
-        Fix::new(purpose, if self.node.span.text().len() <= 50 { self.node.span } else { self.node.focus() }, edits)
+        Fix::new(
+            purpose,
+            if self.node.span.text().len() <= 50 || !self.has_receiver { self.node.span } else { self.node.focus() },
+            edits,
+        )
     }
 
     pub fn renamed(&self, purpose: &'static str, name: &str) -> Fix {
         self.fix(purpose, vec![(self.name, name.into())])
+    }
+
+    pub fn exchanged(&self, purpose: &'static str, a: Node, b: Node) -> Fix {
+        self.fix(purpose, vec![(a.span, b.span.text().into()), (b.span, a.span.text().into())])
+    }
+
+    /// The `x` of `x.sum()`.
+    pub fn receiver(&self) -> Option<Node> {
+        let ExprKind::Call(callee, _) = self.node.kind else { return None };
+        let ExprKind::Attribute(owner, ..) = callee.kind else { return None };
+        (!callee.is_from_module.get()).then_some(owner)
+    }
+
+    /// The one at this position, unless it has a keyword.
+    pub fn argument(&self, at: usize) -> Option<Node> {
+        self.arguments
+            .get(at)
+            .filter(|argument| matches!(argument.kind, ArgumentKind::Positional))
+            .map(|argument| argument.value)
     }
 
     pub fn keyword(&self, names: &[&str]) -> Option<(Span, Node)> {
@@ -138,7 +175,8 @@ impl CallSite {
         let given = self
             .keyword(&["shape", "newshape", "axes", "perm", "dims"])
             .map_or_else(|| self.positional(), |(_, value)| vec![value]);
-        given.first().and_then(|first| first.items()).map_or(given.clone(), <[_]>::to_vec)
+        let listed = given.first().and_then(|first| first.items()).map_or(given.clone(), <[_]>::to_vec);
+        if listed.iter().any(|each| matches!(each.kind, ExprKind::Starred(_))) { Vec::new() } else { listed }
     }
 
     pub fn replaced(&self, purpose: &'static str, parts: &[Node], text: String) -> Option<Fix> {

@@ -21,7 +21,9 @@ pub fn register(r: &mut Registry) {
         let (registry, name) = (&c.interp.registry, c.str("name")?);
         Ok(registry.bare(Symbol::new(&name), true).or_else(|| registry.member("internal", &name).cloned()))
     });
-    r.method("_built_here()", |c| Ok(Value::opaque(c.interp.origin())));
+    r.method("_built_here(_class, *args, **keywords)", |c| {
+        Ok(Value::opaque(c.interp.origin(Symbol::new(&c.str("_class")?), &c.args[1..])))
+    });
     r.method("_where_built(_origin, _function, *args)", |c| {
         c.interp.where_built(c.get("_origin"), || c.interp.call(c.get("_function"), &c.args[2..]))
     });
@@ -33,7 +35,7 @@ pub fn register(r: &mut Registry) {
         built
     });
     r.def("_checks()", "", "", |c| Ok(c.interp.mode == Mode::Check));
-    r.def("_traces()", "", "", |c| Ok(c.interp.traces && !c.interp.is_trial));
+    r.def("_traces()", "", "", |c| Ok(c.interp.traces));
     r.def("_work()", "", "", |_| Ok(crate::tensor::work_so_far()));
     r.def("_unknown_size()", "", "", |_| Ok(Dim::unknown()));
     r.def("_is_free(size)", "", "", |c| Ok(!c.dim("size")?.depends_on_data()));

@@ -7,7 +7,7 @@ pub static LINT: Lint = Lint {
     remedy: "build the layer with `batch_first=True`, or put the sequence first",
     classes: &[],
     check: |_| None,
-    fixes: &[],
+    fixes: &[Guesser::take_batch_first],
 };
 
 /// For a layer that takes this axis of `x` for its sequence.

@@ -1,4 +1,6 @@
 use super::prelude::*;
+use crate::fixes::edits::CallSite;
+use crate::syntax::ast::{BinaryOp, ExprKind, Node};
 
 pub static LINT: Lint = Lint {
     code: Code::LintScramble,
@@ -9,6 +11,8 @@ pub static LINT: Lint = Lint {
     check,
     fixes: &[Guesser::transposes, swap_sizes],
 };
+
+const HELP: &str = "a reshape never moves an axis, it only regroups the elements in their order";
 
 /// An axis of the input, or a factor of one.
 struct Run<'a> {
@@ -50,6 +54,9 @@ fn check(operation: &Operation) -> Option<Warning> {
     }
     let (x, result) = (*operation.inputs.first()?, operation.result);
     let given = operation.reading.sizes.get()?;
+    if let Some(warning) = merged_from_afar(operation) {
+        return Some(warning);
+    }
     let has_names = given.iter().any(|size| matches!(size, Value::Size(_) | Value::Int(Some(_), _)));
     if !has_names || given.len() != result.rank() || x.count().is(0) {
         return None;
@@ -72,8 +79,36 @@ fn check(operation: &Operation) -> Option<Warning> {
             Code::LintScramble,
             "this reshape scrambles the elements: neighbours along {name} were {step} apart, and now are {now}"
         );
-        let help = "a reshape never moves an axis, it only regroups the elements in their order";
-        return Some(warning.help(help).blame_axis(x, *owner).into());
+        return Some(warning.help(HELP).blame_axis(x, *owner).into());
+    }
+    None
+}
+
+/// A size that is written as `heads * size`, where those two axes are no neighbours, or lie elsewhere.
+fn merged_from_afar(operation: &Operation) -> Option<Warning> {
+    let x = *operation.inputs.first()?;
+    let axis_of = |factor: Node| {
+        let is_it =
+            |axis: &Axis| axis.name.is_some_and(|name| Some(name.symbol) == factor.last_name()) && !axis.is_unit();
+        let mut places = (0..x.rank()).filter(|at| is_it(&x.axes[*at]));
+        places.next().filter(|_| places.next().is_none())
+    };
+    let (sizes, result) = (CallSite::of(operation.site)?.listed(), &operation.result.axes);
+    for (at, size) in sizes.iter().enumerate().filter(|_| sizes.len() == result.len()) {
+        let ExprKind::Binary(BinaryOp::Mul, left, right) = size.kind else { continue };
+        let Some((first, second)) = axis_of(left).zip(axis_of(right)) else { continue };
+        let (first, second) = (first.min(second), first.max(second));
+        let (a, b) = (&x.axes[first], &x.axes[second]);
+        let (step, now) = (element_count(&x.axes[second + 1..]), element_count(&result[at + 1..]));
+        let fault = match x.axes.get(first + 1..second)?.iter().find(|axis| !axis.is_unit()) {
+            Some(between) => format!("it merges {a} and {b}, but {between} lies between them"),
+            None if step.equals(&now).negated().is_certain() => {
+                format!("neighbours along {b} were {step} apart, and now are {now}")
+            }
+            None => continue,
+        };
+        let warning = error!(Code::LintScramble, "this reshape scrambles the elements: {fault}");
+        return Some(warning.help(HELP).blame_axis(x, first).into());
     }
     None
 }

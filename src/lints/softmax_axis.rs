@@ -9,7 +9,7 @@ pub static LINT: Lint = Lint {
     remedy: "run it over the classes",
     classes: &[Class::Classification],
     check,
-    fixes: &[],
+    fixes: &[over_the_classes],
 };
 
 fn check(operation: &Operation) -> Option<Warning> {
@@ -24,4 +24,12 @@ fn check(operation: &Operation) -> Option<Warning> {
         error!(Code::LintSoftmaxAxis, "these scores went through a `{name}` over the batch, not over the classes");
     let warning = warning.label(softmax.site.focus(), Role::Note, format!("it runs over {along}"));
     Some(warning.help(format!("run it over the axis of the {classes} classes, as with `dim=1`")).blame(scores).into())
+}
+
+fn over_the_classes(guesser: &Guesser) -> Option<()> {
+    let softmax = guesser.past.iter().find(|step| step.op().class == Class::Normalisation)?;
+    let call = crate::fixes::edits::CallSite::of(softmax.layer.as_ref().map_or(softmax.site, |layer| layer.site))?;
+    let given = if softmax.layer.is_some() { call.argument(0) } else { call.positional().first().copied() };
+    let names = guesser.dialect().spells(["axis", "dim"], ["dim", "axis"]);
+    guesser.add([call.with_argument("run it over the classes", &names, given, "1")])
 }

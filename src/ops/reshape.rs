@@ -52,8 +52,17 @@ pub fn reshape(x: &Tensor, mut wanted: Axes) -> Result<Tensor> {
     Tensor::without_data(x.dtype, given.clone())?;
     let (total, covered) = (x.count(), element_count(&given));
     let (left, right) = uncancelled(&x.axes, &given);
-    let refuse =
-        |reason: String| error!(Code::ShapeReshape, "cannot reshape {x} to [{}]: {reason}", joined(&wanted)).blame(x);
+    let refuse = |reason: String| {
+        let mut error = error!(Code::ShapeReshape, "cannot reshape {x} to [{}]: {reason}", joined(&wanted)).blame(x);
+        error.counts = total.known().zip(covered.known()).and_then(|(has, covered)| match open.is_empty() {
+            true => Some((has, covered)),
+            false => Some((
+                has,
+                (1..=covered.min(64)).find_map(|times| has.checked_mul(times).filter(|more| more % covered == 0))?,
+            )),
+        });
+        error
+    };
     match open[..] {
         [] => require(left.equals(&right))
             .map_err(|why| refuse(format!("it has {}, not {covered}", count(&total, "element"))).because(why))?,

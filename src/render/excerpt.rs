@@ -47,12 +47,7 @@ impl Excerpt {
         for line in labels.iter().map(|label| label.span.whole_line()) {
             lines.extend((!lines.contains(&line)).then_some(line));
         }
-        // The file with the error comes first, and the others follow the calls outwards.
-        lines.sort_by_key(|line| {
-            let name = line.source.name.as_str();
-            let last = |role| labels.iter().rposition(|label| label.role == role && label.span.source.name == name);
-            (last(Role::Primary).is_none(), last(Role::Call), name, line.line())
-        });
+        lines.sort_by_key(|line| line.line());
         let digits = lines.iter().map(|line| line.line().to_string().len()).max().unwrap_or(0);
         let mut excerpt =
             Self { room: style.is_screen.then(|| style.width.saturating_sub(GUTTER + digits)), ..Self::default() };

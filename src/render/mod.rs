@@ -1,6 +1,7 @@
 //! Events as text for people, and as JSON for programs.
 
 mod brief;
+mod elsewhere;
 mod excerpt;
 mod grid;
 mod help;

@@ -1,5 +1,6 @@
 //! Errors and warnings, in the user's own source.
 
+use super::elsewhere::{elsewhere, near_and_far};
 use super::excerpt::Excerpt;
 use super::{Style, escaped};
 use crate::code::Code;
@@ -7,6 +8,8 @@ use crate::error::{Error, Operand, abridged};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, Severity, SourceCode};
 use std::fmt;
 use unicode_width::UnicodeWidthStr;
+
+const LONGEST_UNBROKEN: usize = 72;
 
 struct Report {
     code: Code,
@@ -48,11 +51,12 @@ impl Diagnostic for Report {
 }
 
 pub fn report(error: &Error, is_warning: bool, style: Style) -> String {
+    let (near, far) = near_and_far(&error.labels);
     let report = Report {
         code: error.code,
         message: escaped(&super::message(error)),
         severity: if is_warning { Severity::Warning } else { Severity::Error },
-        excerpt: Excerpt::new(&error.labels, if is_warning { "happens here" } else { "fails here" }, style),
+        excerpt: Excerpt::new(&near, if is_warning { "happens here" } else { "fails here" }, style),
     };
     let theme = if style.color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let mut text = String::new();
@@ -64,16 +68,29 @@ pub fn report(error: &Error, is_warning: bool, style: Style) -> String {
     {
         text = format!("{}: {}\n", error.code, report.message);
     }
+    // The code and the message need no gap between them.
+    text = text.replacen("\n\n", "\n", 1);
     text += &lined_up(&error.operands, style);
+    text += &elsewhere(&far, error.primary(), style);
     text.extend(error.help.iter().map(|help| advice("help:", help, style)));
     text.extend(
         error
             .fixes
             .iter()
             .enumerate()
-            .map(|(at, fix)| advice(if at == 0 { " fix:" } else { "  or:" }, &fix.message, style)),
+            .map(|(at, fix)| advice(if at == 0 { " fix:" } else { "  or:" }, &unbroken(&fix.message), style)),
     );
     text
+}
+
+/// A fix's code follows its purpose, and moves to the next line as a whole.
+fn unbroken(fix: &str) -> String {
+    match fix.split_once(": ") {
+        Some((purpose, code)) if code.width() < LONGEST_UNBROKEN => {
+            format!("{purpose}: {}", code.replace(' ', "\u{a0}"))
+        }
+        _ => fix.into(),
+    }
 }
 
 fn advice(heading: &str, text: &str, style: Style) -> String {
@@ -85,7 +102,11 @@ fn advice(heading: &str, text: &str, style: Style) -> String {
         .enumerate()
         .map(|(at, part)| if at % 2 == 1 { part.replace(' ', "\u{a0}") } else { part.into() });
     let text = parts.collect::<Vec<String>>().join("`");
-    let lines = textwrap::wrap(&text, style.width.saturating_sub(margin.len()).max(20));
+    let lines = textwrap::wrap(
+        &text,
+        textwrap::Options::new(style.width.saturating_sub(margin.len()).max(20))
+            .word_separator(textwrap::WordSeparator::AsciiSpace),
+    );
     format!("  {} {}\n", style.paint(36, heading), lines.join(&format!("\n{margin}")).replace('\u{a0}', " "))
 }
 

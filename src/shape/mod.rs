@@ -4,6 +4,7 @@
 //! records the last as a requirement.
 
 mod axis;
+mod built;
 mod condition;
 mod context;
 mod dim;
@@ -14,6 +15,7 @@ mod prover;
 mod tests;
 
 pub use axis::{Axes, Axis, Made, axes_made, clear_here, element_count, here, set_here};
+pub use built::{Built, Workshop, all_built, note_built, running_layer, set_running_layer};
 pub use condition::{Condition, Refusal, Requirement, assume, require, requirements, take_assumed};
 pub use context::Context;
 pub use dim::Dim;

@@ -334,6 +334,7 @@ impl Error {
             axes,
             clash: clash.into(),
             dialect: tensor.dialect,
+            is_on_cpu: tensor.device() == Device::Cpu,
             caption: None,
             node: None,
         });

@@ -5,7 +5,7 @@ use super::Tensor;
 use crate::error::joined;
 use crate::kernels::DType;
 use crate::op::Op;
-use crate::shape::{Axes, Dim};
+use crate::shape::{Axes, Built, Dim, running_layer};
 use crate::syntax::ast::Node;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -22,6 +22,8 @@ pub struct Step {
     pub id: u64,
     op: &'static Op,
     pub site: Node,
+    /// The layer of the library's that has taken it.
+    pub layer: Option<Rc<Built>>,
     pub dtype: DType,
     pub axes: Axes,
     inputs: Ids,
@@ -204,6 +206,7 @@ impl Tensor {
             id: self.id,
             op,
             site,
+            layer: running_layer(),
             dtype: self.dtype,
             axes: self.axes.clone(),
             inputs: ids_of(inputs),

@@ -1,9 +1,11 @@
-//! The commands that use earlier inputs again: `:fix` and `:save`.
+//! The commands that use earlier inputs again: `:fix`, `:edit` and `:save`.
 
 use super::{Repl, commands::path_of, editor::PROMPT};
 use crate::cli::{Script, transcript::Entry};
 use crate::error::{Fix, Result, count, error};
+use crate::explain::GAVE_UP;
 use crate::formats;
+use crate::syntax::ast::{Stmt, StmtKind};
 use crate::syntax::{Source, Symbol, logical_lines, tokens::words};
 use indexmap::IndexSet;
 use std::io::Write;
@@ -16,6 +18,7 @@ pub fn fix(repl: &mut Repl, number: &str) -> Result<()> {
     let position =
         if number.is_empty() { Some(0) } else { number.parse::<usize>().ok().and_then(|n| n.checked_sub(1)) };
     let fix = position.and_then(|at| error.fixes.get(at)).ok_or_else(|| match error.fixes.len() {
+        0 if error.help.as_ref().is_some_and(|help| help.ends_with(GAVE_UP)) => refusal(GAVE_UP.into()),
         0 => refusal("tsr found no fix for the last error".into()),
         1 => refusal(format!("there is no fix `{number}`: the last error has only one")),
         fixes => refusal(format!("there is no fix `{number}`: the last error has fixes 1 to {fixes}")),
@@ -23,6 +26,58 @@ pub fn fix(repl: &mut Repl, number: &str) -> Result<()> {
     let inputs = to_run_again(fix, failed, &transcript.entries)?;
     drop(transcript);
     repl.session.output.transcript.borrow_mut().failure = None;
+    run_again(repl, inputs)
+}
+
+/// Opens the input that last gave a variable its value in the user's editor.
+pub fn edit(repl: &mut Repl, name: &str) -> Result<()> {
+    let transcript = repl.session.output.transcript.borrow();
+    let statement = transcript.entries.iter().rev().find_map(|entry| definition_in(entry.source, Symbol::new(name)));
+    drop(transcript);
+    let statement = statement.ok_or_else(|| error!(Code::NameUndefined, "no input has defined `{name}`"))?;
+    let text = in_editor(&textwrap::dedent(statement))
+        .map_err(|why| error!(Code::NameCommand, "cannot edit `{name}`: {why}"))?;
+    if text.trim().is_empty() {
+        repl.session.output.remark("the text is empty, so nothing was run");
+        return Ok(());
+    }
+    run_again(repl, vec![(Source::new(repl.name, "", 1), text)])
+}
+
+/// The lines of the last statement at the top level that binds a name.
+fn definition_in(source: &'static Source, name: Symbol) -> Option<&'static str> {
+    let body = &crate::syntax::parse(source).ok()?.body;
+    let binds = |statement: &Stmt| {
+        let mut is_bound = false;
+        statement.each_target(&mut |variable| is_bound |= variable.symbol == name);
+        is_bound
+    };
+    let start = |statement: &Stmt| match &statement.kind {
+        StmtKind::Def { decorators, .. } | StmtKind::Class { decorators, .. } if !decorators.is_empty() => {
+            decorators[0].span.whole_line().start()
+        }
+        _ => statement.span.whole_line().start(),
+    };
+    let at = body.iter().rposition(binds)?;
+    let end = body[at + 1..].iter().map(start).find(|next| *next > start(&body[at])).unwrap_or(source.text.len());
+    Some(source.text[start(&body[at])..end].trim_end())
+}
+
+fn in_editor(text: &str) -> std::io::Result<String> {
+    let setting =
+        ["VISUAL", "EDITOR"].into_iter().filter_map(|name| std::env::var(name).ok()).find(|words| !words.is_empty());
+    let words = shlex::split(&setting.unwrap_or("vi".into())).unwrap_or_default();
+    let (program, options) = words.split_first().ok_or_else(|| std::io::Error::other("`$EDITOR` is no command"))?;
+    let file = tempfile::Builder::new().prefix("tsr-").suffix(".py").tempfile()?;
+    std::fs::write(&file, format!("{text}\n"))?;
+    let status = std::process::Command::new(program).args(options).arg(file.path()).status();
+    match status.map_err(|why| std::io::Error::other(format!("`{program}` does not start ({why}); set `$EDITOR`")))? {
+        status if status.success() => std::fs::read_to_string(&file),
+        status => Err(std::io::Error::other(format!("`{program}` ended with {status}, so nothing was run"))),
+    }
+}
+
+fn run_again(repl: &mut Repl, inputs: Vec<(&'static Source, String)>) -> Result<()> {
     for (source, text) in inputs {
         let has_succeeded = if source.name == repl.name {
             repl.session.output.remark(&textwrap::indent(text.trim_end(), &" ".repeat(PROMPT.len())));
