@@ -28,7 +28,7 @@ pub struct Diagnostic {
     pub names_layer: bool,
     /// That layer, if it is one of the library's.
     pub layer: Option<std::rc::Rc<Built>>,
-    /// The number of elements that a reshape has been given, and the nearest that it could take.
+    /// Where no two axes clash: the size or the number of elements that was given, and the nearest that would do.
     pub counts: Option<(i64, i64)>,
     /// The program's own exception, if it raised one.
     pub exception: Option<std::rc::Rc<dyn std::any::Any>>,

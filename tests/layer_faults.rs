@@ -212,7 +212,7 @@ fn a_fix_neither_avoids_its_operation_nor_hides_another_error() {
 
 #[test]
 fn each_error_gets_its_fix_wherever_the_others_are() {
-    let two = check("a, b, c, d = [ones((2, 3)) for _ in range(4)]\ny = a @ b; z = c @ f32[4, 3]").events("error");
+    let two = check("a, b, c, d = [ones((2, 3)) for _ in range(4)]\ny = a @ b; z = c @ ones((4, 3))").events("error");
     assert!(two.len() == 2 && two.iter().all(|error| error["fixes"][0].is_object()), "{two:?}");
     let lacking = tsr(&["check", "-"], "z = F.relu(torch.ones(3))\nones(5) + ones(8)").stderr;
     assert!(lacking.contains("import torch.nn.functional as F; import torch"), "{lacking}");

@@ -86,6 +86,7 @@ fn respelt(error: &Error) -> Option<Fix> {
 impl Guesser {
     /// `None` for a diagnostic that no operation has given.
     pub fn of(error: &Error, steps: Steps) -> Option<Self> {
+        let error = &trail::with_last_axis_marked(error).unwrap_or_else(|| error.clone());
         let unpacked =
             || Some(trail::last_step_beside(error.primary()?, &steps)?.site).filter(|_| is_of_unpacking(error));
         let (site, built) = (error.site.or_else(unpacked)?, crate::shape::all_built());

@@ -4,6 +4,7 @@
 use super::edits::CallSite;
 use crate::error::{Error, Operand};
 use crate::op::{Class, Op};
+use crate::ops::nn::normalization::{LAYER_NORM, RMS_NORM};
 use crate::shape::{Axis, Built, Dim};
 use crate::syntax::{Span, ast::Node};
 use crate::tensor::{Step, Steps};
@@ -132,10 +133,26 @@ fn channels_in_groups(error: &Error) -> Option<i64> {
     call.keyword(&["groups"]).and(layer.value_of(call.argument(0)?))
 }
 
+/// A layer such as `LayerNorm` is built with the size of its input's last axis, and its error has no other operand.
+pub fn with_last_axis_marked(error: &Error) -> Option<Error> {
+    let (layer, input) = (error.layer.as_ref()?, error.operands.first()?);
+    let (_, wanted) = *layer.numbers.as_ref()?.first()?;
+    let has = modest(&input.axes.last()?.size)?;
+    if !error.op?.is_any_of(&[&LAYER_NORM, &RMS_NORM]) || has == wanted {
+        return None;
+    }
+    let mut error = error.clone();
+    error.counts = Some((has, wanted));
+    error.operands[0].clash = Some(input.axes.len() - 1);
+    error.operands.truncate(1);
+    Some(error)
+}
+
 pub fn clash_of(error: &Error, operand: &Operand) -> Option<Clash> {
-    let Some(own) = operand.clashing_axis() else {
-        return error.counts.map(|(has, wanted)| Clash { has: has.into(), wanted: wanted.into() });
-    };
+    if let Some((has, wanted)) = error.counts {
+        return Some(Clash { has: has.into(), wanted: wanted.into() });
+    }
+    let own = operand.clashing_axis()?;
     if let Some(channels) = channels_in_groups(error).filter(|_| own.size != error.operands[1].axes[1].size) {
         return Some(Clash { has: own.size.clone(), wanted: channels.into() });
     }
