@@ -124,8 +124,8 @@ impl Interp {
         std::ptr::eq(last, raise) && self.passes_over(condition, std::slice::from_ref(raise), frame)
     }
 
-    /// Whether some code asks for something that is not there, or reads an answer. `locals` are that code's.
-    fn rests_on_absence(&self, code: Span, locals: &[(Symbol, Value)]) -> bool {
+    /// Whether some code asks for something that is not there, or reads an answer. `frame` is that code's, if at hand.
+    fn rests_on_absence(&self, code: Span, frame: Option<&Frame>) -> bool {
         if code.source.is_library {
             return false;
         }
@@ -133,6 +133,7 @@ impl Interp {
             return true;
         }
         let words = tokens(code.text());
+        let locals = frame.map(Frame::variables).unwrap_or_default();
         let is_an_answer = |at: usize| {
             let name = Symbol::new(words[at].text);
             let is_keyword = words.get(at + 1).is_some_and(|next| next.text == "=");
@@ -149,7 +150,7 @@ impl Interp {
             |expected: &Expected| matches!(expected, Expected::Class(class) if *class != Native::KeyboardInterrupt);
         self.mode == Mode::Check
             && gives_up(block, frame)
-            && self.rests_on_absence(condition.span, &frame.variables())
+            && self.rests_on_absence(condition.span, Some(frame))
             && !self.absences.expected.borrow().iter().any(may_handle_it)
     }
 
@@ -196,7 +197,7 @@ impl Interp {
 
     /// The error of the code at `span`, or an unknowable one in its place if it rests on an absence.
     #[cold]
-    pub(super) fn unless_absence(&self, error: Error, span: Span, locals: &[(Symbol, Value)]) -> Error {
+    pub(super) fn unless_absence(&self, error: Error, span: Span, frame: Option<&Frame>) -> Error {
         if self.mode != Mode::Check || error.is_unknowable() || self.is_guessing.get() {
             return error;
         }
@@ -220,7 +221,7 @@ impl Interp {
         }
         if !is_lacking {
             let failing = error.site.map_or(span, |site| site.span);
-            return if may_rest_on_one && self.rests_on_absence(failing, locals) { Error::unknowable() } else { error };
+            return if may_rest_on_one && self.rests_on_absence(failing, frame) { Error::unknowable() } else { error };
         }
         let Some(site) = site else { return Error::unknowable() };
         if self.is_silent() || !self.absences.told.borrow_mut().insert(error.message.clone()) {
@@ -235,7 +236,7 @@ impl Interp {
     /// An unknown in place of the result of the expression at `site`, if that is what its error comes to.
     #[cold]
     pub(super) fn unknown_for(&self, error: Error, site: Node) -> Result<Value> {
-        match self.unless_absence(error, site.span, &[]) {
+        match self.unless_absence(error, site.span, None) {
             error if error.is_unknowable() => Ok(Unknown::Any(cause_at(site)).into()),
             error => Err(error),
         }

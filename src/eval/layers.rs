@@ -62,11 +62,10 @@ impl Interp {
     }
 
     fn lint_unregistered(&self, layer: &Value) {
+        let holder =
+            self.layers.borrow().last().and_then(|outer| crate::lints::unregistered::plain_holder(outer, layer));
+        let Some(holder) = holder else { return };
         let layers = self.layers.borrow().clone();
-        let Some(holder) = layers.last().and_then(|outer| crate::lints::unregistered::plain_holder(outer, layer))
-        else {
-            return;
-        };
         let is_lost = || {
             self.invoke(
                 &self.library_member("torch._module", "_is_unregistered")?,
@@ -165,14 +164,7 @@ fn numbers_among(written: &[Argument], given: &[crate::object::Arg]) -> Vec<(Nod
             ArgumentKind::Mapping => None,
         };
         let value = &arg?.value;
-        Some((
-            argument.value,
-            value
-                .as_dim()
-                .filter(|_| !matches!(value, Value::Bool(_)))?
-                .known()
-                .filter(|number| i32::try_from(*number).is_ok())?,
-        ))
+        Some((argument.value, value.as_dim().filter(|_| !matches!(value, Value::Bool(_)))?.modest()?))
     };
     in_place.enumerate().filter_map(with_value).collect()
 }

@@ -47,7 +47,7 @@ impl Interp {
         if error.primary().is_none() && error.family() != Family::Limit && holds(Value::is_failed) {
             return Ok(Value::FAILED);
         }
-        let error = self.unless_absence(error, site.span, &[]);
+        let error = self.unless_absence(error, site.span, None);
         if !error.is_unknowable() {
             return Err(self.locate(error, site, args));
         }

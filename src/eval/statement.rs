@@ -173,7 +173,7 @@ impl Interp {
         if error.code == Code::Suspended {
             return Ok(Flow::YIELD);
         }
-        let error = self.place(self.unless_absence(error, statement.span, &frame.variables()), statement.span);
+        let error = self.place(self.unless_absence(error, statement.span, Some(frame)), statement.span);
         let is_fatal = error.is_interrupt() || (error.family() == Family::Limit && !self.calls.borrow().is_empty());
         let result = if error.is_unknowable() { Value::UNKNOWN } else { Value::FAILED };
         match self.on_error.get() {

@@ -97,7 +97,7 @@ pub fn with_suspects(mut error: Error, trail: &[Stop], steps: &Steps) -> Error {
     });
     let most = if error.fixes.is_empty() { 3 } else { usize::from(is_mended_at_the_symptom) };
     for operand in 0..error.operands.len().max(1) {
-        let own = || trail.iter().filter(|stop| stop.operand == operand && stop.after.is_some());
+        let own = trail.iter().filter(|stop| stop.operand == operand && stop.after.is_some());
         // An operation that is missing may belong where the operand was made.
         let culprit =
             error.operands.get(operand).and_then(|operand| Some((operand.node?.variable()?, steps.get(&operand.id)?)));
@@ -106,7 +106,7 @@ pub fn with_suspects(mut error: Error, trail: &[Stop], steps: &Steps) -> Error {
         {
             error = error.label(step.site.focus(), Role::Note, format!("`{}` is made here", variable.symbol));
         }
-        for stop in own().filter(|stop| stop.is_suspect && stop.changes_shape()).take(most) {
+        for stop in own.filter(|stop| stop.is_suspect && stop.changes_shape()).take(most) {
             let (before, after) = (joined(&stop.before), joined(stop.after.iter().flatten()));
             let (span, message) = match &stop.layer {
                 _ if stop.before.is_empty() => (stop.site.focus(), format!("[{after}] is made here")),

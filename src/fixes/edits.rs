@@ -21,12 +21,18 @@ pub fn suffixed(purpose: &'static str, node: Node, suffix: &str) -> Fix {
     Fix::new(purpose, node.span, vec![(node.span, text)])
 }
 
+/// The edit that puts statements above a whole line, at its indent.
+fn lines_before(line: Span, statements: &[String]) -> (Span, String) {
+    let code = line.trimmed();
+    let indent = &line.text()[..code.start() - line.start()];
+    (code.part(0, 0), statements.iter().map(|statement| format!("{statement}\n{indent}")).collect())
+}
+
 /// Puts `x = x.T` or the like on a line of its own before a use of `x`, and so before its later uses too.
 pub fn rebound(purpose: &'static str, node: Node, suffix: &str) -> Option<Fix> {
     let (name, line) = (node.variable()?.symbol, node.span.whole_line());
-    let (code, statement) = (line.trimmed(), format!("{name} = {name}{suffix}"));
-    let indent = &line.text()[..code.start() - line.start()];
-    let edits = vec![(code.part(0, 0), format!("{statement}\n{indent}"))];
+    let statement = format!("{name} = {name}{suffix}");
+    let edits = vec![lines_before(line, std::slice::from_ref(&statement))];
     Some(Fix { message: format!("{purpose} before line {}: {statement}", line.line()), purpose, edits })
 }
 
@@ -35,9 +41,7 @@ pub fn imported(source: &'static Source, imports: &[String]) -> Option<Fix> {
     let is_code =
         |line: &&Span| !line.text().trim_start().starts_with(['"', '\'']) && !line.text().contains("__future__");
     let line = *logical_lines(source).iter().find(is_code)?;
-    let first = line.whole_line().trimmed();
-    let indent = &source.text[first.whole_line().start()..first.start()];
-    let edits = vec![(first.part(0, 0), imports.iter().map(|import| format!("{import}\n{indent}")).collect())];
+    let edits = vec![lines_before(line.whole_line(), imports)];
     Some(Fix { message: format!("import it: {}", imports.join("; ")), purpose: "import it", edits })
 }
 
@@ -155,6 +159,11 @@ impl CallSite {
             .get(at)
             .filter(|argument| matches!(argument.kind, ArgumentKind::Positional))
             .map(|argument| argument.value)
+    }
+
+    /// The one with this keyword, or else at this position.
+    pub fn given(&self, name: &str, at: usize) -> Option<Node> {
+        self.keyword(&[name]).map(|keyword| keyword.1).or(self.argument(at))
     }
 
     pub fn keyword(&self, names: &[&str]) -> Option<(Span, Node)> {

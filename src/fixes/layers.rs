@@ -2,7 +2,7 @@
 
 use super::edits::{CallSite, appended};
 use super::sizes::scaled;
-use super::trail::{Clash, Stop, clash_of, modest};
+use super::trail::{Clash, Stop, clash_of};
 use super::{Guesser, cost};
 use crate::code::{Code, Family};
 use crate::dialect::Dialect;
@@ -33,7 +33,7 @@ fn sizes_of(layer: &Built, call: &CallSite) -> Vec<(Node, i64)> {
 fn setting(call: &CallSite, layer: Option<&Built>, name: &str) -> Option<Node> {
     let first = if layer?.class.text().contains("Conv") { 2 } else { 0 };
     let at = first + ["kernel_size", "stride", "padding"].iter().position(|own| *own == name)?;
-    call.keyword(&[name]).map(|keyword| keyword.1).or_else(|| call.argument(at))
+    call.given(name, at)
 }
 
 impl Guesser {
@@ -79,11 +79,11 @@ impl Guesser {
         let Some(clash) = &stop.clash else {
             // A layer that marks no axis goes by the channels or by the last.
             let sizes =
-                [stop.before.last(), stop.before.get(1)].into_iter().flatten().filter_map(|axis| modest(&axis.size));
+                [stop.before.last(), stop.before.get(1)].into_iter().flatten().filter_map(|axis| axis.size.modest());
             return stop.after.is_none().then(|| sizes.collect());
         };
         let (has, wanted) = clash.numbers()?;
-        let own = stop.traced_axis().map_or(Some(has), |axis| modest(&axis.size))?;
+        let own = stop.traced_axis().map_or(Some(has), |axis| axis.size.modest())?;
         if value == has {
             return Some(vec![wanted]);
         }

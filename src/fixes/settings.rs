@@ -126,10 +126,9 @@ impl Guesser {
             let names =
                 words.filter(|word| word.kind == Kind::Word).take(3).map(|word| format!("{}.device", word.text));
             let devices = Vec::from_iter(names.chain([moved_to.into()]));
-            let is_behind = operand.is_on_cpu;
             for device in &devices {
                 let moved = suffixed(MOVE, node, &format!(".to({device})"));
-                self.offer(if is_behind { cost::NUMBER } else { cost::LAST_RESORT }, [moved]);
+                self.offer(if operand.is_on_cpu { cost::NUMBER } else { cost::LAST_RESORT }, [moved]);
                 let keepers = self.trail.iter().filter(|stop| self.error.operands[stop.operand].id == operand.id);
                 let made = keepers
                     .filter(|stop| stop.before.is_empty() && stop.after.is_some())
@@ -137,7 +136,7 @@ impl Guesser {
                     .take(1);
                 let fixes = made
                     .map(|call| call.with_argument("make it on the device of the other", &["device"], None, device));
-                self.offer(cost::FITTING, fixes.filter(|_| is_behind));
+                self.offer(cost::FITTING, fixes.filter(|_| operand.is_on_cpu));
             }
         }
         Some(())
@@ -184,11 +183,7 @@ impl Guesser {
         }
         for loader in self.built.iter().filter(|built| built.class.text() == "DataLoader") {
             let call = CallSite::of(loader.site)?;
-            let full = call
-                .keyword(&["batch_size"])
-                .map(|keyword| keyword.1)
-                .or(call.argument(1))
-                .and_then(|size| loader.value_of(size));
+            let full = call.given("batch_size", 1).and_then(|size| loader.value_of(size));
             let own = self.error.operands.iter().flat_map(|operand| &operand.axes);
             let mut axes = own.chain(self.trail.iter().flat_map(|stop| &stop.before));
             let is_short =

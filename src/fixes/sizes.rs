@@ -82,7 +82,7 @@ impl Guesser {
         let (model, call) = (self.built.iter().find(|built| std::ptr::eq(built.site, site))?, CallSite::of(site)?);
         let with_value = |(at, parameter): (usize, &Parameter)| {
             let name = parameter.variable.symbol.text();
-            Some((name, model.value_of(call.keyword(&[name]).map(|keyword| keyword.1).or(call.argument(at))?)?))
+            Some((name, model.value_of(call.given(name, at)?)?))
         };
         Some(function.parameters.iter().skip(1).enumerate().filter_map(with_value).collect())
     }

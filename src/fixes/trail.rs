@@ -28,13 +28,8 @@ pub struct Clash {
 
 impl Clash {
     pub fn numbers(&self) -> Option<(i64, i64)> {
-        modest(&self.has).zip(modest(&self.wanted))
+        self.has.modest().zip(self.wanted.modest())
     }
-}
-
-/// A size with which arithmetic cannot overflow.
-pub fn modest(size: &Dim) -> Option<i64> {
-    size.known().filter(|number| i32::try_from(*number).is_ok())
 }
 
 /// An operation at which the slip may be.
@@ -73,7 +68,7 @@ impl Stop {
     /// Whether a result with these axes would settle the clash, also where the traced axis is joined to others later.
     pub fn would_settle(&self, axes: &[Axis]) -> bool {
         let settles = || {
-            let ((has, wanted), own) = (self.clash.as_ref()?.numbers()?, modest(&self.traced_axis()?.size)?);
+            let ((has, wanted), own) = (self.clash.as_ref()?.numbers()?, self.traced_axis()?.size.modest()?);
             Some(axes.len() == self.after.as_ref()?.len() && axes.get(self.traced?)?.size.is(own + wanted - has))
         };
         settles() == Some(true)
@@ -137,7 +132,7 @@ fn channels_in_groups(error: &Error) -> Option<i64> {
 pub fn with_last_axis_marked(error: &Error) -> Option<Error> {
     let (layer, input) = (error.layer.as_ref()?, error.operands.first()?);
     let (_, wanted) = *layer.numbers.as_ref()?.first()?;
-    let has = modest(&input.axes.last()?.size)?;
+    let has = input.axes.last()?.size.modest()?;
     if !error.op?.is_any_of(&[&LAYER_NORM, &RMS_NORM]) || has == wanted {
         return None;
     }

@@ -78,6 +78,11 @@ impl Dim {
         if let Self::Int(value) = self { Some(*value) } else { None }
     }
 
+    /// As `known`, for a size with which arithmetic cannot overflow.
+    pub fn modest(&self) -> Option<i64> {
+        self.known().filter(|number| i32::try_from(*number).is_ok())
+    }
+
     /// Whether it is this very integer. A free dim that might happen to be is not.
     pub fn is(&self, value: i64) -> bool {
         self.known() == Some(value)
