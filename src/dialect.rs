@@ -36,7 +36,7 @@ impl Dialect {
         self == Self::NumPy
     }
 
-    pub fn has_read_only_broadcasts(self) -> bool {
+    pub fn has_read_only_views(self) -> bool {
         self == Self::NumPy
     }
 

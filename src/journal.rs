@@ -15,8 +15,10 @@ pub enum Relation {
     Either,
     /// The second is the first after one more pass of a loop, which makes this many more passes.
     Repeated(Dim),
-    /// As `Repeated`, but lengths already count every pass.
-    Settled,
+    /// As `Repeated`, but lengths already count every pass. It has each such length, with what a pass added to it.
+    Settled(Vec<(Dim, Dim)>),
+    /// The first came about if this claim about dims holds, and else the second.
+    Sides(Rc<dyn Any>),
 }
 
 /// One merging of two states.
@@ -24,6 +26,12 @@ pub struct Merge {
     pub relation: Relation,
     /// Whether it has made anything less known. A loop has settled once a pass does not.
     pub has_lost: Cell<bool>,
+    /// Whether it has met two values of different types or sizes.
+    pub has_differed: Cell<bool>,
+    /// Says which of a module's variables are read again. The others may differ.
+    pub is_read: Option<Box<dyn Fn(&str) -> bool>>,
+    /// What a later merging is to have as `Settled`.
+    pub growths: RefCell<Vec<(Dim, Dim)>>,
     /// How many items of containers it has gone through.
     pub weight: Cell<u64>,
     /// The results for pairs of objects, by their ids, since objects may be shared and contain themselves.
@@ -32,7 +40,33 @@ pub struct Merge {
 
 impl Merge {
     pub fn new(relation: Relation) -> Self {
-        Self { relation, has_lost: Cell::new(false), weight: Cell::new(0), pairs: RefCell::default() }
+        Self {
+            relation,
+            has_lost: Cell::new(false),
+            has_differed: Cell::new(false),
+            is_read: None,
+            growths: RefCell::default(),
+            weight: Cell::new(0),
+            pairs: RefCell::default(),
+        }
+    }
+
+    pub fn of_sides(claim: Rc<dyn Any>, is_read: Option<Box<dyn Fn(&str) -> bool>>) -> Self {
+        Self { is_read, ..Self::new(Relation::Sides(claim)) }
+    }
+
+    pub fn differ(&self, has_differed: bool) {
+        self.has_differed.set(self.has_differed.get() || has_differed);
+    }
+
+    /// Runs a part of the merging, whose differences do not count if they turn out to be `is_excused`.
+    pub fn excusing<T>(&self, is_excused: impl FnOnce() -> bool, merge: impl FnOnce() -> T) -> T {
+        let before = self.has_differed.get();
+        let merged = merge();
+        if !before && self.has_differed.get() && is_excused() {
+            self.has_differed.set(false);
+        }
+        merged
     }
 
     pub fn either() -> Self {
@@ -71,6 +105,8 @@ type Change = (Rc<dyn Place>, Box<dyn Any>);
 struct Log {
     /// Places up to this id existed when it began.
     began: u64,
+    /// How many are running, one inside the other.
+    depth: u64,
     /// Later places that outlive it all the same.
     lasting: Vec<RangeInclusive<u64>>,
     originals: Changes,
@@ -178,10 +214,15 @@ impl<T: State> Place for Shared<T> {
     }
 }
 
+/// How many speculations are running.
+pub fn depth() -> u64 {
+    LOG.with_borrow(|log| log.depth)
+}
+
 /// Runs `attempt`, undoes what it changed, and gives those changes.
 pub fn speculate<T>(attempt: impl FnOnce() -> T) -> (T, Changes) {
     let was_speculating = IS_SPECULATING.replace(true);
-    let mut outer = LOG.replace(Log { began: fresh_id(), ..Log::default() });
+    let mut outer = LOG.replace(Log { began: fresh_id(), depth: depth() + 1, ..Log::default() });
     let result = attempt();
     let Log { lasting, originals: mut changes, .. } = LOG.take();
     IS_SPECULATING.set(false);
@@ -213,13 +254,15 @@ impl Changes {
     }
 
     /// Applies what is known when it is open which of two sets of changes came about.
-    pub fn merge(self, mut other: Self, how: &Merge) {
-        for (id, (place, ours)) in self.0 {
-            let theirs = other.0.swap_remove(&id).map_or_else(|| place.get(), |(_, state)| state);
-            place.merge(&*ours, &*theirs, how);
+    pub fn merge(&self, other: &Self, how: &Merge) {
+        for (id, (place, ours)) in &self.0 {
+            match other.0.get(id) {
+                Some((_, theirs)) => place.clone().merge(&**ours, &**theirs, how),
+                None => place.clone().merge(&**ours, &*place.get(), how),
+            }
         }
-        for (place, theirs) in other.0.into_values() {
-            place.clone().merge(&*place.get(), &*theirs, how);
+        for (_, (place, theirs)) in other.0.iter().filter(|(id, _)| !self.0.contains_key(*id)) {
+            place.clone().merge(&*place.get(), &**theirs, how);
         }
     }
 }

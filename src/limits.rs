@@ -104,10 +104,12 @@ pub fn byte_size(bytes: u128) -> String {
     }
 }
 
-/// Has Ctrl-C ask the evaluation to stop, and end the process with `status` if it had been asked already.
-pub fn catch_ctrl_c(status: i32) -> std::io::Result<()> {
+/// Has Ctrl-C ask the evaluation to stop. With a `status`, it ends the process if it had asked already.
+pub fn catch_ctrl_c(status: Option<i32>) -> std::io::Result<()> {
     use signal_hook::{consts::SIGINT, flag};
-    flag::register_conditional_shutdown(SIGINT, status, INTERRUPTED.clone())?;
+    if let Some(status) = status {
+        flag::register_conditional_shutdown(SIGINT, status, INTERRUPTED.clone())?;
+    }
     flag::register(SIGINT, INTERRUPTED.clone()).map(drop)
 }
 
@@ -123,6 +125,22 @@ pub fn is_interrupted() -> bool {
 #[inline]
 pub fn check_interrupt() -> Result<()> {
     if is_interrupted() { Err(Error::interrupted()) } else { Ok(()) }
+}
+
+/// Runs work that cannot be interrupted on a thread of its own. Ctrl-C ends the wait, and the result is thrown away.
+pub fn abandonable<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let (done, outcome) = mpsc::channel();
+    let thread = std::thread::Builder::new().stack_size(16 << 20).spawn(move || done.send(work()).is_ok());
+    let unable = || crate::error::error!(Code::LimitMemory, "the system could not finish a long computation");
+    thread.map_err(|_| unable())?;
+    loop {
+        check_interrupt()?;
+        match outcome.recv_timeout(Duration::from_millis(20)) {
+            Ok(result) => return Ok(result),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return Err(unable()),
+        }
+    }
 }
 
 /// Runs `run`, and interrupts it after `time`, or when it asks for more than `bytes` at once.

@@ -31,6 +31,7 @@ natives! {
     Int "int";
     Bool "bool": Int;
     Float "float";
+    Complex "complex";
     Str "str";
     Bytes "bytes";
     Tuple "tuple";
@@ -75,6 +76,7 @@ natives! {
     UnsignedInteger "numpy.unsignedinteger": Integer;
     Inexact "numpy.inexact": Number;
     Floating "numpy.floating": Inexact;
+    ComplexFloating "numpy.complexfloating": Inexact;
     NumPyBool "numpy.bool": Generic;
     Int8 "numpy.int8": SignedInteger;
     Int16 "numpy.int16": SignedInteger;
@@ -88,6 +90,8 @@ natives! {
     BFloat16 "numpy.bfloat16": Floating;
     Float32 "numpy.float32": Floating;
     Float64 "numpy.float64": Floating, Float;
+    Complex64 "numpy.complex64": ComplexFloating;
+    Complex128 "numpy.complex128": ComplexFloating, Complex;
 
     TensorBase "torch.TensorBase";
     TorchDType "torch.dtype";

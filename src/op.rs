@@ -47,7 +47,10 @@ pub enum Needs {
     Nothing,
     /// Up to this many of them must have one dtype.
     OneDType(usize),
+    /// As `OneDType`, for all of them, and that dtype is not `bool`.
+    Factors,
     Floats,
+    Reals,
     Numbers,
     /// The first is a condition, if there are others.
     BoolCondition,

@@ -287,3 +287,44 @@ fn strings_in_an_archive_stop_only_their_own_use() {
     let info = run(&folder, &["info", "a.npz"], "");
     assert!(info.status == 0 && info.stdout.contains("names   not read") && info.stderr.contains("strings"));
 }
+
+#[test]
+fn info_lists_the_shards_of_an_index() {
+    let folder = tempdir().unwrap();
+    run(&folder, &["-"], "save('a.safetensors', {'w': ones((2, 3), f32)}); save('b.safetensors', {'v': ones(5, f16)})");
+    let info = |places: &str| {
+        fs::write(folder.path().join("m.safetensors.index.json"), format!(r#"{{"weight_map": {places}}}"#)).unwrap();
+        run(&folder, &["info", "m.safetensors.index.json"], "")
+    };
+    let listed = info(r#"{"w": "a.safetensors", "v": "b.safetensors"}"#).stdout;
+    assert!(listed.contains("f32[2, 3]") && listed.contains("f16[5]"), "{listed}");
+    for places in [r#"{"w": "gone.safetensors"}"#, r#"{"w": "../a.safetensors"}"#, "3"] {
+        assert_eq!(info(places).status, 1, "{places}");
+    }
+}
+
+#[test]
+fn a_tensor_of_eight_bit_floats_stops_only_its_own_use() {
+    let folder = tempdir().unwrap();
+    let header = r#"{"small": {"dtype": "F8_E4M3", "shape": [2, 2], "data_offsets": [0, 4]},
+        "scale": {"dtype": "F32", "shape": [1], "data_offsets": [4, 8]}}"#;
+    let bytes = [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &[1; 4], &2.5_f32.to_le_bytes()].concat();
+    fs::write(folder.path().join("q.safetensors"), bytes).unwrap();
+    let info = run(&folder, &["info", "q.safetensors"], "");
+    let shown = info.stdout + &info.stderr;
+    assert!(info.status == 0 && shown.contains("F8_E4M3[2, 2]") && shown.contains("f32[1]"), "{shown}");
+    assert_eq!(run(&folder, &["-"], "print(load('q.safetensors')['scale'])").stdout, "[2.5]\n");
+    assert_eq!(run(&folder, &["--json", "-"], "load('q.safetensors')['small'] + 1").codes(), ["file::dtype"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_archive_that_cannot_be_written_gives_one_error_and_no_file() {
+    let folder = tempdir().unwrap();
+    let limited = "trap '' XFSZ; ulimit -f 8; exec \"$0\" -e 'np.savez(\"big\", ones(100000))'";
+    let mut shell = std::process::Command::new("sh");
+    let outcome = shell.args(["-c", limited, env!("CARGO_BIN_EXE_tsr")]).current_dir(&folder).output().unwrap();
+    let report = String::from_utf8(outcome.stderr).unwrap();
+    assert!(report.starts_with("file::") && !report.contains("ZipWriter"), "{report}");
+    assert_eq!(names(&folder), [""; 0]);
+}

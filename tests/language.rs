@@ -117,7 +117,7 @@ fn check_neither_loses_a_write_nor_repeats_an_error() {
         (scattered, &[][..]),
         (twice, &["shape::broadcast"]),
         ("x: f32[n]\nx[2:] - x[:-1]", &["shape::broadcast"]),
-        ("x: float32[2]\nx + np.fft.fft(x)", &["check::skipped"]),
+        ("x: float32[2]\nx + np.polynomial.polynomial.polyfromroots(x)", &["check::skipped"]),
     ] {
         assert_eq!(tsr(&["check", "--json", "-"], source).codes(), codes, "{source}");
     }

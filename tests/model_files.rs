@@ -247,7 +247,7 @@ fn older_and_rarer_spellings_work() {
 
 #[test]
 fn what_tsr_lacks_of_pytorch_is_no_error() {
-    for code in ["torch.cuda.Stream()", "torch.linalg.eig(m)", "m.slogdet()", "nn.LSTM(3, 4, proj_size=2)(m)"] {
+    for code in ["torch.cuda.Stream()", "torch.linalg.ldl_factor(m)", "m.to_sparse()"] {
         assert_eq!(check(code).codes(), ["check::skipped"], "in {code}");
     }
 }

@@ -78,6 +78,7 @@ fn torch_leaves_what_is_numpys_alone() {
 fn cat_writes_into_out_and_an_embedding_takes_its_weight() {
     assert_prints(&[
         ("import torch; y = torch.zeros(2); torch.add(torch.ones(2), 2, out=y); print(y.tolist())", "[3.0, 3.0]"),
+        ("import torch; y = torch.empty(0); torch.cat([torch.ones(2)], out=y); print(y.tolist())", "[1.0, 1.0]"),
         (
             "import torch; y = torch.zeros(3); z = torch.cat([torch.ones(1), torch.arange(2.0)], out=y); z += 1; print(y.tolist())",
             "[2.0, 1.0, 2.0]",
@@ -87,12 +88,5 @@ fn cat_writes_into_out_and_an_embedding_takes_its_weight() {
             "[[1.0, 0.0], [0.0, 1.0]] False",
         ),
     ]);
-    common::assert_codes(
-        "run",
-        &[
-            ("import torch; torch.cat([torch.ones(2)], out=torch.empty(0))", "syntax::unsupported"),
-            ("import torch; torch.cat([torch.ones(1)], out=torch.empty(3))", "syntax::unsupported"),
-            ("import torch; torch.nn.Embedding(3, 2, _weight=torch.eye(2))", "shape::layer"),
-        ],
-    );
+    common::assert_codes("run", &[("import torch; torch.nn.Embedding(3, 2, _weight=torch.eye(2))", "shape::layer")]);
 }

@@ -41,8 +41,8 @@ fn what_tsr_lacks_is_not_called_misspelt() {
     assert_codes(
         "run",
         &[
-            ("np.fft", "syntax::unsupported"),
-            ("eye(2).strides", "syntax::unsupported"),
+            ("np.ma", "syntax::unsupported"),
+            ("eye(2).flags", "syntax::unsupported"),
             ("np.interp(0, [0], [0], period=1)", "syntax::unsupported"),
         ],
     );

@@ -34,7 +34,7 @@ fn no_handler_hides_what_tsr_lacks() {
 
 #[test]
 fn a_probe_for_what_tsr_lacks_finds_nothing_and_says_so() {
-    for probe in ["hasattr(os, 'zzz')", "getattr(torch.nn, 'Zzz', False)", "hasattr(np, 'trapezoid')"] {
+    for probe in ["hasattr(os, 'zzz')", "getattr(torch.nn, 'Zzz', False)", "hasattr(np, 'busday_count')"] {
         let source = format!("import os, torch\nprint({probe})");
         assert_eq!(tsr(&["-"], &source).stdout, "False\n");
         assert_codes("run", &[(&source, "check::skipped")]);

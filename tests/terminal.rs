@@ -9,12 +9,16 @@ struct Terminal(OsSession);
 
 impl Terminal {
     fn open(home: &Path) -> Self {
+        Self::of_kind(home, "xterm", "1")
+    }
+
+    fn of_kind(home: &Path, term: &str, no_color: &str) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tsr"));
         command
             .env("HOME", home)
             .env_remove("XDG_DATA_HOME")
-            .env("TERM", "xterm")
-            .env("NO_COLOR", "1")
+            .env("TERM", term)
+            .env("NO_COLOR", no_color)
             .current_dir(home);
         let mut session = Session::spawn(command).unwrap();
         session.set_expect_timeout(Some(Duration::from_secs(30)));
@@ -80,6 +84,34 @@ fn ctrl_c_stops_the_evaluation_only() {
     terminal.see("gogo");
     terminal.ask("\x03", "interrupted");
     terminal.ask("print(n * 2)\r", "122");
+}
+
+#[test]
+fn ctrl_c_stops_a_long_decomposition() {
+    let home = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::open(home.path());
+    terminal.0.send("a = rand(4000, 4000); print('go' * 2); s = np.linalg.svd(a)\r").unwrap();
+    terminal.see("gogo");
+    // Until then it copies the matrix, which Ctrl-C stops in any case.
+    std::thread::sleep(Duration::from_secs(3));
+    terminal.ask("\x03", "interrupted");
+    terminal.ask("print(len(a) + 1)\r", "4001");
+}
+
+#[test]
+fn a_dumb_terminal_has_no_colours_and_survives_ctrl_c_at_the_prompt() {
+    let home = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::of_kind(home.path(), "dumb", "");
+    terminal.ask("n = 61; print(n + 1)\r", "62");
+    for _ in 0..3 {
+        terminal.0.send("\x03").unwrap();
+        // Signals that are sent at once arrive as one.
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    terminal.ask("print(n * 2)\r", "122");
+    terminal.0.send("ones(2) + ones(3)\r").unwrap();
+    let report = terminal.0.expect("╰────").unwrap();
+    assert!(!report.before().contains(&0x1b));
 }
 
 #[test]
@@ -152,7 +184,8 @@ fn fixes_an_earlier_input_and_saves_what_succeeded() {
     terminal.ask("m = mean(t, axis=1)\r", "m: f64[3]");
     terminal.ask("out = t - m\r", "fix:");
     terminal.ask(":fix\r", "out: f64[3, 7]");
-    terminal.ask(":save kept.py\r", "wrote 4 inputs");
+    terminal.ask(":save kept.py\r", "wrote 4 inputs to kept.py\r");
+    terminal.ask(":save kept.py\r", "in place of what it held");
     let script = std::fs::read_to_string(home.path().join("kept.py")).unwrap();
     assert!(script.ends_with("m = mean(t, axis=1)\nm = mean(t, axis=1, keepdims=True)\nout = t - m\n"), "{script}");
 }

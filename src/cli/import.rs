@@ -22,7 +22,14 @@ pub fn run(session: &Session, model: &Path, target: Option<&Path>) -> Result<()>
         Some(path) if onnx::is_model(path) => {
             Err(crate::error::error!(Code::FileWrite, "{} is a model, and the script would replace it", path.display()))
         }
-        Some(path) => Output { path, is_rehearsal: false }.write([], |out| Ok(out.write_all(text.as_bytes())?)),
+        Some(path) => {
+            let is_replaced = path.exists();
+            Output { path, is_rehearsal: false }.write([], |out| Ok(out.write_all(text.as_bytes())?))?;
+            if is_replaced {
+                session.output.note(&format!("wrote {}, in place of what it held", path.display()));
+            }
+            Ok(())
+        }
         None if session.options.json => session.output.emit(Event::Print(&text)),
         None => {
             session.output.show_source(text.trim_end());

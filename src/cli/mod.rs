@@ -27,6 +27,7 @@ use batch::Batch;
 use options::{Command, Options};
 use output::Output;
 use project::Project;
+use std::io::IsTerminal;
 use std::{path::Path, process::ExitCode, rc::Rc};
 
 const WRONG_USAGE: u8 = 2;
@@ -136,8 +137,9 @@ impl Session {
         let (paths, is_check) = (self.options.files(), matches!(self.options.command, Some(Command::Check { .. })));
         let files = paths.iter().filter(|path| !(is_check && path.is_dir()));
         let scripts = files.map(|path| Script::read(&self.files, path)).collect::<std::result::Result<Vec<_>, _>>()?;
-        // Without a handler, Ctrl-C still ends the process.
-        let _ = crate::limits::catch_ctrl_c(INTERRUPTED.into());
+        // A session at the prompt has variables to lose. Without a handler, Ctrl-C still ends the process.
+        let is_at_prompt = self.opens_repl() && std::io::stdin().is_terminal();
+        let _ = crate::limits::catch_ctrl_c((!is_at_prompt).then_some(INTERRUPTED.into()));
         // A worker could not read this process's input.
         let is_batch =
             is_check && (paths.len() > 1 || scripts.len() < paths.len()) && paths.iter().all(|path| path != "-");
@@ -153,6 +155,11 @@ impl Session {
             Some(Command::Info { ref files }) => info::run(&self.output, files, self.options.json),
             Some(Command::Import { ref model, ref output }) => import::run(self, model, output.as_deref()),
         })
+    }
+
+    fn opens_repl(&self) -> bool {
+        let has_program = !self.options.files().is_empty() || self.options.code.is_some();
+        matches!(self.options.command, Some(Command::Run { .. }) | None) && (self.options.interactive || !has_program)
     }
 
     fn check_alone(&self, script: Option<&Script>) -> Result<()> {
@@ -171,7 +178,7 @@ impl Session {
         }
         let interp = Rc::new(self.interp(Mode::Run, self.output.clone()));
         let result = self.run_program(&interp, scripts.first());
-        if self.options.interactive || (scripts.is_empty() && self.options.code.is_none()) {
+        if self.opens_repl() {
             return repl::run(self, interp.clone()).and_then(|()| interp.finish());
         }
         interp.allow_clean_up(result.as_ref().err());

@@ -126,7 +126,8 @@ impl Output {
         let fresh = || if stream == 0 { Screen::of(io::stdout()) } else { Screen::of(io::stderr()) };
         let is_fixed = self.kept.is_some() || !self.screens[stream].is_terminal;
         let Screen { is_terminal, width } = if is_fixed { self.screens[stream] } else { fresh() };
-        let is_wanted = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let is_dumb = std::env::var_os("TERM").is_some_and(|kind| kind == "dumb");
+        let is_wanted = is_terminal && !is_dumb && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         Style {
             color: self.color == ColorChoice::Always || (self.color == ColorChoice::Auto && is_wanted),
             width,
@@ -265,7 +266,10 @@ impl Output {
 
     fn require(&self, event: &Event, requirement: &Requirement) -> Result<()> {
         let place = requirement.span.map_or(String::new(), |span| format!("  ({}:{})", span.source.name, span.line()));
-        let line = escaped(&format!("requires {}{place}\n", requirement.text));
+        let line = escaped(&match requirement.is_side_taken {
+            true => format!("checked for `{}`{place}\n", requirement.text),
+            false => format!("requires {}{place}\n", requirement.text),
+        });
         let text = if self.json { format!("{}\n", event_json(event)?.unwrap_or_default()) } else { line.clone() };
         self.replay(Piece { text, is_aside: !self.json, finding: Some((line, Level::Requirement)) });
         Ok(())

@@ -18,11 +18,14 @@ fn allowed(class: Symbol) -> Vec<DType> {
     let class = class.text();
     let exact = DType::all().find(|dtype| dtype.name() == class || dtype.numpy_name() == class.to_lowercase());
     let fits = |dtype: &DType| match class {
-        "Float" | "Inexact" => dtype.is_float(),
+        "Float" => dtype.is_float(),
+        "Complex" => dtype.is_complex(),
+        "Inexact" => dtype.is_inexact(),
         "Int" => dtype.kind() == Kind::Signed,
         "UInt" => dtype.kind() == Kind::Unsigned,
         "Integer" => dtype.is_integer(),
-        "Num" | "Real" => *dtype != DType::Bool,
+        "Num" => *dtype != DType::Bool,
+        "Real" => dtype.is_integer() || dtype.is_float(),
         _ => exact.is_none_or(|exact| exact == *dtype),
     };
     [DType::F32, DType::I64].into_iter().chain(DType::all()).filter(fits).collect()

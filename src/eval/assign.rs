@@ -63,6 +63,7 @@ impl Interp {
                     && tuple.items.len() == targets.len()
                     && targets.iter().all(|target| target.variable().is_some())
                 {
+                    tuple.require_every_item()?;
                     let variables = targets.iter().filter_map(|target| target.variable());
                     variables.zip(&tuple.items).for_each(|(variable, item)| frame.set_from(variable, item));
                     return Ok(());

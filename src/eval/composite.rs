@@ -3,13 +3,14 @@
 
 use super::Interp;
 use super::observe::with_inputs;
-use crate::error::{Result, error};
+use crate::dialect::Dialect;
+use crate::error::Result;
 use crate::journal::fresh_id;
 use crate::lints::Operation;
 use crate::object::Arg;
 use crate::op::{Class, Op};
-use crate::ops::broadcast::store_result;
 use crate::ops::strides::is_order_known;
+use crate::ops::{broadcast::store_result, create::zeros};
 use crate::syntax::symbol;
 use crate::tensor::Tensor;
 use crate::value::{Function, Value};
@@ -21,19 +22,30 @@ fn position_of_out(function: &Function, args: &[Arg]) -> Option<usize> {
     (!is_own).then_some(at)
 }
 
-/// Stores a result in the tensor that was given as `out`.
+/// Stores a result in what was given as `out`. One of PyTorch's tensors takes on the result's shape.
 fn stored_in(target: &Value, result: Value) -> Result<Value> {
     let may_have_one_shape = |a: &Tensor, b: &Tensor| {
         a.rank() == b.rank() && a.axes.iter().zip(&b.axes).all(|(a, b)| !a.size.equals(&b.size).negated().is_certain())
     };
     match (target, &result) {
         (Value::None, _) => Ok(result),
-        (Value::Tensor(target), Value::Tensor(made)) if may_have_one_shape(target, made) => {
-            store_result(target, made).map(|()| target.clone().into())
+        (Value::Tensor(target), Value::Tensor(made)) => {
+            if target.dialect == Dialect::Torch && !may_have_one_shape(target, made) {
+                let resized = zeros(target.dtype, made.axes.clone())?.with_dialect(target.dialect);
+                resized.place_as(target);
+                target.replace(Some(&resized));
+            }
+            let target = Value::from(target.clone()).current();
+            store_result(&target.to_tensor()?, made).map(|()| target)
         }
         _ if target.is_opaque() || result.is_opaque() => Ok(result),
-        _ => Err(error!(Code::SyntaxUnsupported, "tsr supports `out` only as one tensor of the result's shape")
-            .help("use what the function returns")),
+        _ => match (target.listed(), result.plain().listed()) {
+            (Some(targets), Some(results)) if targets.len() == results.len() => {
+                targets.iter().zip(results).try_for_each(|(target, result)| stored_in(target, result).map(drop))?;
+                Ok(result)
+            }
+            _ => Err(target.refuse("one tensor for each result")),
+        },
     }
 }
 
@@ -44,14 +56,14 @@ impl Interp {
             return stored_in(&args[out].value, result);
         }
         if self.parts_of_composite.get().is_some() {
-            return self.enter_function(function, args);
+            return self.enter_by_schema(op, function, args);
         }
         let cast = if self.autocasts() { self.autocast(op, args)? } else { None };
         let began = fresh_id();
-        self.parts_of_composite.set(Some(0));
-        let result = self.enter_function(function, cast.as_deref().unwrap_or(args));
+        self.parts_of_composite.set(Some((op, 0)));
+        let result = self.enter_by_schema(op, function, cast.as_deref().unwrap_or(args));
         let parts = self.parts_of_composite.take();
-        if let (Ok(result), Some(1..)) = (&result, parts) {
+        if let (Ok(result), Some((_, 1..))) = (&result, parts) {
             let results = result.plain().listed().unwrap_or_else(|| vec![result.clone()]);
             for result in results {
                 if let Value::Tensor(result) = result.current() {

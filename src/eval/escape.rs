@@ -96,7 +96,7 @@ impl Interp {
         dict.open = true;
         for value in dict.values_mut() {
             match value {
-                Value::None | Value::Bool(_) | Value::Int(..) | Value::Float(_) | Value::Str(_) => {
+                Value::None | Value::Bool(_) | Value::Int(..) | Value::Float(_) | Value::Complex(_) | Value::Str(_) => {
                     *value = Value::UNKNOWN
                 }
                 _ => self.expose(value, reach - 1),

@@ -47,6 +47,7 @@ impl Interp {
     fn eval_afresh(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
         match &node.kind {
             ExprKind::Int(number) => result.replace(Value::Int(None, (*number).into())),
+            ExprKind::Imaginary(size) => result.replace(num_complex::Complex64::new(0.0, *size).into()),
             ExprKind::Float(number) => result.replace(Value::Float(*number)),
             ExprKind::Str(text) => result.replace(Value::Str(text.clone())),
             ExprKind::None => result.replace(Value::None),

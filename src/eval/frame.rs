@@ -6,7 +6,7 @@ use crate::journal::Shared;
 use crate::native::Native;
 use crate::shape::Axis;
 use crate::syntax::{Symbol, ast::FrameLayout, ast::Variable};
-use crate::value::{Globals, Namespace, Value};
+use crate::value::{Globals, Namespace, Truth, Value};
 use std::{cell::OnceCell, rc::Rc};
 
 #[derive(Clone)]
@@ -22,6 +22,8 @@ pub struct Frame {
     /// The sizes that jaxtyping's names have taken in this call.
     pub labels: Vec<(Symbol, Axis)>,
     pub generator: Option<Box<Progress>>,
+    /// The condition of an `if` that has left both its sides to the block around it.
+    pub open_condition: Option<Truth>,
 }
 
 impl Frame {
@@ -40,6 +42,7 @@ impl Frame {
             is_top_level: false,
             labels: Vec::new(),
             generator: None,
+            open_condition: None,
         };
         frame.lay_out(layout, captures);
         frame

@@ -109,7 +109,10 @@ impl Interp {
     pub(super) fn enter_function(&self, function: &Function, args: &[Arg]) -> Result<Value> {
         let def = function.def.whole()?;
         let mut frame = self.frame_for(function, def);
-        bind_arguments(function, args, &mut frame)?;
+        // The program knows the library's helpers by the function that it has called.
+        let running = || self.parts_of_composite.get().filter(|_| def.span.source.is_library).map(|running| running.0);
+        let name = running().or(function.op.get().copied()).map_or(def.name.text(), |op| op.name);
+        bind_arguments(function, name, args, &mut frame)?;
         self.run_function(def, args, frame)
     }
 

@@ -213,7 +213,10 @@ impl Interp {
             if !how.has_lost.get() && (round > 0 || !is_counted || self.is_exhausted()) {
                 break;
             }
-            how = Merge::new(Relation::Settled);
+            how = Merge::new(Relation::Settled(match how.relation {
+                Relation::Settled(growths) => growths,
+                _ => how.growths.take(),
+            }));
         }
         Ok(left)
     }
@@ -231,7 +234,7 @@ impl Interp {
             Err(error) if error.is_interrupt() => return Err(error),
             Err(error) => self.warn_of_path(error).map(|()| Flow::NOWHERE)?,
         };
-        Changes::default().merge(path.changes, how);
+        Changes::default().merge(&path.changes, how);
         frame.slots = frame.slots.merged(&path.slots, how);
         self.charge(how.weight.get());
         Ok(left)

@@ -33,7 +33,9 @@ mod pattern;
 mod quick;
 mod registry;
 mod rehearse;
+mod schema;
 mod scope;
+mod sides;
 mod signature;
 mod statement;
 mod thread;
@@ -58,7 +60,7 @@ pub use registry::{Registry, SCOPED, SPECIAL, Sources, Space, space_of};
 pub use rehearse::Purpose;
 pub use scope::Scope;
 pub use signature::signature;
-pub use unsupported::{missing_keyword, missing_member};
+pub use unsupported::{is_unknown_to_torch, lacking_in_torch, missing_keyword, missing_member};
 
 use crate::code::Code;
 use crate::error::{Error, Result, error};
@@ -149,7 +151,8 @@ pub struct Interp {
     pub watched: Rc<Shared<Watched>>,
     /// Whether `watched` has ever had an object, which is quicker to ask.
     pub is_watching: Cell<bool>,
-    pub print_options: Rc<Shared<PrintOptions>>,
+    /// For each dialect.
+    pub print_options: [Rc<Shared<PrintOptions>>; 2],
     /// The containers that `repr` is inside, so that one inside itself is cut short.
     pub being_written: RefCell<Vec<usize>>,
     pub constants: Constants,
@@ -183,7 +186,7 @@ pub struct Interp {
     /// The arguments of the program's innermost call into the library.
     given_to_library: RefCell<Vec<Arg>>,
     /// While one of PyTorch's functions runs, how many operations it has taken so far.
-    parts_of_composite: Cell<Option<usize>>,
+    parts_of_composite: Cell<Option<(&'static crate::op::Op, usize)>>,
     /// How many calls are being handed on, as from an instance to its `__call__`.
     forwards: Cell<usize>,
     /// The emptied frames of calls that have returned, for later ones to use.
@@ -227,7 +230,7 @@ impl Interp {
             classes: Shared::new(Classes::default()),
             watched: Shared::new(Watched::default()),
             is_watching: Cell::new(false),
-            print_options: Shared::new(PrintOptions::default()),
+            print_options: [PrintOptions::default(), PrintOptions::of_torch()].map(Shared::new),
             being_written: RefCell::default(),
             constants: Constants::default(),
             is_hot: Cell::new(false),
@@ -354,6 +357,9 @@ impl Interp {
                     let is_call = matches!(value.kind, ExprKind::Call(..));
                     let value = self.eval(value, &mut frame)?.current();
                     self.flush_lints()?;
+                    if let Value::Tuple(tuple) = &value {
+                        tuple.require_every_item()?;
+                    }
                     if !(value.is_none() || value.is_failed() || (is_call && self.is_handle(&value))) {
                         self.emit(Event::Value(&value, self, statement.span))?;
                     }

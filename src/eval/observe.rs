@@ -104,7 +104,7 @@ impl Interp {
             let operation = Operation { op, site, args, inputs, reading, result, statement_start };
             let step = result.record(op, site, inputs, operation.lineage());
             match self.parts_of_composite.get() {
-                Some(parts) if !is_written => self.parts_of_composite.set(Some(parts + 1)),
+                Some((whole, parts)) if !is_written => self.parts_of_composite.set(Some((whole, parts + 1))),
                 _ => self.count_step(step, !result.is_view_of(inputs))?,
             }
             let is_part_of_a_loss =

@@ -37,9 +37,9 @@ impl Function {
     }
 }
 
-pub(super) fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Frame) -> Result<()> {
+pub(super) fn bind_arguments(function: &Function, name: &str, args: &[Arg], frame: &mut Frame) -> Result<()> {
     use ParameterKind::*;
-    let (name, parameters) = (function.def.name, &function.def.parameters);
+    let parameters = &function.def.parameters;
     let refuse = |error: Error| Err(error.label(function.def.span, Role::Note, "defined here"));
     let of_kind = |kind| parameters.iter().position(|parameter| parameter.kind == kind);
     let positional = function.def.positional_count();
@@ -67,7 +67,7 @@ pub(super) fn bind_arguments(function: &Function, args: &[Arg], frame: &mut Fram
             Some(variable) if !frame.get(variable).is_bound() => frame.set(variable, arg.value.clone()),
             None if of_kind(Keywords).is_none() && !function.is_wrapped.get() => {
                 if let Some(lacking) =
-                    super::missing_keyword(name.text(), keyword.text()).filter(|_| function.globals.is_library())
+                    super::missing_keyword(name, keyword.text()).filter(|_| function.globals.is_library())
                 {
                     return Err(lacking);
                 }

@@ -84,6 +84,7 @@ pub struct Registry {
     /// Those whose names need no import.
     unimported: Vec<&'static str>,
     homes: OnceCell<Names<&'static str>>,
+    rare: RefCell<FxHashMap<Symbol, Rc<Names<Symbol>>>>,
     /// Bare names, in files that do not and that do import NumPy.
     found: RefCell<[FxHashMap<Symbol, Option<Value>>; 2]>,
 }
@@ -143,6 +144,7 @@ impl Registry {
             sources: LazyCell::new(sources),
             unimported: Vec::new(),
             homes: OnceCell::new(),
+            rare: RefCell::default(),
             found: RefCell::default(),
         }
     }
@@ -349,17 +351,31 @@ impl Registry {
         self.sources.contains_key(module)
     }
 
+    /// The names that a module in tsr's own language defines, by a look at its text.
+    pub fn defined_in(&self, module: &str) -> impl Iterator<Item = &'static str> + use<> {
+        let defined = |line: &'static str| match line.strip_prefix("class ").or(line.strip_prefix("def ")) {
+            Some(header) => header.split(['(', ':']).next(),
+            None => {
+                line.split_once(" = ").map(|assignment| assignment.0).filter(|names| !names.starts_with([' ', '#']))
+            }
+        };
+        self.source(module).unwrap_or_default().lines().filter_map(defined).flat_map(|names| names.split(", "))
+    }
+
+    /// The names that the modules `PACKAGE._more.*` add to a package, each with the module to load for it.
+    pub fn rare_names(&self, package: &str) -> Rc<Names<Symbol>> {
+        let find = || {
+            let prefix = format!("{package}._more.");
+            let homes = self.sources.keys().filter(|module| module.starts_with(&prefix));
+            let names = homes.flat_map(|home| self.defined_in(home).map(|name| (name, Symbol::new(home))));
+            Rc::new(names.filter(|name| !name.0.starts_with('_')).collect())
+        };
+        self.rare.borrow_mut().entry(Symbol::new(package)).or_insert_with(find).clone()
+    }
+
     /// The names that need no import and are defined in tsr's own language, each with its module.
     pub fn written_names(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let defined = |line: &'static str| {
-            let name = line.trim_start_matches("class ").trim_start_matches("def ").split(['(', ':', ' ']).next()?;
-            name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-                .then_some(name)
-                .filter(|name| !matches!(*name, "from" | "import"))
-        };
-        let unimported = self.unimported.iter().flat_map(move |module| {
-            self.source(module).unwrap_or_default().lines().filter_map(defined).map(|name| (name, *module))
-        });
+        let unimported = self.unimported.iter().flat_map(|module| self.defined_in(module).map(|name| (name, *module)));
         unimported.chain([("open", "io")])
     }
 

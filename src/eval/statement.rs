@@ -1,6 +1,7 @@
 //! Running statements.
 
 use super::generator::Point;
+use super::sides::Fork;
 use super::uncertain::ends_a_path;
 use super::{Frame, Interp, OnError, unsupported};
 use crate::code::{Code, Family};
@@ -24,6 +25,8 @@ impl Flow {
     pub const RETURN: Self = Self(8);
     /// A generator has stopped. That is never in doubt, so it comes alone.
     pub const YIELD: Self = Self(16);
+    /// An `if` whose condition is open returns early, so the rest of its block is its other side. Only that block sees this.
+    const FORK: Self = Self(32);
 
     pub fn has(self, any: Self) -> bool {
         self.0 & any.0 != 0
@@ -46,10 +49,21 @@ impl Interp {
         for (at, statement) in block.iter().enumerate() {
             match self.exec(statement, frame)? {
                 Flow::NEXT => {}
+                Flow::FORK => return self.fork_with_rest(&block[at..], frame),
                 flow => return self.after_statement(flow, &block[at..], frame),
             }
         }
         Ok(Flow::NEXT)
+    }
+
+    #[cold]
+    fn fork_with_rest(&self, block: &'static [Stmt], frame: &mut Frame) -> Result<Flow> {
+        let (Some(truth), StmtKind::If { condition, then, .. }) = (frame.open_condition.take(), &block[0].kind) else {
+            return self.exec_block(&block[1..], frame);
+        };
+        let side = |frame: &mut Frame, holds| self.exec_block(if holds { then } else { &block[1..] }, frame);
+        let span = block[0].span.to(block[block.len() - 1].whole_span());
+        self.follow_fork(truth, Fork { condition, span, has_rest: true, side: &side }, frame)
     }
 
     /// Goes on with a block whose first statement has ended so.
@@ -261,9 +275,14 @@ impl Interp {
                 if let Truth::Known(holds) = truth {
                     return self.exec_branch(condition, holds, [then, otherwise], frame);
                 }
-                return self.branch(truth, condition, frame, |frame, holds| {
-                    self.exec_block(if holds { then } else { otherwise }, frame)
-                });
+                let side = |frame: &mut Frame, holds| self.exec_block(if holds { then } else { otherwise }, frame);
+                let leaves = then.last().is_some_and(|last| matches!(last.kind, StmtKind::Return(_)));
+                if leaves && otherwise.is_empty() && frame.generator.is_none() && !statement.span.source.is_library {
+                    frame.open_condition = Some(truth);
+                    return Ok(Flow::FORK);
+                }
+                let fork = Fork { condition, span: statement.whole_span(), has_rest: false, side: &side };
+                return self.follow_fork(truth, fork, frame);
             }
             StmtKind::While { .. } => return self.run_while(statement, Flow::NEXT, frame),
             StmtKind::For { items, .. } => {

@@ -3,7 +3,7 @@
 
 use crate::formats::Loads;
 use crate::shape::{Context, Workshop};
-use crate::tensor::{History, set_data_limit};
+use crate::tensor::{History, OwnSettings, set_data_limit};
 
 /// `check` keeps the data of constants up to this many elements.
 pub const CHECKED_ELEMENTS: usize = 4096;
@@ -14,6 +14,7 @@ pub struct Lent {
     history: History,
     workshop: Workshop,
     loads: Loads,
+    settings: OwnSettings,
     pub data_limit: usize,
 }
 
@@ -29,6 +30,7 @@ impl Lent {
             history: self.history.install(),
             workshop: self.workshop.install(),
             loads: self.loads.install(),
+            settings: self.settings.install(),
             data_limit: set_data_limit(self.data_limit),
         }
     }

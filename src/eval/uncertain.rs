@@ -1,21 +1,25 @@
-//! Conditions that depend on free dims, or on data that is missing.
+//! Conditions that depend on data that is missing. `sides.rs` has those on free dims.
 
 use super::frame::Frame;
+use super::sides::Fork;
 use super::statement::Flow;
 use super::{Interp, OnError, with};
 use crate::code::{Code, Family};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result};
 use crate::journal::{Changes, Merge, State, speculate};
 use crate::object::is_raised;
 use crate::shape::{Facts, set_here};
 use crate::stack::roomy;
 use crate::syntax::{Span, ast::Node, tokens::tokens};
-use crate::value::{Claim, Truth, Value};
+use crate::value::{Truth, Value};
 use std::rc::Rc;
 
 /// What a branch gives: a value, or a way to go on.
-pub trait Outcome {
+pub trait Outcome: Sized {
     fn or(self, other: Self) -> Self;
+
+    /// One that stands for both, if there is any.
+    fn alike(&self, other: &Self, how: &Merge) -> Option<Self>;
 
     /// Whether nothing will read the function's variables again.
     fn has_returned(&self) -> bool {
@@ -27,9 +31,17 @@ impl Outcome for Value {
     fn or(self, other: Self) -> Self {
         self.merged(&other, &Merge::either())
     }
+
+    fn alike(&self, other: &Self, how: &Merge) -> Option<Self> {
+        Some(self.merged(other, how))
+    }
 }
 
 impl Outcome for Flow {
+    fn alike(&self, other: &Self, _: &Merge) -> Option<Self> {
+        (self == other).then_some(*self)
+    }
+
     fn or(self, other: Self) -> Self {
         Flow::or(self, other)
     }
@@ -43,7 +55,7 @@ impl Outcome for Flow {
 pub struct Path {
     pub changes: Changes,
     pub slots: Vec<Value>,
-    facts: Rc<Facts>,
+    pub facts: Rc<Facts>,
 }
 
 impl Path {
@@ -55,7 +67,7 @@ impl Path {
         (result, Self { changes, slots: std::mem::replace(&mut frame.slots, slots), facts })
     }
 
-    fn take(self, frame: &mut Frame) {
+    pub fn take(self, frame: &mut Frame) {
         self.changes.apply();
         self.facts.restore();
         frame.slots = self.slots;
@@ -96,13 +108,16 @@ impl Interp {
     ) -> Result<T> {
         match truth {
             Truth::Known(holds) => side(frame, holds),
-            Truth::Claimed(claim) => self.likelier(&claim, condition, frame, &side),
-            Truth::Unknown => self.either(frame, side),
+            open => {
+                self.follow_fork(open, Fork { condition, span: condition.span, has_rest: false, side: &side }, frame)
+            }
         }
     }
 
     pub(super) fn doubt(&self) {
         self.doubts.set(self.doubts.get() + 1);
+        // Paths double at each level, so deep ones use up the steps sooner.
+        self.charge(crate::journal::depth().pow(2));
         self.note_work(crate::shape::here().map_or(0, |site| site.span.start()), &[]);
         // The library's own recursion ends whatever the data.
         self.calls
@@ -110,33 +125,6 @@ impl Interp {
             .last_mut()
             .into_iter()
             .for_each(|call| call.in_doubt = !call.def.span.source.is_library);
-    }
-
-    /// Goes the way that large, unrelated sizes would, unless that raises, and requires what it took for true.
-    fn likelier<T>(
-        &self,
-        claim: &Claim,
-        condition: Node,
-        frame: &mut Frame,
-        side: &dyn Fn(&mut Frame, bool) -> Result<T>,
-    ) -> Result<T> {
-        self.doubt();
-        let go = |frame: &mut Frame, holds: bool| {
-            set_here(condition);
-            let assumed = if holds { claim.assume() } else { claim.negated().assume() };
-            assumed.map_err(|why| {
-                self.place(error!(Code::ShapeAssert, "this condition cannot be {holds}").because(why), condition.span)
-            })?;
-            side(frame, holds)
-        };
-        let typical = claim.is_typical();
-        match with(&self.guarded, true, || Path::follow(frame, |frame| go(frame, typical))) {
-            (Err(error), _) if is_raised(&error) => go(frame, !typical),
-            (result, path) => {
-                path.take(frame);
-                result
-            }
-        }
     }
 
     /// Follows both sides, and keeps what they agree on.
@@ -161,7 +149,7 @@ impl Interp {
             (Ok(first), Ok(second)) => {
                 Facts::current().restore_with_common(&one.facts, &other.facts);
                 let how = Merge::either();
-                one.changes.merge(other.changes, &how);
+                one.changes.merge(&other.changes, &how);
                 self.charge(how.weight.get());
                 let variables = frame.names.len();
                 if first.has_returned() {

@@ -17,7 +17,7 @@ fn has_tensor(args: &[Arg], id: u64) -> bool {
 
 impl Interp {
     pub(super) fn lint(&self, operation: &Operation) {
-        if self.is_guessing.get() || self.is_tentative.get() {
+        if self.is_guessing.get() || self.is_silent() {
             return;
         }
         let is_settled = || self.linted.borrow().contains(&address(operation.site));

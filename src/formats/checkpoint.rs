@@ -20,7 +20,7 @@ pub const MAX_DEPTH: usize = 100;
 /// A container that is shared is copied to each place, which may add this many items.
 const MOST_COPIES: usize = 1_000_000;
 
-const STORAGES: [(DType, &str); 10] = [
+const STORAGES: [(DType, &str); 12] = [
     (DType::Bool, "Bool"),
     (DType::U8, "Byte"),
     (DType::I8, "Char"),
@@ -31,6 +31,8 @@ const STORAGES: [(DType, &str); 10] = [
     (DType::BF16, "BFloat16"),
     (DType::F32, "Float"),
     (DType::F64, "Double"),
+    (DType::C64, "ComplexFloat"),
+    (DType::C128, "ComplexDouble"),
 ];
 
 /// What a checkpoint holds.

@@ -114,7 +114,7 @@ pub fn tensor(dtype: DType, shape: &[usize], depth: Depth, reader: &mut dyn Read
         if dtype == DType::Bool {
             out.iter_mut().for_each(|flag| *flag = (*flag != 0).into());
         } else if is_swapped {
-            out.chunks_exact_mut(dtype.size()).for_each(<[u8]>::reverse);
+            out.chunks_exact_mut(dtype.real().size()).for_each(<[u8]>::reverse);
         }
         Ok(())
     })

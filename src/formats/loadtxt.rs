@@ -73,7 +73,7 @@ fn read(input: &mut Input, text: &str, options: &Options) -> Result<Tensor> {
     }
     let axes = smallvec![Axis::new(rows), Axis::new(width.unwrap_or(1))];
     match input.depth {
-        Depth::Data if dtype.is_float() => {
+        Depth::Data if dtype.is_inexact() => {
             Tensor::from_fn(dtype, axes, |at| Scalar::Float(f64::from_bits(numbers[at])))
         }
         Depth::Data => Tensor::from_fn(dtype, axes, |at| Scalar::Int(numbers[at] as i64)),
@@ -83,7 +83,7 @@ fn read(input: &mut Input, text: &str, options: &Options) -> Result<Tensor> {
 
 /// Integers do not pass through a float, which would round them.
 fn bits_of(cell: &str, dtype: DType) -> Option<u64> {
-    if dtype.is_float() {
+    if dtype.is_inexact() {
         return cell.parse().ok().map(f64::to_bits);
     }
     let (least, most) = if dtype == DType::Bool { DType::I64 } else { dtype }.integer_range();

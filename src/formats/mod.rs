@@ -78,10 +78,8 @@ pub fn load(path: &Path, depth: Depth, options: &table::Options) -> Result<Loade
         match foreign_kind(&head) {
             _ if head.starts_with(npy::MAGIC) => Ok(Contents::One(npy::read(input.length, depth, input)?).into()),
             _ if npz::is_start(&head) => npz::read(input),
-            _ if safetensors::is_start(&head) => {
-                let (tensors, metadata) = safetensors::read(input)?;
-                Ok(Loaded { metadata, ..Contents::Many(tensors).into() })
-            }
+            _ if safetensors::is_start(&head) => safetensors::read(input),
+            _ if safetensors::is_index(path) => safetensors::read_shards(input),
             _ if head.starts_with(OLD_CHECKPOINT) => {
                 Err(error!(Code::FileUnsupported, "it is a checkpoint in the format from before PyTorch 1.6")
                     .help("load it and save it again with a later PyTorch"))

@@ -72,11 +72,12 @@ fn parse_header(header: &str) -> Result<(String, bool, Vec<usize>)> {
 
 fn dtype_of(descr: &str) -> Result<DType> {
     let code = descr.trim_start_matches(['<', '>', '|', '=']);
-    let held = match (DType::parse(code), code.chars().next()) {
+    let held = match (DType::all().find(|dtype| dtype.names()[2] == code && *dtype != DType::BF16), code.chars().next())
+    {
         (Some(dtype), _) => return Ok(dtype),
         (_, Some('O')) => fail!(Code::FileFormat, "it holds objects as {PICKLE}"),
         (_, Some('U' | 'S')) => "strings",
-        (_, Some('c')) => "complex numbers",
+        (_, Some('c' | 'f')) => "long doubles",
         (_, Some('M' | 'm')) => "dates or times",
         _ => "elements",
     };

@@ -4,7 +4,7 @@ use super::{Contents, Depth, Input, Loaded, Named, Output, checkpoint, damaged, 
 use crate::code::Code;
 use crate::error::{Error, Result, fail};
 use crate::tensor::Tensor;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use zip::{CompressionMethod, ZipArchive, ZipWriter, read::ZipFile, result::ZipError, write::SimpleFileOptions};
 
 /// Deflate cannot pack tighter than this.
@@ -27,7 +27,7 @@ pub(super) fn read(input: &mut Input) -> Result<Loaded> {
     if let Some(folder) = names.iter().find_map(|name| name.strip_suffix(checkpoint::PICKLE_NAME)) {
         return Ok(Contents::Nested(checkpoint::read(&mut archive, folder, length, depth)?).into());
     }
-    if names.iter().any(|name| name.starts_with("xl/") || name == "content.xml") {
+    if names.iter().any(|name| name.starts_with("xl/workbook.") && !name.ends_with(".npy") || name == "content.xml") {
         return Err(foreign("a spreadsheet, so export it as CSV"));
     }
     let mut read_all = |depth| {
@@ -77,12 +77,43 @@ fn read_member(archive: &mut ZipArchive<impl Read + Seek>, index: usize, length:
     Ok(tensor)
 }
 
+/// Tells of its first fault, and then takes everything. A `ZipWriter` that is dropped tries to finish the archive, and
+/// prints what it meets on the way.
+struct Silenced<W> {
+    inner: W,
+    has_failed: bool,
+    position: u64,
+}
+
+impl<W> Silenced<W> {
+    fn attempt<T>(&mut self, pretended: T, act: impl FnOnce(&mut W) -> io::Result<T>) -> io::Result<T> {
+        if self.has_failed { Ok(pretended) } else { act(&mut self.inner).inspect_err(|_| self.has_failed = true) }
+    }
+}
+
+impl<W: Write> Write for Silenced<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(bytes.len(), |inner| inner.write(bytes)).inspect(|count| self.position += *count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt((), W::flush)
+    }
+}
+
+impl<W: Seek> Seek for Silenced<W> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let pretended = if let SeekFrom::Start(position) = to { position } else { self.position };
+        self.attempt(pretended, |inner| inner.seek(to)).inspect(|position| self.position = *position)
+    }
+}
+
 pub fn save(output: &Output, tensors: &[(String, Tensor)], is_compressed: bool) -> Result<()> {
     tensors.iter().try_for_each(|(_, tensor)| npy::require_numpy_dtype(tensor))?;
     let method = if is_compressed { CompressionMethod::Deflated } else { CompressionMethod::Stored };
     let options = SimpleFileOptions::default().compression_method(method).large_file(true);
     output.write(tensors.iter().map(|entry| &entry.1), |out| {
-        let mut archive = ZipWriter::new(out);
+        let mut archive = ZipWriter::new(Silenced { inner: out, has_failed: false, position: 0 });
         for (name, tensor) in tensors {
             archive.start_file(format!("{name}.npy"), options).map_err(io::Error::from)?;
             npy::write(tensor, &mut archive)?;

@@ -1,14 +1,18 @@
 //! `.safetensors`: the length of a JSON header, the header, and then the elements of each tensor.
 
 use super::output::write_elements;
-use super::{Depth, Input, Metadata, Named, Output, damaged, input, quoted, require_length, reserve_for};
-use crate::error::{Result, error, fail};
+use super::{
+    Contents, Depth, Input, Loaded, Metadata, Named, Output, damaged, input, quoted, require_length, reserve_for,
+};
+use crate::error::{Result, error, fail, joined};
 use crate::kernels::DType;
 use crate::limits::reserve;
 use crate::shape::Axis;
 use crate::tensor::Tensor;
+use indexmap::IndexSet;
 use serde_json::{Map, Value as Json, json};
-use std::io::{Read, Write};
+use std::io::{BufReader, Read, Seek, SeekFrom, Write};
+use std::{collections::HashSet, path::Path};
 
 const METADATA_KEY: &str = "__metadata__";
 /// The format's own limit.
@@ -24,7 +28,7 @@ fn dtype_name(dtype: DType) -> String {
     dtype.name().to_uppercase()
 }
 
-pub(super) fn read(input: &mut Input) -> Result<(Named, Metadata)> {
+pub(super) fn read(input: &mut Input) -> Result<Loaded> {
     let mut size = [0; 8];
     input.read_exact(&mut size)?;
     let size = u64::from_le_bytes(size);
@@ -42,27 +46,70 @@ pub(super) fn read(input: &mut Input) -> Result<(Named, Metadata)> {
     require_length(8 + u128::from(size) + header.data_len() as u128, input.length)?;
     let mut entries: Vec<_> = header.tensors().into_iter().collect();
     entries.sort_by(|a, b| (a.1.data_offsets, &a.0).cmp(&(b.1.data_offsets, &b.0)));
-    let wanted = input.depth;
+    let (wanted, start) = (input.depth, 8 + size);
+    let (mut known, mut unread) = (Vec::new(), Vec::new());
+    for (name, entry) in entries {
+        let stored = format!("{:?}", entry.dtype);
+        match DType::all().find(|dtype| dtype_name(*dtype) == stored) {
+            Some(dtype) => known.push((name, dtype, entry)),
+            None => {
+                let (sizes, path) = (joined(&entry.shape), input.path.display());
+                let why =
+                    error!(Code::FileDtype, "{path}: {} is {stored}[{sizes}], a dtype that tsr lacks", quoted(&name));
+                unread.push((name, why));
+            }
+        }
+    }
     let mut read_all = |depth| {
-        let read = |(name, entry): &(String, &safetensors::tensor::TensorInfo)| {
-            let stored = format!("{:?}", entry.dtype);
-            let dtype = DType::all().find(|dtype| dtype_name(*dtype) == stored).ok_or_else(|| {
-                error!(Code::FileDtype, "{} has dtype {stored}, which tsr does not have", quoted(name))
-            })?;
-            Ok((name.clone(), input::tensor(dtype, &entry.shape, depth, input, false)?))
+        let read = |(name, dtype, entry): &(String, DType, &safetensors::tensor::TensorInfo)| {
+            input.seek(SeekFrom::Start(start + entry.data_offsets.0 as u64))?;
+            Ok((name.clone(), input::tensor(*dtype, &entry.shape, depth, input, false)?))
         };
-        entries.iter().map(read).collect::<Result<Named>>()
+        known.iter().map(read).collect::<Result<Named>>()
     };
     let mut tensors = read_all(Depth::Header)?;
     if wanted == Depth::Data {
         reserve_for(&tensors)?;
         tensors = read_all(wanted)?;
     }
-    Ok((tensors, header.metadata().clone().into_iter().flatten().collect()))
+    let metadata = header.metadata().clone().into_iter().flatten().collect();
+    Ok(Loaded { metadata, unread, ..Contents::Many(tensors).into() })
+}
+
+pub(super) fn is_index(path: &Path) -> bool {
+    path.to_string_lossy().to_lowercase().ends_with(".safetensors.index.json")
+}
+
+/// A model in several files, which the index names in its `weight_map`.
+pub(super) fn read_shards(input: &mut Input) -> Result<Loaded> {
+    reserve(32 * u128::from(input.length), || "its index".into())?;
+    let (folder, depth) = (input.path.parent().unwrap_or(Path::new("")), input.depth);
+    let index: Json = serde_json::from_reader(BufReader::new(input))
+        .map_err(|why| damaged(format!("it is not valid JSON: {why}")))?;
+    let places = index["weight_map"].as_object().ok_or_else(|| damaged("it has no `weight_map`"))?;
+    let (mut tensors, mut unread) = (Named::new(), Vec::new());
+    for shard in places.values().collect::<IndexSet<_>>() {
+        let is_beside = |name: &&str| Path::new(name).file_name().is_some_and(|own| own == *name);
+        let name = shard.as_str().filter(is_beside).ok_or_else(|| damaged(format!("{shard} is no file beside it")))?;
+        let loaded = load_partly(&folder.join(name), depth)?;
+        if let Contents::Many(named) = loaded.contents {
+            tensors.extend(named);
+        }
+        unread.extend(loaded.unread);
+    }
+    let found: HashSet<_> = tensors.iter().map(|entry| &entry.0).chain(unread.iter().map(|entry| &entry.0)).collect();
+    if let Some((name, shard)) = places.iter().find(|(name, _)| !found.contains(name)) {
+        return Err(damaged(format!("it has {} in {shard}, which lacks that tensor", quoted(name))));
+    }
+    Ok(Loaded { unread, ..Contents::Many(tensors).into() })
 }
 
 /// Writes the header itself, because the crate's writer holds every tensor's bytes and cannot be interrupted.
 pub fn save(output: &Output, tensors: &[(String, Tensor)], metadata: &Metadata) -> Result<()> {
+    if let Some((_, tensor)) = tensors.iter().find(|entry| entry.1.dtype == DType::C128) {
+        let error = error!(Code::FileDtype, "a .safetensors file cannot hold c128").blame(tensor);
+        return Err(error.help("save it as .npz, or convert it with `.astype(c64)`"));
+    }
     if tensors.iter().any(|entry| entry.0 == METADATA_KEY) {
         fail!(Code::FileWrite, "a tensor in {} cannot be called `{METADATA_KEY}`", output.path.display());
     }
@@ -86,8 +133,17 @@ pub fn save(output: &Output, tensors: &[(String, Tensor)], metadata: &Metadata) 
     })
 }
 
-/// The tensors and metadata of a file that must be in this format.
-pub fn load(path: &std::path::Path, depth: Depth) -> Result<(Named, Metadata)> {
+/// The tensors and metadata of a file that must be in this format, and hold only dtypes that tsr has.
+pub fn load(path: &Path, depth: Depth) -> Result<(Named, Metadata)> {
+    let loaded = load_partly(path, depth)?;
+    match (loaded.unread.into_iter().next(), loaded.contents) {
+        (Some((_, why)), _) => Err(why),
+        (None, Contents::Many(tensors)) => Ok((tensors, loaded.metadata)),
+        _ => Err(damaged("it holds no tensors")),
+    }
+}
+
+fn load_partly(path: &Path, depth: Depth) -> Result<Loaded> {
     Input::with(path, depth, |input| match input.head()? {
         head if is_start(&head) => read(input),
         head => Err(super::foreign(super::foreign_kind(&head).unwrap_or("not a .safetensors file"))),

@@ -1,7 +1,7 @@
 //! tsr's own modules: those of the registry, and those that are written in its language.
 
 use super::globals_of;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, nearest};
 use crate::eval::{Interp, Space};
 use crate::journal::lasting;
 use crate::native::Native;
@@ -114,6 +114,12 @@ impl Interp {
         {
             return Ok(Some(inner));
         }
+        // It is not kept among the variables: on one path of a `check`, that would put the others in doubt.
+        if home != Home::Program
+            && let Some(rare) = self.registry.rare_names(&module_name).get(name.text())
+        {
+            return self.library_member(rare.text(), name.text()).map(Some);
+        }
         match (module.variable(symbol!("__getattr__")), home) {
             (_, Home::Library | Home::Registry(_))
                 if name.is_special() && !matches!(name.text(), "__version__" | "__all__") =>
@@ -127,9 +133,16 @@ impl Interp {
             (None, Home::Program) => Ok(None),
             (None, _) if name == symbol!("__all__") => Ok(None),
             // The library's modules have only part of their originals.
+            (None, Home::Library) if self.is_misspelt(module, &module_name, name) => Ok(None),
             (None, Home::Library) => Ok(Some(self.foreign(&format!("{module_name}.{name}")))),
             (None, Home::Registry(space)) => self.registry_attribute(space, name),
         }
+    }
+
+    /// Whether the original has no such name either, and a name that it has is near.
+    fn is_misspelt(&self, module: &Value, module_name: &str, name: Symbol) -> bool {
+        let is_unlisted = crate::eval::is_unknown_to_torch(module_name, name.text());
+        is_unlisted && nearest(name.text(), self.attribute_names(module).iter().map(|known| &**known)).is_some()
     }
 
     fn registry_attribute(&self, space: &str, name: Symbol) -> Result<Option<Value>> {
@@ -150,11 +163,17 @@ impl Interp {
 
     /// The names that `module_attribute` finds without a `__getattr__`.
     pub fn further_names(&self, module: &Value) -> Vec<&'static str> {
-        let Some(Home::Registry(space)) = globals_of(module).map(|globals| globals.home) else { return Vec::new() };
+        let name = module.variable(symbol!("__name__")).and_then(|name| name.to_str().ok()).unwrap_or_default();
+        let rare = || Vec::from_iter(self.registry.rare_names(&name).keys().copied());
+        let space = match globals_of(module).map(|globals| globals.home) {
+            Some(Home::Registry(space)) => space,
+            Some(Home::Library) => return rare(),
+            _ => return Vec::new(),
+        };
         let written = self
             .registry
             .written_names()
             .filter(|(name, home)| home.strip_prefix('_') == Some(space) && !name.starts_with('_'));
-        self.registry.members(space).map(|member| member.0).chain(written.map(|each| each.0)).collect()
+        self.registry.members(space).map(|member| member.0).chain(written.map(|each| each.0)).chain(rare()).collect()
     }
 }

@@ -72,7 +72,7 @@ impl Imports {
 }
 
 /// What a module's own code sees of it. One that the program made by hand has none.
-fn globals_of(module: &Value) -> Option<Rc<Globals>> {
+pub fn globals_of(module: &Value) -> Option<Rc<Globals>> {
     module.slot(symbol!("__globals__")).shared()
 }
 

@@ -15,6 +15,8 @@ pub enum DType {
     BF16,
     F32,
     F64,
+    C64,
+    C128,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,12 +25,13 @@ pub enum Kind {
     Unsigned,
     Signed,
     Float,
+    Complex,
 }
 
 use DType::*;
 
 /// Each dtype with its kind, its size, and its names: ours, NumPy's, NumPy's short code, and any others.
-const TABLE: [(DType, Kind, usize, &[&str]); 13] = [
+const TABLE: [(DType, Kind, usize, &[&str]); 15] = [
     (Bool, Kind::Bool, 1, &["bool", "bool", "b1", "bool_", "?"]),
     (I8, Kind::Signed, 1, &["i8", "int8", "i1", "byte"]),
     (I16, Kind::Signed, 2, &["i16", "int16", "i2", "short"]),
@@ -42,6 +45,8 @@ const TABLE: [(DType, Kind, usize, &[&str]); 13] = [
     (BF16, Kind::Float, 2, &["bf16", "bfloat16", "bf16"]),
     (F32, Kind::Float, 4, &["f32", "float32", "f4", "single", "f"]),
     (F64, Kind::Float, 8, &["f64", "float64", "f8", "float", "double", "d"]),
+    (C64, Kind::Complex, 8, &["c64", "complex64", "c8", "csingle"]),
+    (C128, Kind::Complex, 16, &["c128", "complex128", "c16", "complex", "cdouble"]),
 ];
 
 impl DType {
@@ -81,6 +86,29 @@ impl DType {
         self.kind() == Kind::Float
     }
 
+    pub fn is_complex(self) -> bool {
+        self.kind() == Kind::Complex
+    }
+
+    /// Whether it is a float or complex.
+    pub fn is_inexact(self) -> bool {
+        self.kind() >= Kind::Float
+    }
+
+    /// The dtype of a complex number's parts, or else itself.
+    pub fn real(self) -> Self {
+        match self {
+            C64 => F32,
+            C128 => F64,
+            _ => self,
+        }
+    }
+
+    /// The smallest complex dtype that holds every value of this one.
+    pub fn as_complex(self) -> Self {
+        if self.real().as_float() == F64 { C128 } else { C64 }
+    }
+
     pub fn is_integer(self) -> bool {
         matches!(self.kind(), Kind::Signed | Kind::Unsigned)
     }
@@ -98,16 +126,16 @@ impl DType {
     /// The smallest float that holds every value of this dtype.
     pub fn as_float(self) -> Self {
         match self.size() {
-            _ if self.is_float() => self,
+            _ if self.is_inexact() => self,
             1 => F16,
             2 => F32,
             _ => F64,
         }
     }
 
-    /// Itself if it is a float, else `f64`.
+    /// Itself if it is a float or complex, else `f64`.
     pub fn or_f64(self) -> Self {
-        if self.is_float() { self } else { F64 }
+        if self.is_inexact() { self } else { F64 }
     }
 
     /// The dtype that sums and products of this one have.
@@ -115,16 +143,17 @@ impl DType {
         match self.kind() {
             Kind::Bool | Kind::Signed => I64,
             Kind::Unsigned => U64,
-            Kind::Float => self,
+            Kind::Float | Kind::Complex => self,
         }
     }
 
-    /// The one of `i64 u64 f32 f64` in which arithmetic on this dtype is done.
+    /// The one of `i64 u64 f32 f64 c128` in which arithmetic on this dtype is done.
     pub fn widened(self) -> Self {
         match self {
             U64 | F64 => self,
             F16 | BF16 | F32 => F32,
-            _ => I64,
+            C64 | C128 => C128,
+            Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 => I64,
         }
     }
 
@@ -132,6 +161,7 @@ impl DType {
         let (low, high) =
             if (self.kind(), self.size()) <= (other.kind(), other.size()) { (self, other) } else { (other, self) };
         match (low.kind(), high.kind()) {
+            (_, Kind::Complex) => low.real().promote(high.real()).as_complex(),
             (Kind::Float, _) if low != high && high.size() == 2 => F32,
             (Kind::Unsigned, Kind::Signed) if low.size() >= high.size() => {
                 [I16, I32, I64, F64][low.size().ilog2() as usize]

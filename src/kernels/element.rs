@@ -1,4 +1,4 @@
-use super::DType;
+use super::{DType, complex::Pair};
 use bytemuck::{Pod, Zeroable};
 use half::{bf16, f16};
 
@@ -20,6 +20,7 @@ pub enum Scalar {
     Int(i64),
     Unsigned(u64),
     Float(f64),
+    Complex(Pair),
 }
 
 pub trait Element: Pod + Default + PartialOrd + Send + Sync {
@@ -48,7 +49,7 @@ macro_rules! elements {
 }
 
 elements! {
-    Flag, Bool, |x| Scalar::Bool(x.0 != 0), |x| (x.float() != 0.0).into();
+    Flag, Bool, |x| Scalar::Bool(x.0 != 0), |x| (x.pair() != [0.0; 2]).into();
     i8, I8, |x| Scalar::Int(x.into()), |x| x.bits() as i8;
     i16, I16, |x| Scalar::Int(x.into()), |x| x.bits() as i16;
     i32, I32, |x| Scalar::Int(x.into()), |x| x.bits() as i32;
@@ -61,6 +62,8 @@ elements! {
     bf16, BF16, |x| Scalar::Float(x.to_f64()), |x| bf16::from_f64(x.float());
     f32, F32, |x| Scalar::Float(x.into()), |x| x.float() as f32;
     f64, F64, |x| Scalar::Float(x), |x| x.float();
+    [f32; 2], C64, |x| Scalar::Complex(x.map(f64::from)), |x| x.pair().map(|part| part as f32);
+    Pair, C128, |x| Scalar::Complex(x), |x| x.pair();
 }
 
 impl Scalar {
@@ -70,6 +73,7 @@ impl Scalar {
             Self::Int(_) => DType::I64,
             Self::Unsigned(_) => DType::U64,
             Self::Float(_) => DType::F64,
+            Self::Complex(_) => DType::C128,
         }
     }
 
@@ -79,8 +83,13 @@ impl Scalar {
             Self::Bool(value) => value.into(),
             Self::Int(value) => value as f64,
             Self::Unsigned(value) => value as f64,
-            Self::Float(value) => value,
+            Self::Float(value) | Self::Complex([value, _]) => value,
         }
+    }
+
+    #[inline(always)]
+    pub fn pair(self) -> Pair {
+        if let Self::Complex(pair) = self { pair } else { [self.float(), 0.0] }
     }
 
     /// As an integer, wrapping. A float that does not fit gives what NumPy gives on x86.
@@ -90,8 +99,8 @@ impl Scalar {
             Self::Bool(value) => value.into(),
             Self::Int(value) => value,
             Self::Unsigned(value) => value as i64,
-            Self::Float(value) if value.abs() < i64::MAX as f64 => value as i64,
-            Self::Float(_) => i64::MIN,
+            Self::Float(value) | Self::Complex([value, _]) if value.abs() < i64::MAX as f64 => value as i64,
+            Self::Float(_) | Self::Complex(_) => i64::MIN,
         }
     }
 }
@@ -99,7 +108,7 @@ impl Scalar {
 /// Evaluates `$body` with `$T` as the element type of a dtype, or with `wide`, of its widened form.
 macro_rules! with_element {
     (wide $dtype:expr, $T:ident => $body:expr) => {
-        $crate::kernels::with_element!(@arms $dtype.widened(), $T, $body, i64; U64 u64, F32 f32, F64 f64)
+        $crate::kernels::with_element!(@arms $dtype.widened(), $T, $body, i64; U64 u64, F32 f32, F64 f64, C128 [f64; 2])
     };
     (@arms $dtype:expr, $T:ident, $body:expr, $other:ty; $($name:ident $type:ty),*) => {
         match $dtype {
@@ -109,15 +118,15 @@ macro_rules! with_element {
     };
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::kernels::with_element!(@arms $dtype, $T, $body, $crate::kernels::Flag; I8 i8, I16 i16, I32 i32,
-            I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F16 half::f16, BF16 half::bf16, F32 f32, F64 f64)
+            I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F16 half::f16, BF16 half::bf16, F32 f32, F64 f64, C64 [f32; 2], C128 [f64; 2])
     };
 }
 pub(crate) use with_element;
 
-/// Evaluates `$body` with `$T` as an integer of `$size` bytes.
+/// Evaluates `$body` with `$T` as some element of `$size` bytes.
 macro_rules! with_size {
     ($size:expr, $T:ident => $body:expr) => {
-        $crate::kernels::element::with_size!(@arms $size, $T, $body; 1 => u8, 2 => u16, 4 => u32, _ => u64)
+        $crate::kernels::element::with_size!(@arms $size, $T, $body; 1 => u8, 2 => u16, 4 => u32, 8 => u64, _ => [f64; 2])
     };
     (@arms $size:expr, $T:ident, $body:expr; $($bytes:pat => $type:ty),*) => {
         match $size {

@@ -106,6 +106,14 @@ macro_rules! loops {
     (signed $($rest:tt)+) => { &[loops!(@ i64, $($rest)+)] };
     (unsigned $($rest:tt)+) => { &[loops!(@ u64, $($rest)+)] };
     (flag $($rest:tt)+) => { &[loops!(@ Flag, $($rest)+)] };
+    (complex $order:ident |$a:ident, $b:ident| $body:expr) => {
+        &[loops!(@ Pair, $order |a, b| { let ($a, $b) = (loaded(a), loaded(b)); $body.stored() })]
+    };
+    (complex |$($input:ident),+| $body:expr) => {
+        &[loops!(@ Pair, |$($input),+| { $(let $input = loaded($input);)+ $body.stored() })]
+    };
+    // Complex numbers that are only compared or moved.
+    (pair $($rest:tt)+) => { &[loops!(@ Pair, $($rest)+)] };
     // For functions that exist only on `f64`.
     (double $function:expr) => { loops!(float |a| $function(f64::from(a)) as T) };
     (@ $type:ty, $order:ident |$a:ident, $b:ident| $body:expr) => {{

@@ -104,9 +104,9 @@ impl<'a> Map<'a> {
         }
     }
 
-    /// Gives up on more than two inputs, and on one that it cannot take at once.
+    /// Gives up on more than two inputs, on complex ones, and on one that it cannot take at once.
     fn run_tiny(&self, length: usize, out: &mut [u8]) -> Option<()> {
-        if self.inputs.len() > 2 {
+        if self.inputs.len() > 2 || self.taken[0] == DType::C128 {
             return None;
         }
         let (mut copies, mut slices) = ([[0_u64; TINY]; 2], [&[][..]; 2]);

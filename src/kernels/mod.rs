@@ -1,11 +1,12 @@
 //! Arrays in, arrays out. Kernels trust the shape rule that ran before them.
 //!
 //! Data is plain bytes with a [`DType`] beside it. Moving data needs only the element's size, and arithmetic is
-//! compiled for a few wide types and fed in converted chunks, so 13 dtypes do not multiply the code.
+//! compiled for a few wide types and fed in converted chunks, so 15 dtypes do not multiply the code.
 //! ndarray walks the views, and hands their contiguous runs to the vector loops.
 
 mod attention;
 mod buffer;
+pub mod complex;
 mod convolution;
 pub mod decompose;
 mod dtype;
@@ -43,6 +44,6 @@ pub use reader::View;
 pub use real::REAL_FUNCTIONS;
 pub use reduction::{extreme_positions, reduce, scan};
 pub use selection::Selection;
-pub use sort::{sort_runs, sorting_positions};
+pub use sort::{Picking, least_positions, sort_runs, sorting_positions};
 pub use store::store;
 pub use threads::limit_threads;

@@ -16,6 +16,9 @@ const FEW: usize = 8;
 /// The most lanes that are folded side by side.
 const WIDEST: usize = 8192;
 
+/// Room for one element of any dtype.
+type Total = [u64; 2];
+
 /// Folds the axes `folded` of `view` in the dtype `wide`. There is at least one element to fold.
 pub fn reduce(ufunc: &Ufunc, view: &View, folded: &[usize], wide: DType, dtype: DType, out: &mut [u8]) {
     let kept = || (0..view.layout.axes.len()).filter(|axis| !folded.contains(axis));
@@ -52,8 +55,8 @@ pub fn reduce(ufunc: &Ufunc, view: &View, folded: &[usize], wide: DType, dtype: 
 }
 
 /// Splits as NumPy's pairwise sum does, which keeps the rounding error logarithmic.
-fn fold_halves(view: &View, reader: &mut Reader, start: usize, length: usize, fold: Loop, loops: &Loops) -> u64 {
-    let (mut total, size, half) = (0_u64, loops.dtype.size(), length / 16 * 8);
+fn fold_halves(view: &View, reader: &mut Reader, start: usize, length: usize, fold: Loop, loops: &Loops) -> Total {
+    let (mut total, size, half) = (Total::default(), loops.dtype.size(), length / 16 * 8);
     if length <= CHUNK {
         fold(&[reader.read(start, length)], &mut bytes_of_mut(&mut total)[..size]);
     } else if !is_interrupted() {
@@ -120,7 +123,7 @@ pub fn scan(ufunc: &Ufunc, view: &View, axis: usize, wide: DType, dtype: DType, 
                 }
                 continue;
             };
-            let mut carried = 0_u64;
+            let mut carried = Total::default();
             for (start, count) in chunks(base..base + length, 0).take_while(|_| !is_interrupted()) {
                 let (totals, carried) =
                     (totals.scratch(count * wide.size()), &mut bytes_of_mut(&mut carried)[..wide.size()]);

@@ -1,10 +1,12 @@
-//! The element-wise functions. Each is compiled for `f32`, `f64`, `i64` and `u64` at most; narrower integers are
-//! computed as `i64` and wrapped afterwards.
+//! The element-wise functions. Each is compiled for `f32`, `f64`, `i64`, `u64` and `c128` at most; narrower
+//! dtypes are computed as those, and wrapped or rounded afterwards.
 
+use super::complex::{Outcome, Pair, loaded, power, quotient};
 use super::elementary::{Real, greater};
 use super::loops::*;
 use super::{DType, Element, Flag};
 use crate::op::{Class, Needs, Op};
+use num_complex::Complex64;
 
 /// How the dtypes of the inputs decide the dtype of the result.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +44,11 @@ impl Ufunc {
 }
 
 const fn op_of(id: Id, name: &'static str) -> Op {
-    Op::new(name, Class::Elementwise).needing(if let Id::SUBTRACT = id { Needs::Numbers } else { Needs::Nothing })
+    Op::new(name, Class::Elementwise).needing(match id {
+        Id::SUBTRACT => Needs::Numbers,
+        Id::LESS | Id::LESS_EQUAL | Id::GREATER | Id::GREATER_EQUAL | Id::MAXIMUM | Id::MINIMUM => Needs::Reals,
+        _ => Needs::Nothing,
+    })
 }
 
 macro_rules! ufuncs {
@@ -107,31 +113,35 @@ fn log_of_sum(a: f64, b: f64, scale: f64) -> f64 {
 }
 
 ufuncs! {
-    ADD "add" 2 Same "a + b." [float pairwise |a, b| a + b] [int any_order |a, b| a.wrapping_add(b)];
-    SUBTRACT "subtract" 2 Same "a - b." [float |a, b| a - b] [int |a, b| a.wrapping_sub(b)];
-    MULTIPLY "multiply" 2 Same "a * b." [float pairwise |a, b| a * b] [int any_order |a, b| a.wrapping_mul(b)];
-    DIVIDE "divide" 2 Quotient "a / b, which is always a float." [float |a, b| a / b];
+    ADD "add" 2 Same "a + b." [float pairwise |a, b| a + b] [int any_order |a, b| a.wrapping_add(b)]
+        [complex pairwise |a, b| a + b];
+    SUBTRACT "subtract" 2 Same "a - b." [float |a, b| a - b] [int |a, b| a.wrapping_sub(b)] [complex |a, b| a - b];
+    MULTIPLY "multiply" 2 Same "a * b." [float pairwise |a, b| a * b] [int any_order |a, b| a.wrapping_mul(b)]
+        [complex pairwise |a, b| a * b];
+    DIVIDE "divide" 2 Quotient "a / b, which is always a float." [float |a, b| a / b] [complex |a, b| quotient(a, b)];
     FLOOR_DIVIDE "floor_divide" 2 Numeric "a // b." [float |a, b| float_divmod(a.into(), b.into()).0 as T]
         [signed |a, b| integer_divmod(a, b).0] [unsigned |a, b| a.checked_div(b).unwrap_or(0)];
     REMAINDER "remainder" 2 Numeric "a % b, with the sign of b." [float |a, b| float_divmod(a.into(), b.into()).1 as T]
         [signed |a, b| integer_divmod(a, b).1] [unsigned |a, b| a.checked_rem(b).unwrap_or(0)];
     POWER "power" 2 Numeric "a ** b." [float |a, b| if b == 2.0 { a * a } else { a.powf(b) }]
-        [int |a, b| wrapping_power(a as u64, b as u64) as T];
+        [int |a, b| wrapping_power(a as u64, b as u64) as T] [complex |a, b| power(a, b)];
     MAXIMUM "maximum" 2 Same "The greater of a and b, or NaN if either is."
-        [float any_order |a, b| greater(a, b)] [int any_order |a, b| a.max(b)];
+        [float any_order |a, b| greater(a, b)] [int any_order |a, b| a.max(b)]
+        [pair any_order |a, b| if a > b { a } else { b }];
     MINIMUM "minimum" 2 Same "The lesser of a and b, or NaN if either is."
-        [float any_order |a, b| if (a < b) | a.is_nan() { a } else { b }] [int any_order |a, b| a.min(b)];
+        [float any_order |a, b| if (a < b) | a.is_nan() { a } else { b }] [int any_order |a, b| a.min(b)]
+        [pair any_order |a, b| if a < b { a } else { b }];
     BITWISE_AND "bitwise_and" 2 Same "a & b." [int any_order |a, b| a & b] [flag any_order |a, b| Flag(a.0 & b.0)];
     BITWISE_OR "bitwise_or" 2 Same "a | b." [int any_order |a, b| a | b] [flag any_order |a, b| Flag(a.0 | b.0)];
     BITWISE_XOR "bitwise_xor" 2 Same "a ^ b." [int any_order |a, b| a ^ b] [flag any_order |a, b| Flag(a.0 ^ b.0)];
     LEFT_SHIFT "left_shift" 2 Numeric "a << b." [int |a, b| a.unbounded_shl(b.try_into().unwrap_or(64))];
     RIGHT_SHIFT "right_shift" 2 Numeric "a >> b." [int |a, b| a.unbounded_shr(b.try_into().unwrap_or(64))];
-    EQUAL "equal" 2 Test "a == b." [number |a, b| Flag::from(a == b)];
-    NOT_EQUAL "not_equal" 2 Test "a != b." [number |a, b| Flag::from(a != b)];
-    LESS "less" 2 Test "a < b." [number |a, b| Flag::from(a < b)];
-    LESS_EQUAL "less_equal" 2 Test "a <= b." [number |a, b| Flag::from(a <= b)];
-    GREATER "greater" 2 Test "a > b." [number |a, b| Flag::from(a > b)];
-    GREATER_EQUAL "greater_equal" 2 Test "a >= b." [number |a, b| Flag::from(a >= b)];
+    EQUAL "equal" 2 Test "a == b." [number |a, b| Flag::from(a == b)] [pair |a, b| Flag::from(a == b)];
+    NOT_EQUAL "not_equal" 2 Test "a != b." [number |a, b| Flag::from(a != b)] [pair |a, b| Flag::from(a != b)];
+    LESS "less" 2 Test "a < b." [number |a, b| Flag::from(a < b)] [pair |a, b| Flag::from(a < b)];
+    LESS_EQUAL "less_equal" 2 Test "a <= b." [number |a, b| Flag::from(a <= b)] [pair |a, b| Flag::from(a <= b)];
+    GREATER "greater" 2 Test "a > b." [number |a, b| Flag::from(a > b)] [pair |a, b| Flag::from(a > b)];
+    GREATER_EQUAL "greater_equal" 2 Test "a >= b." [number |a, b| Flag::from(a >= b)] [pair |a, b| Flag::from(a >= b)];
     LOGICAL_AND "logical_and" 2 Logical "Whether both are true." [flag any_order |a, b| Flag(a.0 & b.0)];
     LOGICAL_OR "logical_or" 2 Logical "Whether either is true." [flag any_order |a, b| Flag(a.0 | b.0)];
     LOGICAL_XOR "logical_xor" 2 Logical "Whether exactly one is true." [flag any_order |a, b| Flag(a.0 ^ b.0)];
@@ -153,47 +163,55 @@ ufuncs! {
         [float |a, b| if a == 0.0 { b } else { (a.signum() + 1.0) / 2.0 }];
     NEXTAFTER "nextafter" 2 Float "The float next to a, in the direction of b."
         [float |a, b| if a < b { a.next_up() } else if a > b { a.next_down() } else if a.is_nan() { a } else { b }];
-    NEGATIVE "negative" 1 Same "-a." [float |a| -a] [int |a| a.wrapping_neg()];
-    POSITIVE "positive" 1 Same "+a, which is a copy." [number |a| a];
+    NEGATIVE "negative" 1 Same "-a." [float |a| -a] [int |a| a.wrapping_neg()] [complex |a| -a];
+    POSITIVE "positive" 1 Same "+a, which is a copy." [number |a| a] [pair |a| a];
+    CONJUGATE "conjugate" 1 Numeric "a with the sign of its imaginary part changed." [number |a| a] [complex |a| a.conj()];
     INVERT "invert" 1 Same "~a." [int |a| !a] [flag |a| Flag(a.0 ^ 1)];
-    ABSOLUTE "absolute" 1 Same "The absolute value." [float |a| a.abs()] [signed |a| a.wrapping_abs()] [unsigned |a| a];
+    ABSOLUTE "absolute" 1 Same "The absolute value." [float |a| a.abs()] [signed |a| a.wrapping_abs()] [unsigned |a| a]
+        [complex |a| Complex64::from(a.norm())];
     FLOOR "floor" 1 Same "Rounds down." [float |a| a.floor()] [int |a| a];
-    RINT "rint" 1 Float "Rounds to the nearest whole number, and ties to even." [float |a| a.round_ties_even()];
-    SQRT "sqrt" 1 Float "The square root." [float |a| a.sqrt()];
-    EXP "exp" 1 Float "e ** a." [float |a| a.exponential()];
-    LOG "log" 1 Float "The natural logarithm." [float |a| a.logarithm()];
-    SIN "sin" 1 Float "The sine." [float |a| a.sin()];
-    COS "cos" 1 Float "The cosine." [float |a| a.cos()];
-    TANH "tanh" 1 Float "The hyperbolic tangent." [float |a| a.hyperbolic_tangent()];
+    RINT "rint" 1 Float "Rounds to the nearest whole number, and ties to even." [float |a| a.round_ties_even()]
+        [pair |a| a.map(f64::round_ties_even)];
+    SQRT "sqrt" 1 Float "The square root." [float |a| a.sqrt()] [complex |a| a.sqrt()];
+    EXP "exp" 1 Float "e ** a." [float |a| a.exponential()] [complex |a| a.exp()];
+    LOG "log" 1 Float "The natural logarithm." [float |a| a.logarithm()] [complex |a| a.ln()];
+    SIN "sin" 1 Float "The sine." [float |a| a.sin()] [complex |a| a.sin()];
+    COS "cos" 1 Float "The cosine." [float |a| a.cos()] [complex |a| a.cos()];
+    TANH "tanh" 1 Float "The hyperbolic tangent." [float |a| a.hyperbolic_tangent()] [complex |a| a.tanh()];
     LOGICAL_NOT "logical_not" 1 Logical "Whether it is false." [flag |a| Flag(a.0 ^ 1)];
-    ISNAN "isnan" 1 Test "Whether it is NaN." [float |a| Flag::from(a.is_nan())] [int |_a| Flag(0)];
-    ISINF "isinf" 1 Test "Whether it is infinite." [float |a| Flag::from(a.is_infinite())] [int |_a| Flag(0)];
-    ISFINITE "isfinite" 1 Test "Whether it is neither infinite nor NaN." [float |a| Flag::from(a.is_finite())] [int |_a| Flag(1)];
+    ISNAN "isnan" 1 Test "Whether it is NaN." [float |a| Flag::from(a.is_nan())] [int |_a| Flag(0)]
+        [complex |a| a.is_nan()];
+    ISINF "isinf" 1 Test "Whether it is infinite." [float |a| Flag::from(a.is_infinite())] [int |_a| Flag(0)]
+        [complex |a| a.re.is_infinite() || a.im.is_infinite()];
+    ISFINITE "isfinite" 1 Test "Whether it is neither infinite nor NaN." [float |a| Flag::from(a.is_finite())] [int |_a| Flag(1)]
+        [complex |a| a.is_finite()];
     SIGNBIT "signbit" 1 Test "Whether the sign is minus, as it is in -0.0."
         [float |a| Flag::from(a.is_sign_negative())] [signed |a| Flag::from(a < 0)] [unsigned |_a| Flag(0)];
-    SIGN "sign" 1 Same "-1, 0 or 1." [float |a| if a == 0.0 { 0.0 } else { a.signum() }] [signed |a| a.signum()] [unsigned |a| a.min(1)];
-    SQUARE "square" 1 Numeric "a * a." [float |a| a * a] [int |a| a.wrapping_mul(a)];
-    RECIPROCAL "reciprocal" 1 Numeric "1 / a, in the dtype of a." [float |a| 1.0 / a] [int |a| T::from(true).checked_div(a).unwrap_or(0)];
+    SIGN "sign" 1 Same "-1, 0 or 1." [float |a| if a == 0.0 { 0.0 } else { a.signum() }] [signed |a| a.signum()] [unsigned |a| a.min(1)]
+        [complex |a| if a == Complex64::ZERO { a } else { a / a.norm() }];
+    SQUARE "square" 1 Numeric "a * a." [float |a| a * a] [int |a| a.wrapping_mul(a)] [complex |a| a * a];
+    RECIPROCAL "reciprocal" 1 Numeric "1 / a, in the dtype of a." [float |a| 1.0 / a] [int |a| T::from(true).checked_div(a).unwrap_or(0)]
+        [complex |a| quotient(Complex64::ONE, a)];
     CEIL "ceil" 1 Same "Rounds up." [float |a| a.ceil()] [int |a| a];
     TRUNC "trunc" 1 Same "Rounds towards zero." [float |a| a.trunc()] [int |a| a];
     FABS "fabs" 1 Float "The absolute value, as a float." [float |a| a.abs()];
     CBRT "cbrt" 1 Float "The cube root." [float |a| a.cbrt()];
-    EXP2 "exp2" 1 Float "2 ** a." [float |a| a.exp2()];
-    EXPM1 "expm1" 1 Float "exp(a) - 1, accurate near 0." [float |a| a.exp_m1()];
-    LOG2 "log2" 1 Float "The logarithm to base 2." [float |a| a.log2()];
-    LOG10 "log10" 1 Float "The logarithm to base 10." [float |a| a.log10()];
-    LOG1P "log1p" 1 Float "log(1 + a), accurate near 0." [float |a| a.ln_1p()];
-    TAN "tan" 1 Float "The tangent." [float |a| a.tan()];
-    ARCSIN "arcsin" 1 Float "The inverse sine." [float |a| a.asin()];
-    ARCCOS "arccos" 1 Float "The inverse cosine." [float |a| a.acos()];
-    ARCTAN "arctan" 1 Float "The inverse tangent." [float |a| a.atan()];
-    SINH "sinh" 1 Float "The hyperbolic sine." [float |a| a.sinh()];
-    COSH "cosh" 1 Float "The hyperbolic cosine." [float |a| a.cosh()];
+    EXP2 "exp2" 1 Float "2 ** a." [float |a| a.exp2()] [complex |a| a.exp2()];
+    EXPM1 "expm1" 1 Float "exp(a) - 1, accurate near 0." [float |a| a.exp_m1()] [complex |a| a.exp() - 1.0];
+    LOG2 "log2" 1 Float "The logarithm to base 2." [float |a| a.log2()] [complex |a| a.log2()];
+    LOG10 "log10" 1 Float "The logarithm to base 10." [float |a| a.log10()] [complex |a| a.log10()];
+    LOG1P "log1p" 1 Float "log(1 + a), accurate near 0." [float |a| a.ln_1p()] [complex |a| (a + 1.0).ln()];
+    TAN "tan" 1 Float "The tangent." [float |a| a.tan()] [complex |a| a.tan()];
+    ARCSIN "arcsin" 1 Float "The inverse sine." [float |a| a.asin()] [complex |a| a.asin()];
+    ARCCOS "arccos" 1 Float "The inverse cosine." [float |a| a.acos()] [complex |a| a.acos()];
+    ARCTAN "arctan" 1 Float "The inverse tangent." [float |a| a.atan()] [complex |a| a.atan()];
+    SINH "sinh" 1 Float "The hyperbolic sine." [float |a| a.sinh()] [complex |a| a.sinh()];
+    COSH "cosh" 1 Float "The hyperbolic cosine." [float |a| a.cosh()] [complex |a| a.cosh()];
     DEG2RAD "deg2rad" 1 Float "Degrees as radians." [float |a| a.to_radians()];
     RAD2DEG "rad2deg" 1 Float "Radians as degrees." [float |a| a.to_degrees()];
-    ARCSINH "arcsinh" 1 Float "The inverse hyperbolic sine." [double libm::asinh];
-    ARCCOSH "arccosh" 1 Float "The inverse hyperbolic cosine." [double libm::acosh];
-    ARCTANH "arctanh" 1 Float "The inverse hyperbolic tangent." [double libm::atanh];
+    ARCSINH "arcsinh" 1 Float "The inverse hyperbolic sine." [double libm::asinh] [complex |a| a.asinh()];
+    ARCCOSH "arccosh" 1 Float "The inverse hyperbolic cosine." [double libm::acosh] [complex |a| a.acosh()];
+    ARCTANH "arctanh" 1 Float "The inverse hyperbolic tangent." [double libm::atanh] [complex |a| a.atanh()];
     ERF "erf" 1 Float "The error function." [double libm::erf];
 }
 

@@ -56,13 +56,17 @@ pub fn register(r: &mut Registry) {
     });
     r.method("_are_gradients_cleared()", |c| Ok(c.interp.machine.are_gradients_cleared.get()));
     r.method("_blank(shape, dtype)", |c| Tensor::without_data(c.read("dtype", Value::to_dtype)?, c.shape("shape")?));
-    r.method("_blank_like(a)", |c| c.tensor("a").and_then(|x| blank_like(&x, x.axes.clone())));
+    r.method("_blank_like(a, shape=None, dtype=None)", |c| {
+        let x = c.tensor("a")?;
+        let axes = if c.has("shape") { c.shape("shape")? } else { x.axes.clone() };
+        blank_like(&x, axes)?.cast(c.dtype()?.unwrap_or(x.dtype))
+    });
     r.method("_repeated(length, item)", |c| Ok(Value::repeated(c.dim("length")?, c.get("item").clone())));
     r.def("batch|_as_batch(a, axis, size, keeps_data)", "", "", |c| {
         let x = c.tensor("a")?;
         let mut axes = x.axes.clone();
         axes[c.axis("axis", &x)?] = Axis::given(c.dim("size")?, Some(Name::of_annotation(symbol!("batch"), &[])));
-        if c.flag("keeps_data")? { x.view(axes, |layout| Some(layout.clone())) } else { blank_like(&x, axes) }
+        if c.flag("keeps_data")? { x.alias(axes) } else { blank_like(&x, axes) }
     });
     r.method("_reads_as_sequence(a, axis)", |c| {
         let x = c.tensor("a")?;

@@ -122,7 +122,7 @@ fn reduction(c: &Call) -> Result<impl Fn(&Tensor, &Over) -> Result<Tensor>> {
     let fold = (!is_function).then(|| super::one_of(c, "reduction", &folds)).transpose()?;
     Ok(move |x: &Tensor, over: &Over| match fold {
         Some(Some(fold)) => reduce(fold, x, over, None),
-        Some(None) if x.dtype.is_float() => mean(x, over, None),
+        Some(None) if x.dtype.is_inexact() => mean(x, over, None),
         Some(None) => Err(error!(Code::TypeDtype, "einops takes the mean only of floats, not of {}", x.dtype)
             .help("convert with `.astype(float)`")),
         None => c.interp.invoke(c.get("reduction"), [x.clone().into(), Value::tuple(over.axes.clone())])?.to_tensor(),

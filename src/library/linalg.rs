@@ -10,7 +10,9 @@ pub fn register(r: &mut Registry) {
     r.space("numpy");
     r.constant("linalg", Value::opaque(Space("numpy.linalg")));
     r.space("numpy.linalg");
-    ["matmul", "outer", "cross", "tensordot", "vecdot"].into_iter().for_each(|name| r.alias(name, "numpy", name));
+    ["matmul", "outer", "cross", "tensordot", "vecdot", "matrix_transpose"]
+        .into_iter()
+        .for_each(|name| r.alias(name, "numpy", name));
     r.def(
         "norm(x, ord=None, axis|dim=None, keepdims|keepdim=False)",
         "The length of vectors along one axis, or a norm of matrices along two. Those axes are dropped.",
@@ -41,7 +43,7 @@ pub fn register(r: &mut Registry) {
         "pinv(a, rcond|rtol=None, hermitian=False)",
         "The pseudo-inverse: [..., n, m] gives [..., m, n].",
         "linalg.pinv(eye(2, 3))",
-        |c| linalg::pseudo_inverse(&c.tensor("a")?, &c.optional("rcond", Value::to_tensor)?.unwrap_or(1e-15.into())),
+        |c| linalg::pseudo_inverse(&matrix(c, "a")?, &c.optional("rcond", Value::to_tensor)?.unwrap_or(1e-15.into())),
     );
     r.def("det(a)", "The determinant: [..., n, n] gives [...].", "linalg.det(2 * eye(2))", |c| {
         linalg::determinant(&c.tensor("a")?)
@@ -74,8 +76,10 @@ pub fn register(r: &mut Registry) {
         "[..., n, m] as U [..., n, n], S [..., k] and Vh [..., m, m], with k = min(n, m); or U and Vh cut to k.",
         "linalg.svd(eye(3, 2), full_matrices=False)",
         |c| match c.flag("compute_uv")? {
-            true => Ok(named("SVDResult", &["U", "S", "Vh"], &linalg::svd(&c.tensor("a")?, c.flag("full_matrices")?)?)),
-            false => linalg::singular_values(&c.tensor("a")?).map(Value::from),
+            true => {
+                Ok(named("SVDResult", &["U", "S", "Vh"], &linalg::svd(&matrix(c, "a")?, c.flag("full_matrices")?)?))
+            }
+            false => linalg::singular_values(&matrix(c, "a")?).map(Value::from),
         },
     )
     .is(&ops::linalg::SVD);
@@ -111,7 +115,7 @@ pub fn register(r: &mut Registry) {
         "matrix_rank(A, tol=None, hermitian=False, *, rtol=None)",
         "How many singular values are above rounding error: [..., n, m] gives [...].",
         "linalg.matrix_rank(ones((3, 3)))",
-        |c| linalg::rank(&c.tensor("A")?, c.optional("tol", Value::to_tensor)?, c.optional("rtol", Value::to_tensor)?),
+        |c| linalg::rank(&matrix(c, "A")?, c.optional("tol", Value::to_tensor)?, c.optional("rtol", Value::to_tensor)?),
     );
     r.def(
         "multi_dot(arrays)",
@@ -122,6 +126,18 @@ pub fn register(r: &mut Registry) {
             _ => fail!(Code::ValueArgument, "`multi_dot` needs at least two matrices"),
         },
     );
+    r.space("internal");
+    r.method("_eig(a)", |c| {
+        let a = c.tensor("a")?;
+        let parts = linalg::eig(&a)?.map(|part| part.with_dialect(a.dialect));
+        parts.iter().for_each(|part| part.place_as(&a));
+        Ok(Value::tuple(parts))
+    });
+}
+
+/// With `hermitian`, only the lower triangle is read.
+fn matrix(c: &Call, name: &str) -> Result<Tensor> {
+    if c.flag("hermitian")? { linalg::hermitian(&c.tensor(name)?) } else { c.tensor(name) }
 }
 
 fn named(class: &'static str, fields: &'static [&'static str], items: &[Tensor]) -> Value {

@@ -9,6 +9,10 @@ use crate::value::Opaque;
 
 const MODULE: &str = "numpy.random";
 
+/// Those that are made of the others, in tsr's own language.
+const DISTRIBUTIONS: &str = "beta binomial chisquare dirichlet gamma geometric gumbel laplace logistic lognormal \
+    multivariate_normal pareto poisson rayleigh standard_cauchy standard_exponential standard_gamma standard_t weibull";
+
 struct Generator(Stream);
 
 impl Opaque for Generator {
@@ -55,6 +59,16 @@ pub fn register(r: &mut Registry) {
     });
     floats(r);
     selections(r);
+    r.members_of(Native::RandomGenerator);
+    for name in DISTRIBUTIONS.split_whitespace() {
+        let draw = move |c: &Call| c.interp.call(&c.interp.library_member("numpy.random._draws", name)?, c.args);
+        r.add(name, Some("self, *args, **keywords"), "", "", Box::new(draw));
+    }
+    r.space("internal");
+    r.method("_global_generator()", |c| Ok(Value::opaque(Generator(c.interp.random.clone()))));
+    r.method("_resume(self, saved)", |c| {
+        c.get("saved").downcast().ok_or_else(Error::unknowable).map(|Generator(saved)| stream(c).resume(saved))
+    });
     r.space("tsr");
     ["rand", "randn"].into_iter().for_each(|name| r.alias(name, MODULE, name));
 }

@@ -3,6 +3,7 @@
 use super::numpy::arrange::{in_order, sizes, transpose};
 use super::prelude::*;
 use crate::ops::{broadcast::broadcast_to, create::require_sizes, elementwise, join, reshape, view};
+use crate::value::{Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
     r.space("tsr");
@@ -17,9 +18,7 @@ pub fn register(r: &mut Registry) {
     .is(&ops::view::PERMUTE);
     r.def("view(a, *shape)", "PyTorch's name for `reshape`.", "arange(6).view(2, 3)", |c| match &c.rest("shape")[..] {
         [] => c.tensor("a").and_then(|x| view::permuted(&x, 0..x.rank())),
-        [only] if only.to_dtype().is_ok() => {
-            fail!(Code::SyntaxUnsupported, "tsr does not support viewing memory as another dtype")
-        }
+        [only] if let Ok(dtype) = only.to_dtype() => ops::complex::reinterpreted(&c.tensor("a")?, dtype),
         _ => reshape::reshape(&c.tensor("a")?, sizes(c, "shape")?),
     })
     .is(&ops::reshape::VIEW);
@@ -45,7 +44,12 @@ pub fn register(r: &mut Registry) {
         "arange(5).chunk(2)",
         |c| {
             let x = c.tensor("a")?;
-            join::chunk(&x, c.int("chunks")?, c.axis("axis", &x)?).map(Value::tuple)
+            let axis = c.axis("axis", &x)?;
+            let parts = join::chunk(&x, c.int("chunks")?, axis)?;
+            let is_certain =
+                parts.iter().all(|part| part.size(axis).known().is_some() || part.size(axis).depends_on_data());
+            let kind = if is_certain { TupleKind::Plain } else { TupleKind::Chunks(axis) };
+            Ok(Value::Tuple(Tuple::new(kind, parts.into_iter().map(Value::from).collect())))
         },
     );
     r.def(
@@ -70,7 +74,7 @@ pub fn register(r: &mut Registry) {
         "A copy with a run of axes merged into one; by default all of them.",
         "ones((2, 3, 4)).flatten(1)",
         |c| {
-            if matches!(c.get("start_dim"), Value::Str(order) if matches!(&**order, "C" | "F")) {
+            if matches!(c.get("start_dim"), Value::Str(order) if matches!(&**order, "C" | "F" | "A" | "K")) {
                 let flat = c.interp.invoke(
                     c.interp.registry.member("numpy", "ravel").unwrap_or(&Value::UNKNOWN),
                     c.args.iter().map(|arg| arg.value.clone()),

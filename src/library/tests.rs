@@ -18,16 +18,13 @@ impl Sink for Complaints {
     }
 }
 
+fn interp(registry: &Rc<Registry>, mode: Mode, complaints: &Rc<Complaints>) -> Interp {
+    Interp::new(mode, registry.clone(), Rc::new(crate::import::Disk::default()), &Launch::default(), complaints.clone())
+}
+
 fn complaints(registry: &Rc<Registry>, mode: Mode, code: &str) -> Result<Vec<String>> {
     let complaints = Rc::new(Complaints::default());
-    Interp::new(
-        mode,
-        registry.clone(),
-        Rc::new(crate::import::Disk::default()),
-        &Launch::default(),
-        complaints.clone(),
-    )
-    .run(Source::new("example", code, 1), true)?;
+    interp(registry, mode, &complaints).run(Source::new("example", code, 1), true)?;
     Ok(complaints.0.take().into_iter().map(|complaint| format!("{code}: {complaint}")).collect())
 }
 
@@ -47,14 +44,16 @@ fn every_example_runs_and_checks() -> Result<()> {
 #[test]
 fn every_module_loads() -> Result<()> {
     let registry = Rc::new(registry());
-    // Without the handler, a module that is missing would import as unknown.
-    let importing = |module| {
-        let mode = if crate::import::library::has_only_types(module) { Mode::Check } else { Mode::Run };
-        complaints(&registry, mode, &format!("try: import {module} as module\nexcept ImportError: print(1 // 0)"))
-    };
-    assert_eq!(importing("no_such_module")?.len(), 1);
-    for module in registry.written_modules() {
-        assert_eq!(importing(module)?, [""; 0]);
+    for name in registry.written_modules() {
+        let mode = if crate::import::library::has_only_types(name) { Mode::Check } else { Mode::Run };
+        let complaints = Rc::new(Complaints::default());
+        let module = interp(&registry, mode, &complaints).library_module(name)?;
+        assert_eq!(complaints.0.take(), [""; 0], "in {name}");
+        // What is imported from the wrong place is no error, but an unknown.
+        let variables = module.as_ref().and_then(crate::import::globals_of).map(|globals| globals.variables());
+        let unknown =
+            variables.map(|all| all.iter().filter(|each| each.1.is_opaque()).map(|each| each.0.text()).collect());
+        assert_eq!(unknown, Some(Vec::new()), "in {name}");
     }
     Ok(())
 }

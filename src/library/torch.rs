@@ -4,12 +4,13 @@ use super::numpy::arrange::sizes;
 use super::prelude::*;
 use crate::dialect::Dialect;
 use crate::eval::{Event, Mode};
+use crate::kernels::{Flag, Picking};
 use crate::op::{Class, Op};
 use crate::ops::nn::loss::{BINARY_WITH_LOGITS, CROSS_ENTROPY, NLL_LOSS};
 use crate::ops::{reshape, strides, view};
 use crate::shape::require;
 
-use crate::tensor::{Draw, Mark, memory_order};
+use crate::tensor::{Draw, MAX_RANK, Mark, Settings, memory_order};
 use crate::value::{Truth, Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
@@ -38,6 +39,8 @@ pub fn register(r: &mut Registry) {
     r.def("_traces()", "", "", |c| Ok(c.interp.traces));
     r.def("_work()", "", "", |_| Ok(crate::tensor::work_so_far()));
     r.def("_unknown_size()", "", "", |_| Ok(Dim::unknown()));
+    r.method("_any_part(whole, size)", |c| Ok(crate::shape::Facts::any_part(c.dim("whole")?, c.dim("size")?)));
+    r.method("_keep_axis(size)", |c| require(c.dim("size")?.differs_from_one()).map_err(|_| Error::unknowable()));
     r.def("_is_free(size)", "", "", |c| Ok(!c.dim("size")?.depends_on_data()));
     r.def("_described(value)", "", "", |c| {
         Ok(c.get("value").as_dim().map_or_else(|| c.get("value").described(), |size| size.to_string()))
@@ -88,7 +91,7 @@ fn classes(r: &mut Registry) {
             .product::<Dim>())
     });
     r.borrow(Native::TensorBase, "tensor", "shape ndim dtype T mT item tolist names named itemsize nbytes");
-    r.borrow(Native::TorchDType, "dtype", "is_floating_point itemsize kind name");
+    r.borrow(Native::TorchDType, "dtype", "is_floating_point is_complex itemsize kind name");
     // Copying a layer keeps its origin.
     r.members_of(Native::Handle);
     r.method("__copy__|__deepcopy__(self, memo=None)", |c| Ok(c.get("self").clone()));
@@ -107,7 +110,7 @@ fn crossed(c: &Call, dialect: Dialect) -> Result<Tensor> {
     if x.dialect == dialect {
         return Ok(x);
     }
-    let crossed = x.view(x.axes.clone(), |layout| Some(layout.clone()))?.with_dialect(dialect);
+    let crossed = x.alias(x.axes.clone())?.with_dialect(dialect);
     x.require_on_cpu()?;
     crossed.place(crate::tensor::Device::Cpu);
     // NumPy's strides are not kept as sizes, so they do not carry over.
@@ -117,7 +120,8 @@ fn crossed(c: &Call, dialect: Dialect) -> Result<Tensor> {
     Ok(crossed)
 }
 
-/// Makes each public function among these variables one operation, under the first name that it has.
+/// Makes each public function among these variables one operation, under the first name that it has. `*` stands
+/// for all of them.
 fn operations(c: &Call) -> Result<()> {
     let listed = c.str("elementwise")?;
     let elementwise = Vec::from_iter(listed.split_whitespace());
@@ -126,7 +130,8 @@ fn operations(c: &Call) -> Result<()> {
             && !name.starts_with('_')
         {
             let name = Symbol::new(name).text();
-            let class = if elementwise.contains(&name) { Class::Elementwise } else { Class::Other };
+            let class =
+                if elementwise.contains(&name) || elementwise == ["*"] { Class::Elementwise } else { Class::Other };
             let listed = [&CROSS_ENTROPY, &NLL_LOSS, &BINARY_WITH_LOGITS].into_iter().find(|op| op.name == name);
             function.op.get_or_init(|| listed.unwrap_or_else(|| Op::unlisted(name, class)));
         }
@@ -134,10 +139,28 @@ fn operations(c: &Call) -> Result<()> {
     Ok(())
 }
 
+/// Whether nested lists hold a tensor in double precision, as opposed to Python's own numbers.
+fn has_doubles(data: &Value, depth: usize) -> bool {
+    let any = |items: &[Value]| depth < MAX_RANK && items.iter().any(|item| has_doubles(item, depth + 1));
+    match data {
+        Value::Tensor(x) => x.dtype.real() == DType::F64,
+        Value::List(list) => any(&list.read().items),
+        Value::Tuple(tuple) => any(&tuple.items),
+        _ => false,
+    }
+}
+
 fn tensors(r: &mut Registry) {
     r.def("from_numpy|_torch(a)", "", "", |c| crossed(c, Dialect::Torch)).is(&ops::view::FROM_NUMPY);
     r.def("numpy|_numpy(a)", "", "", |c| crossed(c, Dialect::NumPy)).is(&ops::view::TO_NUMPY);
     r.method("_operations(variables, elementwise='')", operations);
+    r.method("_default_float(dtype=None)", |c| {
+        if let Some(dtype) = c.dtype()? {
+            Settings::change(|settings| settings.default_float = dtype);
+        }
+        Ok(Value::DType(Settings::current().default_float, Dialect::Torch))
+    });
+    r.method("_has_doubles(data)", |c| Ok(has_doubles(c.get("data"), 0)));
     r.method("_is_torch(value)", |c| Ok(matches!(c.get("value"), Value::Tensor(x) if x.dialect == Dialect::Torch)));
     r.def("_marked(value, name)", "", "", |c| match c.get("value") {
         Value::Tensor(x) => Ok(x.has(mark(c)?)),
@@ -164,9 +187,26 @@ fn tensors(r: &mut Registry) {
         Ok(c.get("a").clone())
     });
     r.def("_strides(a)", "", "", |c| Ok(Value::tuple(c.tensor("a")?.strides())));
+    r.method("_ordered(a, axis, k=None)", |c| {
+        let x = c.tensor("a")?;
+        let axis = c.axis("axis", &x)?;
+        let (k, picking) = if c.has("k") { (c.size("k")?, Picking::Kth) } else { (x.axes[axis].clone(), Picking::All) };
+        ops::order::picked(&x, k, axis, false, picking)
+    });
+    r.method("_storage_offset(a)", |c| {
+        Ok(c.tensor("a")?.layout.as_ref().map_or_else(Dim::unknown, |layout| Dim::Int(layout.offset as i64)))
+    });
+    r.method("_as_strided(a, shape, strides, offset)", |c| {
+        let strides =
+            c.read("strides", |all| all.to_several()?.iter().map(Value::to_dim).collect::<Result<Vec<_>>>())?;
+        strides::as_strided(&c.tensor("a")?, c.shape("shape")?, strides, c.optional("offset", Value::to_dim)?)
+    });
     r.def("_is_contiguous(a)", "", "", |c| Ok(strides::is_contiguous(&c.tensor("a")?)));
-    r.def("view|_view(a, *shape|size)", "", "", |c| strides::view(&c.tensor("a")?, sizes(c, "shape")?))
-        .is(&ops::reshape::VIEW);
+    r.def("view|_view(a, *shape|size|dtype)", "", "", |c| match c.rest("shape")[..] {
+        [Value::DType(dtype, _)] => ops::complex::reinterpreted(&c.tensor("a")?, dtype),
+        _ => strides::view(&c.tensor("a")?, sizes(c, "shape")?),
+    })
+    .is(&ops::reshape::VIEW);
     r.def("flatten|_flatten(a, start, end)", "", "", |c| {
         let x = view::padded_left(&c.tensor("a")?, 1)?;
         reshape::flattened_through(&x, c.axis("start", &x)?, c.axis("end", &x)?)
@@ -225,6 +265,29 @@ fn complaints(r: &mut Registry) {
             _ => return Ok(()),
         };
         let error = Error::new(Code::ShapeLayer, c.interp.shown(c.get("message"))?).because(why);
+        Err(c.rest("blamed").iter().filter_map(|value| value.to_tensor().ok()).fold(error, |error, x| error.blame(&x)))
+    });
+    r.method("_lacking_names(owner)", |c| Ok(crate::eval::lacking_in_torch(&c.str("owner")?).unwrap_or_default()));
+    r.method("_one_of(name, value, *options)", |c| {
+        let (name, value, options) = (c.str("name")?, c.get("value"), c.rest("options"));
+        if !value.is_fully_known() || value.is_opaque() || options.iter().any(|option| option.is_same_key(value)) {
+            return Ok(value.clone());
+        }
+        let listed = options.iter().map(|option| c.interp.repr(option)).collect::<Result<Vec<_>>>()?;
+        fail!(Code::ValueArgument, "`{name}` is one of {}, not {}", listed.join(", "), c.interp.repr(value)?)
+    });
+    // A tensor is a fault if any of its elements is known to be one.
+    r.method("_refuse(fault, message, *blamed)", |c| {
+        let is_fault = match c.get("fault") {
+            Value::Tensor(flags) => {
+                flags.with_elements::<Flag, _>(|all| all.iter().any(|flag| flag.0 != 0)).unwrap_or(false)
+            }
+            other => matches!(other, Value::Bool(true)),
+        };
+        if !is_fault {
+            return Ok(());
+        }
+        let error = Error::new(Code::ValueArgument, c.interp.shown(c.get("message"))?).raising(Native::RuntimeError);
         Err(c.rest("blamed").iter().filter_map(|value| value.to_tensor().ok()).fold(error, |error, x| error.blame(&x)))
     });
     r.def("_agree(a, axis, b, other, message)", "", "", |c| {

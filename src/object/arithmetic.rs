@@ -1,6 +1,6 @@
 //! The arithmetic operators, on numbers, sizes, tensors and sequences.
 
-use super::{Arg, has_methods, of_number, of_numbers};
+use super::{Arg, has_methods, number::of_complex, of_number, of_numbers};
 use crate::code::Code;
 use crate::dialect::Dialect;
 use crate::error::{Error, Result, error};
@@ -14,7 +14,7 @@ use crate::ops::{broadcast::store_result, elementwise::apply, product::matmul};
 use crate::shape::Dim;
 use crate::syntax::ast::{BinaryOp, BinaryOp::*, UnaryOp};
 use crate::syntax::{Symbol, symbol};
-use crate::tensor::{Form, Tensor};
+use crate::tensor::{Device, Form, Tensor};
 use crate::value::{List, Tuple, TupleKind, Unknown, Value};
 use rustc_hash::FxBuildHasher;
 use std::{cell::RefCell, hash::BuildHasher, rc::Rc};
@@ -104,12 +104,19 @@ impl Interp {
             _ if a.is_opaque() || b.is_opaque() => return Err(Error::unknowable()),
             (_, Mul, _) if is_sequence(a) && is_count(b) => repeated(a, b.to_dim_clamped()?)?,
             (_, Mul, _) if is_count(a) && is_sequence(b) => repeated(b, a.to_dim_clamped()?)?,
+            // PyTorch takes no sequence for a tensor. One that is written as a type may stand for an array.
+            (Value::Tensor(x), _, other) | (other, _, Value::Tensor(x))
+                if is_sequence(other) && x.dialect == Dialect::Torch && x.device() != Device::Open =>
+            {
+                return Ok(None);
+            }
             (Value::Tensor(_), ..) | (.., Value::Tensor(_)) => {
                 match a.to_tensor().and_then(|a| Ok((a, b.to_tensor()?))) {
                     Err(error) if error.code == Code::TypeArgument => return Ok(None),
                     both => both.and_then(|(a, b)| tensors(operator, &a, &b))?,
                 }
             }
+            (Value::Complex(_), ..) | (.., Value::Complex(_)) => return of_complex(operator, a, b).transpose(),
             (_, And | Or | Xor, _) if a.is(Native::Bool) && b.is(Native::Bool) => {
                 let (a, b) = (self.truth(a)?, self.truth(b)?);
                 match operator {
@@ -219,6 +226,8 @@ impl Interp {
             Value::Tensor(tensor) => {
                 tensor.apply([&ufunc::NEGATIVE, &ufunc::POSITIVE, &ufunc::INVERT][operator as usize]).map(Value::from)
             }
+            Value::Complex(number) if matches!(operator, UnaryOp::Minus) => Ok((-number).into()),
+            Value::Complex(_) if matches!(operator, UnaryOp::Plus) => Ok(value.clone()),
             _ if value.is_opaque() => {
                 self.in_each_case(std::slice::from_ref(value), |only| self.unary(operator, &only[0]))
             }
@@ -233,6 +242,11 @@ pub(super) fn refusal(operator: &str, a: &Value, b: &Value) -> Error {
     let error = error!(Code::TypeOperands, "`{operator}` does not work on {} and {}", a.described(), b.described());
     if a.is_none() || b.is_none() {
         return error.help("a function without `return` gives None, and so do methods that change a list");
+    }
+    if let Some(pair) =
+        [a, b].into_iter().find(|side| side.plain().listed_tensors().is_some() && side.payload().is_some())
+    {
+        return error.help(format!("`{}` gives several tensors; take one, as with `.values`", pair.noun()));
     }
     error
 }

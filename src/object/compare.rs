@@ -78,7 +78,10 @@ impl Interp {
     pub fn builtin_compare(&self, operator: CompareOp, a: &Value, b: &Value, depth: usize) -> Result<Option<Value>> {
         let is_data = |value: &Value| {
             value.number().is_some()
-                || matches!(value, Value::Tensor(_) | Value::List(_) | Value::Tuple(_) | Value::Range(_))
+                || matches!(
+                    value,
+                    Value::Tensor(_) | Value::List(_) | Value::Tuple(_) | Value::Range(_) | Value::Complex(_)
+                )
         };
         let truth = match (a, b) {
             _ if a.is_opaque() || b.is_opaque() => return Err(Error::unknowable()),
@@ -97,6 +100,10 @@ impl Interp {
         Ok(Some(match (a, b) {
             (Value::Str(a), Value::Str(b)) => Truth::Known(a == b),
             _ if let (Some(a), Some(b)) = (a.number(), b.number()) => numbers(Eq, a, b),
+            (Value::Complex(number), other) | (other, Value::Complex(number)) => match other.to_complex() {
+                Err(error) if !error.is_unknowable() => return Ok(None),
+                other => Truth::Known(other? == *number),
+            },
             (Value::DType(dtype, _), other) | (other, Value::DType(dtype, _)) if let Ok(other) = other.to_dtype() => {
                 Truth::Known(other == *dtype)
             }

@@ -116,6 +116,9 @@ impl Interp {
     }
 
     fn item_at(&self, owner: &Value, key: &Value) -> Result<Value> {
+        if let Value::Tuple(tuple) = owner {
+            tuple.require_every_item()?;
+        }
         Ok(match (owner, key) {
             (Value::Tensor(tensor), _) => {
                 let indices = key.to_indices()?;
@@ -250,6 +253,15 @@ impl Interp {
     pub fn builtin_delete_item(&self, owner: &Value, key: &Value) -> Result<()> {
         match owner {
             Value::List(list) => self.converting([key], |[key]| {
+                let open_length = list.read().length.clone();
+                if let Some(length) = open_length {
+                    let gone = match key {
+                        Value::Slice(slice) => resolve_slice(&length, &Value::slice_bounds(&slice.items)?)?.1,
+                        _ => Dim::ONE,
+                    };
+                    list.write().length = Some(length - gone);
+                    return Ok(());
+                }
                 if let Value::Slice(slice) = key {
                     return splice(list, &slice.items, None);
                 }

@@ -73,9 +73,8 @@ impl Interp {
                     .blame(&tensor)
                     .raising(Native::TypeError));
             }
-            source @ (Value::Tensor(_) | Value::Tuple(_) | Value::List(_) | Value::Range(_) | Value::Bytes(_)) => {
-                source
-            }
+            Value::Tuple(tuple) => tuple.require_every_item().map(|()| Value::Tuple(tuple))?,
+            source @ (Value::Tensor(_) | Value::List(_) | Value::Range(_) | Value::Bytes(_)) => source,
             Value::Unknown(Unknown::Vague(vague)) => match vague.items() {
                 Some(items) => Value::tuple(items),
                 None => Unknown::Any(vague.cause).into(),
@@ -338,7 +337,9 @@ impl Interp {
 
     pub fn collect(&self, value: &Value) -> Result<List> {
         match value {
-            Value::Tuple(tuple) if tuple.items.len() < 1024 => Ok(List { items: tuple.items.clone(), length: None }),
+            Value::Tuple(tuple) if tuple.items.len() < 1024 => {
+                tuple.require_every_item().map(|()| List { items: tuple.items.clone(), length: None })
+            }
             _ => self.collect_up_to(value, usize::MAX),
         }
     }

@@ -24,7 +24,7 @@ impl Interp {
         Ok(match value {
             Value::Str(text) => text.chars().count().into(),
             Value::Bytes(bytes) => bytes.len().into(),
-            Value::Tuple(tuple) => tuple.items.len().into(),
+            Value::Tuple(tuple) => tuple.require_every_item().map(|()| tuple.items.len())?.into(),
             Value::List(list) => list.read().len().into(),
             Value::Dict(table) | Value::Set(table) | Value::FrozenSet(table) => match &*table.read() {
                 table if table.open => Dim::unknown().into(),
@@ -76,6 +76,7 @@ impl Interp {
         Ok(match value {
             Value::Bool(known) => Truth::Known(*known),
             Value::None => Truth::Known(false),
+            Value::Complex(number) => Truth::Known(number.re != 0.0 || number.im != 0.0),
             Value::Str(text) => Truth::Known(!text.is_empty()),
             Value::Bytes(bytes) => Truth::Known(!bytes.is_empty()),
             Value::Unknown(Unknown::Claim(claim)) => Truth::Claimed((**claim).clone()),

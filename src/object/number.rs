@@ -1,10 +1,11 @@
 //! Arithmetic on Python's numbers, and on sizes.
 
 use crate::error::{Error, Result, error, fail};
-use crate::kernels::ufunc::float_divmod;
+use crate::kernels::{complex, ufunc::float_divmod};
 use crate::shape::Dim;
 use crate::syntax::ast::{BinaryOp, BinaryOp::*, UnaryOp};
 use crate::value::{Number, Unknown, Value};
+use num_complex::Complex64;
 use std::rc::Rc;
 
 fn overflow() -> Error {
@@ -37,9 +38,30 @@ pub fn of_numbers(operator: BinaryOp, a: Number, b: Number) -> Option<Result<Val
         _ => match (float(&a).zip(float(&b)), dim(&a).zip(dim(&b))) {
             (None, Some((a, b))) => Ok(sizes(operator, &a, &b)),
             (_, _) if matches!(operator, And | Or | Xor | Shl | Shr) => return None,
+            (Some((a, b)), _) if operator == Pow && a < 0.0 && b.is_finite() && b.fract() != 0.0 && a.is_finite() => {
+                of_complex(Pow, &a.into(), &b.into())?
+            }
             (Some((a, b)), _) => floats(operator, a, b).map(Value::from),
             _ => Ok(Unknown::Float.into()),
         },
+    })
+}
+
+/// `None` where the operator is not for complex numbers, or an operand is no number.
+pub fn of_complex(operator: BinaryOp, a: &Value, b: &Value) -> Option<Result<Value>> {
+    let (a, b) = match a.to_complex().and_then(|a| Ok((a, b.to_complex()?))) {
+        Ok(both) => both,
+        Err(error) => return error.is_unknowable().then_some(Err(error)),
+    };
+    Some(match operator {
+        Add => Ok((a + b).into()),
+        Sub => Ok((a - b).into()),
+        Mul => Ok((a * b).into()),
+        Div if b == Complex64::ZERO => Err(by_zero()),
+        Div => Ok(complex::quotient(a, b).into()),
+        Pow if a == Complex64::ZERO && (b.re < 0.0 || b.im != 0.0) => Err(by_zero()),
+        Pow => Ok(complex::power(a, b).into()),
+        _ => return None,
     })
 }
 
@@ -73,10 +95,6 @@ fn floats(operator: BinaryOp, a: f64, b: f64) -> Result<f64> {
         _ if a == 0.0 && b < 0.0 => return Err(by_zero()),
         _ => match a.powf(b) {
             power if power.is_finite() || !a.is_finite() || !b.is_finite() => power,
-            power if power.is_nan() => fail!(
-                Code::ValueNumber,
-                "a negative number to a fractional power is complex, and tsr has no complex numbers"
-            ),
             _ => fail!(Code::ValueOverflow, "the result overflows: it is too large for a float"),
         },
     })

@@ -58,7 +58,7 @@ impl Interp {
     pub fn builtin_text(&self, value: &Value) -> Result<String> {
         match value.clone().current() {
             Value::Str(text) => Ok(text.to_string()),
-            Value::Tensor(tensor) => array_text(&tensor, false, *self.print_options.read()),
+            Value::Tensor(tensor) => array_text(&tensor, false, *self.print_options[tensor.dialect as usize].read()),
             Value::DType(dtype, Dialect::NumPy) => Ok(dtype.numpy_name().into()),
             _ => value.require_supported().and_then(|()| self.repr(value)),
         }
@@ -147,7 +147,7 @@ impl Writer<'_> {
     }
 
     fn tensor(&self, tensor: &Tensor) -> Result<String> {
-        let text = |as_repr| array_text(tensor, as_repr, *self.interp.print_options.read());
+        let text = |as_repr| array_text(tensor, as_repr, *self.interp.print_options[tensor.dialect as usize].read());
         match tensor.count().known().filter(|_| tensor.has_data()) {
             _ if self.style != Style::Outline => text(true),
             _ if tensor.is_scalar() => text(false),
@@ -166,6 +166,7 @@ impl Writer<'_> {
             Value::NotImplemented => "NotImplemented".into(),
             Value::Bool(known) => if *known { "True" } else { "False" }.into(),
             Value::Int(_, number) => number.to_string(),
+            Value::Complex(z) => crate::value::complex_text([z.re, z.im], |part| float_text(part, DType::F64)),
             Value::Float(number) => float_text(*number, DType::F64),
             Value::Str(text) => quoted(text, false),
             Value::Bytes(bytes) => {
@@ -195,7 +196,7 @@ impl Writer<'_> {
         match value {
             Value::Slice(slice) => self.items(value, "slice(", &slice.items, ")", unlabelled),
             Value::Tuple(tuple) => match tuple.kind {
-                TupleKind::Plain => {
+                TupleKind::Plain | TupleKind::Chunks(_) => {
                     self.items(value, "(", &tuple.items, if tuple.items.len() == 1 { ",)" } else { ")" }, unlabelled)
                 }
                 TupleKind::Size => self.items(value, "torch.Size([", &tuple.items, "])", unlabelled),

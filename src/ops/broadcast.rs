@@ -103,8 +103,15 @@ pub fn broadcast_to(x: &Tensor, axes: Axes) -> Result<Tensor> {
     let stride = |strides: &[Dim], at: usize| {
         at.checked_sub(added).filter(|own| x.size(*own) == &axes[at].size).map_or(Dim::ZERO, |own| strides[own].clone())
     };
+    let view = match x.extent() {
+        Some(_) => {
+            let walk = |at: usize| Some((at.checked_sub(added).filter(|own| !x.axes[*own].is_unit())?, Dim::ONE));
+            view.with_values_of(x).walking(x, &[], &Vec::from_iter((0..axes.len()).map(walk)))
+        }
+        None => view,
+    };
     let view = view.strided(x, |strides| (0..axes.len()).map(|at| stride(strides, at)).collect());
-    Ok(if x.dialect.has_read_only_broadcasts() { view.with_form(Form::ReadOnly) } else { view })
+    Ok(view.with_form(Form::ReadOnly))
 }
 
 fn captioned(mut error: Error, tensor: &Tensor, caption: &str) -> Error {
@@ -154,6 +161,7 @@ pub fn store_result(target: &Tensor, result: &Tensor) -> Result<()> {
         return Err(error
             .help(format!("make a new tensor instead, or convert the target first with `.astype({})`", result.dtype)));
     }
+    super::strides::require_own_places(target)?;
     if result.rank() > target.rank() {
         let error = error!(Code::ShapeBroadcast, "cannot write {result} into {target}: the result has more axes");
         return Err(error.blame(target).blame_axis(result, 0).called("result"));

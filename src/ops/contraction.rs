@@ -62,7 +62,8 @@ pub fn vecdot(a: &Tensor, b: &Tensor, axis: &AxisRef) -> Result<Tensor> {
     let (left, right) = (vectors(a, axis, "vecdot")?, vectors(b, axis, "vecdot")?);
     require_pair("vecdot", (a, axis.of(a)?), (b, axis.of(b)?))?;
     let axes = broadcast_leading(&[&left, &right], 1, "pair the vectors")?;
-    let products = matmul(&expanded(&left, &[a.rank() - 1])?, &expanded(&right, &[b.rank()])?)?;
+    let products =
+        matmul(&expanded(&super::complex::conjugate(&left)?, &[a.rank() - 1])?, &expanded(&right, &[b.rank()])?)?;
     Ok(regrouped(&products, axes)?.scalar_if_rank_0())
 }
 

@@ -5,6 +5,7 @@ use super::elementwise::{require_representable, result_type};
 use super::prelude::*;
 use crate::op::ResultOrder;
 use crate::shape::assume;
+use crate::tensor::Extent;
 use smallvec::smallvec;
 
 pub static ARANGE: Op = Op::new("arange", Class::Range);
@@ -60,8 +61,15 @@ pub fn arange(bounds: [&Tensor; 3], counted: Option<Axis>, dtype: Option<DType>)
     };
     if let [Some(start), Some(stop), Some(step)] = bounds.map(|bound| bound.dims()?.pop()) {
         let axes = axis(range_length(&start, &stop, &step)?);
-        let (Some(start), Some(step)) = (start.known(), step.known()) else { return Tensor::without_data(dtype, axes) };
-        return Tensor::from_fn(dtype, axes, |at| Scalar::Int(start.wrapping_add(step.wrapping_mul(at as i64))));
+        let range = match (start.known(), step.known()) {
+            (Some(start), Some(step)) => {
+                Tensor::from_fn(dtype, axes, |at| Scalar::Int(start.wrapping_add(step.wrapping_mul(at as i64))))?
+            }
+            _ => Tensor::without_data(dtype, axes)?,
+        };
+        let is_known = ![&start, &step, range.size(0)].into_iter().any(Dim::depends_on_data);
+        let ramp = (is_known && !range.has_data()).then(|| Extent::Ramp { first: start, steps: vec![step] });
+        return Ok(range.with_extent(ramp));
     }
     let [Some(start), Some(stop), Some(step)] = bounds.map(|bound| bound.first().map(Scalar::float)) else {
         let whole = bounds.map(|bound| {

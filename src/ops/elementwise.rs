@@ -2,6 +2,7 @@
 
 use super::broadcast::{broadcast, broadcast_to, shape_of};
 use super::prelude::*;
+use super::{extents, faults};
 use crate::tensor::memory_order;
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::ufunc::{Id, Typing, Ufunc};
@@ -38,6 +39,7 @@ pub fn require_holds(dtype: DType, value: Scalar) -> Result<()> {
             fail!(Code::ValueNumber, "{dtype} cannot hold {}", value.to_string().to_lowercase())
         }
         Some(Scalar::Float(value)) => value as i128,
+        Some(Scalar::Complex(_)) => fail!(Code::TypeCast, "{dtype} cannot hold a complex number"),
         _ => return Ok(()),
     };
     let (least, greatest) = dtype.integer_range();
@@ -63,9 +65,15 @@ pub(super) fn typing(ufunc: &Ufunc, common: DType) -> Result<(DType, DType)> {
         _ => {}
     }
     let wide = [dtype, dtype.widened()].into_iter().find(|&wide| ufunc.loop_for(wide).is_some());
-    let wide =
-        wide.ok_or_else(|| error().help("`&` and `|` bind more tightly than comparisons: write `(a > 0) & (b > 0)`"))?;
-    Ok((wide, if ufunc.typing == Typing::Test { DType::Bool } else { dtype }))
+    let wide = wide.ok_or_else(|| match dtype.is_complex() {
+        true => error().help("take `abs(…)` or `.real`"),
+        false => error().help("`&` and `|` bind more tightly than comparisons: write `(a > 0) & (b > 0)`"),
+    })?;
+    Ok(match (ufunc.typing, ufunc.id) {
+        (Typing::Test, _) => (wide, DType::Bool),
+        (_, Id::ABSOLUTE) => (wide, dtype.real()),
+        _ => (wide, dtype),
+    })
 }
 
 /// The same function on dims, for small integer tensors that hold them.
@@ -97,7 +105,7 @@ impl fmt::Display for Verb<'_> {
 pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
     let dialect = Dialect::of(inputs);
     let mut common = dialect.promote(inputs);
-    if !common.is_float() && matches!(ufunc.typing, Typing::Float | Typing::Quotient) {
+    if !common.is_inexact() && matches!(ufunc.typing, Typing::Float | Typing::Quotient) {
         common = dialect.float_for_integers().unwrap_or(common);
     }
     if let Err(overflow) = inputs.iter().try_for_each(|input| require_representable(input, common)) {
@@ -110,16 +118,24 @@ pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
     }
     let (wide, dtype) = typing(ufunc, common)?;
     let axes = broadcast(inputs, Verb(ufunc))?;
+    if dtype.is_integer() && dialect == Dialect::Torch {
+        faults::require_divisor(ufunc, inputs)?;
+    }
     if ufunc.id == Id::POWER
         && dtype.is_integer()
         && inputs[1].with_elements::<f64, _>(|powers| powers.iter().any(|&power| power < 0.0)).unwrap_or(false)
     {
-        return Err(
-            error!(Code::ValueNumber, "integers cannot be raised to a negative power").help("make the base a float")
-        );
+        return negative_power(inputs[0], inputs[1], dtype);
     }
-    if let Some(function) =
-        (dtype.is_integer() && inputs.iter().any(|input| input.holds_dims())).then(|| on_dims(ufunc)).flatten()
+    if let (Typing::Test, DType::F64, [a, b]) = (ufunc.typing, common, inputs)
+        && a.dtype.is_integer()
+        && b.dtype.is_integer()
+    {
+        return compare_across_signs(ufunc, a, b);
+    }
+    if dtype.is_integer()
+        && inputs.iter().any(|input| input.holds_dims())
+        && let Some(function) = on_dims(ufunc)
         && let (Some(a), Some(b)) =
             (broadcast_to(inputs[0], axes.clone())?.dims(), broadcast_to(inputs[1], axes.clone())?.dims())
     {
@@ -132,12 +148,40 @@ pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
         let rounded = inputs.iter().map(|input| input.cast_in_order(common)).collect::<Result<Vec<_>>>()?;
         return apply(ufunc, &Vec::from_iter(&rounded));
     }
+    let extent = if dtype.is_integer() { extents::after(ufunc, inputs, axes.len()) } else { None };
     let inputs = &[(inputs[0], wide), (inputs[inputs.len() - 1], wide)][..inputs.len()];
     let made = if ufunc.typing == Typing::Test { DType::Bool } else { wide };
     let exponent = (ufunc.id == Id::POWER && inputs[1].0.rank() == 0).then(|| inputs[1].0.first()).flatten();
     let kernel = exponent.and_then(|exponent| ufunc::power_loop(exponent.float(), wide));
     let kernel = kernel.or(ufunc.loop_for(wide).map(|loops| loops.apply)).ok_or_else(Error::unknowable)?;
-    Ok(map(inputs, axes, made, dtype, kernel)?.scalar_if_rank_0())
+    if dtype.is_inexact() && dialect == Dialect::NumPy && faults::are_raised() {
+        let operands = Vec::from_iter(inputs.iter().map(|input| input.0));
+        // They are read again, so the result may not take their memory.
+        operands.iter().for_each(|operand| operand.offer(false));
+        let result = map(inputs, axes, made, dtype, kernel)?.scalar_if_rank_0();
+        return faults::require_none(ufunc, &operands, &result).map(|()| result);
+    }
+    Ok(map(inputs, axes, made, dtype, kernel)?.with_extent(extent).scalar_if_rank_0())
+}
+
+/// Only PyTorch has these for integers, and only where the exponent is a tensor. They are rounded towards 0.
+fn negative_power(base: &Tensor, exponent: &Tensor, dtype: DType) -> Result<Tensor> {
+    if Dialect::of(&[base, exponent]) == Dialect::NumPy || exponent.form == Form::Weak {
+        let error = error!(Code::ValueNumber, "integers cannot be raised to a negative power");
+        return Err(error.help("make the base a float"));
+    }
+    let power = base.combine(&ufunc::POWER, exponent.apply(&ufunc::ABSOLUTE)?)?;
+    let is_unit = base.apply(&ufunc::ABSOLUTE)?.combine(&ufunc::EQUAL, 1)?;
+    power.mul(exponent.combine(&ufunc::GREATER_EQUAL, 0)?.combine(&ufunc::LOGICAL_OR, is_unit)?)?.cast(dtype)
+}
+
+/// No dtype holds both `i64` and `u64`, and `f64` would round them.
+fn compare_across_signs(test: &Ufunc, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    let sign = |x: &Tensor| x.copied(x.dtype)?.combine(&ufunc::GREATER_EQUAL, 0);
+    let (a_sign, b_sign) = (sign(a)?, sign(b)?);
+    let by_bits = a.copied(DType::U64)?.combine(test, b.copied(DType::U64)?)?;
+    let verdict = choose(&a_sign.combine(&ufunc::EQUAL, &b_sign)?, &by_bits, &a_sign.combine(test, &b_sign)?)?;
+    Ok(verdict.scalar_if_rank_0())
 }
 
 /// Runs `kernel` over inputs that broadcast to `axes`, each read in the dtype beside it.
@@ -199,7 +243,7 @@ pub fn clip(x: &Tensor, low: Option<&Tensor>, high: Option<&Tensor>) -> Result<T
 pub fn round(x: &Tensor, decimals: i64) -> Result<Tensor> {
     let scale = 10_f64.powf(decimals.abs() as f64);
     let rounded = match decimals {
-        0.. if !x.dtype.is_float() => return Ok(x.copied_in_order(x.dtype)?.scalar_if_rank_0()),
+        0.. if !x.dtype.is_inexact() => return Ok(x.copied_in_order(x.dtype)?.scalar_if_rank_0()),
         0.. => x.mul(scale)?.apply(&ufunc::RINT)?.div(scale)?,
         _ => x.div(scale)?.apply(&ufunc::RINT)?.mul(scale)?,
     };

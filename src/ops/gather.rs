@@ -25,7 +25,7 @@ pub fn how_to_make_integers(x: &Tensor) -> &'static str {
 
 /// `x` as `i64`. An empty list, which converts to floats, passes too.
 pub fn integers(x: &Tensor, role: &str) -> Result<Tensor> {
-    if x.dtype.is_float() && !x.count().is(0) {
+    if x.dtype.is_inexact() && !x.count().is(0) {
         let error = error!(Code::TypeDtype, "{role} must be integers, not {x}");
         return Err(error.help(how_to_make_integers(x)).blame(x));
     }
@@ -84,8 +84,7 @@ pub fn confined(picks: &Tensor, size: &Dim, outside: Outside) -> Result<Tensor> 
 
 /// Requires positions from `first` to `last`, as far as they are known, for something of this `size`.
 pub fn require_between(picks: &Tensor, first: &Dim, last: &Dim, size: &Dim) -> Result<()> {
-    let known = if picks.has_data() || picks.holds_dims() { picks.dims().unwrap_or_default() } else { Vec::new() };
-    known.iter().min().into_iter().chain(known.iter().max()).try_for_each(|at| {
+    picks.ends()?.iter().flatten().try_for_each(|at| {
         require(at.at_least(first)).and_then(|()| require(at.at_most(last))).map_err(|why| {
             error!(Code::ShapeIndex, "index {at} is out of range for size {size}").because(why).blame(picks)
         })
@@ -130,7 +129,7 @@ pub fn update_at(ufunc: &Ufunc, x: &Tensor, index: &[Index], values: &Tensor) ->
         index::get(&regrouped(&positions(&Axis::new(x.count()))?, x.axes.clone())?, index)?.copied(DType::I64)?;
     let updated = Tensor::compute(wide, x.axes.clone(), &[x, &places, &values], |views, out| {
         views[0].copy_to(out, wide);
-        let (size, mut result) = (wide.size(), 0_u64);
+        let (size, mut result) = (wide.size(), [0_u64; 2]);
         let result = &mut bytemuck::bytes_of_mut(&mut result)[..size];
         for (&place, value) in views[1].elements::<i64>().iter().zip(views[2].bytes.chunks_exact(size)) {
             let element = &mut out[place as usize * size..][..size];

@@ -27,10 +27,15 @@ impl Index {
     fn reach(&self) -> usize {
         match self {
             Self::NewAxis | Self::Ellipsis => 0,
-            Self::Array(mask) if mask.dtype == DType::Bool => mask.rank(),
+            Self::Array(mask) if is_mask(mask) => mask.rank(),
             _ => 1,
         }
     }
+}
+
+/// PyTorch still takes bytes for a mask, as it did before it had bools.
+fn is_mask(index: &Tensor) -> bool {
+    index.dtype == DType::Bool || (index.dtype == DType::U8 && index.dialect == Dialect::Torch)
 }
 
 /// The first position, the length and the step of a slice of `size` items, by Python's rules.
@@ -127,7 +132,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
             }
             Index::At(at) => {
                 require_in_range(x, axis, at)?;
-                starts.push((axis, if at.known().is_some_and(|at| at < 0) { at + x.size(axis) } else { at.clone() }));
+                starts.push((axis, if at.less_than(0).is_certain() { at + x.size(axis) } else { at.clone() }));
                 axis += 1;
             }
             Index::Slice(bounds) => {
@@ -143,7 +148,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
                 axes.push(part);
                 axis += 1;
             }
-            Index::Array(mask) if mask.dtype == DType::Bool => {
+            Index::Array(mask) if is_mask(mask) => {
                 for own in 0..mask.rank() {
                     require_same((x, axis + own), (mask, own), Code::ShapeMask, |size, mask| {
                         format!(
@@ -185,7 +190,7 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
         let axes = shape.iter().zip(strides).map(|(&length, stride)| Some((length, stride?))).collect::<Option<_>>()?;
         Some(Layout { offset: layout.offset + starts.iter().map(scaled).sum::<Option<isize>>()?, axes })
     })?;
-    let view = view.strided(x, |strides| {
+    let view = view.walking(x, &starts, &walks).strided(x, |strides| {
         walks.iter().map(|walk| walk.as_ref().map_or(Dim::ONE, |(axis, step)| &strides[*axis] * step)).collect()
     });
     let adjacent = advanced.windows(2).all(|pair| pair[1].0 == pair[0].0 + 1);
@@ -193,22 +198,12 @@ fn plan(x: &Tensor, indices: &[Index]) -> Result<Plan> {
 }
 
 fn check_positions(x: &Tensor, axis: usize, positions: &Tensor) -> Result<()> {
-    if positions.dtype.is_float() {
+    if positions.dtype.is_inexact() {
         let error = error!(Code::TypeIndex, "an index must hold integers or bools, but this one is {positions}");
         return Err(error.help(super::gather::how_to_make_integers(positions)).blame(positions));
     }
-    let extremes = positions.with_elements::<i64, _>(|all| {
-        let extremes = all.iter().fold([i64::MIN, i64::MAX], |[high, low], &at| [high.max(at), low.min(at)]);
-        (!all.is_empty()).then_some(extremes)
-    });
-    match extremes {
-        Err(error) if !error.is_unknowable() => Err(error),
-        _ => extremes
-            .into_iter()
-            .flatten()
-            .flatten()
-            .try_for_each(|at| require_in_range(x, axis, &at.into()).map_err(|error| error.blame(positions))),
-    }
+    let mut ends = positions.ends()?.into_iter().flatten().rev();
+    ends.try_for_each(|at| require_in_range(x, axis, &at).map_err(|error| error.blame(positions)))
 }
 
 impl Plan {

@@ -56,6 +56,13 @@ pub fn concat(inputs: &[Tensor], axis: &AxisRef) -> Result<Tensor> {
             error!(Code::ShapeJoin, "cannot concatenate: input {index} is a scalar, with no axis to join along");
         return Err(error.help("`stack` or `array` makes a vector of scalars").blame(&inputs[index]));
     }
+    // PyTorch passes over empty vectors, whatever the rank of the others.
+    let is_void = |input: &Tensor| input.dialect == Dialect::Torch && input.rank() == 1 && input.size(0).is(0);
+    if inputs.iter().any(is_void) {
+        let (dtype, kept) = (result_type(&Vec::from_iter(inputs)), inputs.iter().filter(|input| !is_void(input)));
+        let kept = Vec::from_iter(kept.cloned());
+        return if kept.is_empty() { inputs[0].copied(dtype) } else { concat(&kept, axis)?.cast(dtype) };
+    }
     let axis = axis.of(&inputs[0])?;
     let mut axes = shared_axes(inputs, Some(axis), "cannot concatenate", "input")?;
     axes[axis] = axes[axis].resized(inputs.iter().map(|input| input.size(axis).clone()).sum());
@@ -135,14 +142,15 @@ pub fn split_evenly(x: &Tensor, parts: i64, axis: usize) -> Result<Vec<Tensor>> 
     split_sizes(x, std::iter::repeat_n(x.size(axis).floor_div(&parts.into()), parts as usize), axis)
 }
 
-/// PyTorch's `chunk`: parts of the rounded-up size, so the last is smaller and there may be fewer.
+/// PyTorch's `chunk`: parts of the rounded-up size, so the last is smaller and there may be fewer. Where free dims
+/// decide that, the parts that may be missing are empty instead.
 pub fn chunk(x: &Tensor, parts: i64, axis: usize) -> Result<Vec<Tensor>> {
-    require_parts(parts)?;
+    require_parts(parts).and_then(|()| reserve_parts(parts.min(x.size(axis).known().unwrap_or(parts))))?;
     let (total, size) = (x.size(axis), x.size(axis).ceil_div(&parts.into()));
     let parts = if size.is(0) { parts } else { total.ceil_div(&size).known().unwrap_or(parts) };
     let last = total - &size * (parts - 1);
-    require(last.at_least(i64::from(!total.is(0)))).map_err(|why| {
-        error!(Code::ShapeSplit, "an axis of size {total} gives fewer than {parts} chunks").because(why).blame(x)
-    })?;
-    split_sizes(x, std::iter::repeat_n(size, parts as usize - 1).chain([last]), axis)
+    if last.depends_on_data() || last.at_least(0).is_certain() {
+        return split_sizes(x, std::iter::repeat_n(size, parts as usize - 1).chain([last]), axis);
+    }
+    split_sizes(x, (0..parts).map(|part| (total - &size * part).least(&size).greatest(&Dim::ZERO)), axis)
 }

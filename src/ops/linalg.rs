@@ -2,6 +2,7 @@
 
 use super::axes::{require_rank, require_same};
 use super::broadcast::{broadcast_leading, broadcast_to};
+use super::complex::conjugate;
 use super::create::{banded, zeros};
 use super::elementwise::choose;
 use super::prelude::*;
@@ -9,13 +10,16 @@ use super::product::matmul;
 use super::reduce::{Over, reduce, sum};
 use super::view::{expanded, matrix_transpose, padded_right};
 use super::{axes::AxisRef, index, join::concat};
-use crate::limits::{check_interrupt, reserve};
-use kernels::decompose::{self, Factors, Matrix};
+use crate::limits::{abandonable, check_interrupt, reserve};
+use kernels::{complex::Pair, complex::loaded, decompose::Method};
 
 pub static SVD: Op = Op::new("svd", Class::Other);
 
 /// A decomposition works on about this many copies of its matrix and its results.
 const WORKING_COPIES: u128 = 4;
+
+/// From about this many steps on, a decomposition takes long enough to want Ctrl-C.
+const LONG: usize = 1 << 24;
 
 /// The batch axes, the rows and the columns.
 fn matrices<'a>(x: &'a Tensor, name: &str) -> Result<(&'a [Axis], &'a Axis, &'a Axis)> {
@@ -44,44 +48,46 @@ fn last_axis(x: &Tensor) -> Over {
     Over { axes: vec![x.rank() - 1], keepdims: false }
 }
 
-/// Runs `kernel` on each matrix of `x`. Each result has the batch axes of `x`, then its own `shapes`.
-fn factored<const N: usize>(
-    x: &Tensor,
-    shapes: [&[&Axis]; N],
-    kernel: &dyn Fn(Matrix) -> Factors,
-) -> Result<[Tensor; N]> {
+fn adjoint(x: &Tensor) -> Result<Tensor> {
+    matrix_transpose(&conjugate(x)?)
+}
+
+/// Decomposes each matrix of `x`. Each result has its dtype, the batch axes of `x`, and then its own axes.
+fn factored<const N: usize>(x: &Tensor, parts: [(DType, &[&Axis]); N], method: Method) -> Result<[Tensor; N]> {
     let (batch, rows, columns) = matrices(x, "linalg")?;
-    let axes = shapes.map(|own| batch.iter().chain(own.iter().copied()).cloned().collect::<Axes>());
     let mut results: [Tensor; N] = std::array::from_fn(|_| x.clone());
-    for (result, axes) in results.iter_mut().zip(&axes) {
-        *result = Tensor::without_data(x.dtype.or_f64(), axes.clone())?;
+    for (result, (dtype, own)) in results.iter_mut().zip(parts) {
+        *result = Tensor::without_data(dtype.or_f64(), batch.iter().chain(own.iter().copied()).cloned().collect())?;
     }
-    let elements = match x.to_vec::<f64>() {
-        Err(error) if error.is_unknowable() => return Ok(results),
-        elements => elements?,
-    };
-    let lengths = results.iter().map(|result| result.count().known().unwrap_or(0) as usize);
-    if !lengths.clone().all(crate::tensor::keeps_data) {
+    let lengths = Vec::from_iter(results.iter().chain([x]).map(|each| each.count().known().unwrap_or(0) as usize));
+    if !x.has_data() || !lengths.iter().copied().all(crate::tensor::keeps_data) {
         return Ok(results);
     }
-    let total = lengths.map(|length| length as u128).sum::<u128>() + elements.len() as u128;
-    reserve(total * 8 * WORKING_COPIES, || format!("decomposing {x}"))?;
-    let mut values: [Vec<f64>; N] = std::array::from_fn(|_| Vec::new());
-    for (at, matrix) in elements.chunks((rows.len() * columns.len()).max(1)).enumerate() {
-        check_interrupt()?;
-        let factors = kernel(Matrix::from_row_major_slice(matrix, rows.len(), columns.len())).map_err(|fault| {
-            let subject = if batch.is_empty() { "the matrix".into() } else { format!("matrix {at} of the batch") };
-            error!(Code::ValueMatrix, "{subject} {fault}").blame(x)
-        })?;
-        for (values, factor) in values.iter_mut().zip(&factors) {
-            values.extend(factor.row_iter().flat_map(|row| row.iter().copied()));
-        }
-    }
-    for ((result, values), own) in results.iter_mut().zip(values).zip(shapes) {
-        // What an empty matrix leaves to fill is a whole orthogonal basis.
+    reserve(lengths.iter().map(|length| *length as u128).sum::<u128>() * 16 * WORKING_COPIES, || {
+        format!("decomposing {x}")
+    })?;
+    let shape = [rows.len(), columns.len()];
+    let work: Box<dyn FnOnce() -> _ + Send> = if x.dtype.is_complex() {
+        let elements = Vec::from_iter(x.to_vec::<Pair>()?.into_iter().map(loaded));
+        Box::new(move || method.run(&elements, shape))
+    } else {
+        let elements = x.to_vec::<f64>()?;
+        Box::new(move || method.run(&elements, shape))
+    };
+    let is_long = (shape[0] * shape[1]).saturating_mul(shape[0].max(shape[1])) > LONG;
+    let values = if is_long { abandonable(work)? } else { work() }.map_err(|(at, fault)| {
+        let subject = if batch.is_empty() { "the matrix".into() } else { format!("matrix {at} of the batch") };
+        error!(Code::ValueMatrix, "{subject} {fault}").blame(x)
+    })?;
+    check_interrupt()?;
+    for (which, (result, (_, own))) in results.iter_mut().zip(parts).enumerate() {
         let side = own[own.len() - 1].len();
-        let element = |at: usize| values.get(at).copied().unwrap_or_else(|| (at / side % side == at % side).into());
-        *result = Tensor::from_fn(result.dtype, result.axes.clone(), |at| Scalar::Float(element(at)))?;
+        let element = |at: usize| match values.get(which) {
+            Some(values) => Scalar::Complex([values[at].re, values[at].im]),
+            // What an empty matrix leaves to fill is a whole orthogonal basis.
+            None => Scalar::Bool(at / side % side == at % side),
+        };
+        *result = Tensor::from_fn(result.dtype, result.axes.clone(), element)?;
     }
     Ok(results)
 }
@@ -114,7 +120,7 @@ pub fn solve(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     };
     let augmented = concat(&[stretched(a)?, stretched(&sides)?], &AxisRef::Number(-1))?;
     let shape = [&a.axes[a.rank() - 1].joined(&side), &sides.axes[sides.rank() - 1]];
-    let [solution] = factored(&augmented, [&shape], &decompose::solve).map_err(|mut error| {
+    let [solution] = factored(&augmented, [(augmented.dtype, &shape)], Method::Solve).map_err(|mut error| {
         error.operands.clear();
         error.blame(a)
     })?;
@@ -130,58 +136,74 @@ pub fn inverse(a: &Tensor) -> Result<Tensor> {
     solve(a, &identity_like(a)?)
 }
 
-/// The sign of the determinant and the logarithm of its size, in `f64`.
+/// The sign of the determinant and the logarithm of its size, in double precision.
 fn signed_logarithm(a: &Tensor, name: &str) -> Result<[Tensor; 2]> {
     let side = require_square(a, name)?;
-    let [pivots] = factored(&a.cast(DType::F64)?, [&[&side]], &decompose::pivots)?;
-    let is = |test| pivots.combine(test, 0.0)?.cast(DType::F64);
-    let (signs, over) = (is(&ufunc::GREATER)?.sub(is(&ufunc::LESS)?)?, last_axis(&pivots));
+    let [pivots] = factored(a, [(a.dtype.promote(DType::F64), &[&side])], Method::Pivots)?;
+    let (signs, over) = (pivots.apply(&ufunc::SIGN)?, last_axis(&pivots));
     let logarithms = pivots.apply(&ufunc::ABSOLUTE)?.apply(&ufunc::LOG)?;
     Ok([reduce(&ufunc::MULTIPLY, &signs, &over, None)?, sum(&logarithms, &over)?])
 }
 
-fn as_result_of(a: &Tensor, result: &Tensor) -> Result<Tensor> {
-    result.cast(a.dtype.or_f64()).map(Tensor::scalar_if_rank_0)
+fn rounded_to(dtype: DType, result: &Tensor) -> Result<Tensor> {
+    result.cast(dtype.or_f64()).map(Tensor::scalar_if_rank_0)
 }
 
 pub fn slogdet(a: &Tensor) -> Result<[Tensor; 2]> {
     let [sign, logarithm] = signed_logarithm(a, "slogdet")?;
-    Ok([as_result_of(a, &sign)?, as_result_of(a, &logarithm)?])
+    Ok([rounded_to(a.dtype, &sign)?, rounded_to(a.dtype.real(), &logarithm)?])
 }
 
 pub fn determinant(a: &Tensor) -> Result<Tensor> {
     let [sign, logarithm] = signed_logarithm(a, "det")?;
-    as_result_of(a, &sign.mul(logarithm.apply(&ufunc::EXP)?)?)
+    rounded_to(a.dtype, &sign.mul(logarithm.apply(&ufunc::EXP)?)?)
 }
 
 pub fn cholesky(a: &Tensor, upper: bool) -> Result<Tensor> {
     let side = require_square(a, "cholesky")?;
-    let flipped = |x: &Tensor| if upper { matrix_transpose(x) } else { Ok(x.clone()) };
-    let [lower] = factored(&flipped(a)?, [&[&side, &side]], &decompose::cholesky)?;
+    let flipped = |x: &Tensor| if upper { adjoint(x) } else { Ok(x.clone()) };
+    let [lower] = factored(&flipped(a)?, [(a.dtype, &[&side, &side])], Method::Cholesky)?;
     flipped(&lower)
 }
 
 pub fn qr(a: &Tensor, complete: bool) -> Result<[Tensor; 2]> {
     let (_, rows, columns) = matrices(a, "qr")?;
     let inner = if complete { rows.clone() } else { shorter(rows, columns) };
-    factored(a, [&[rows, &inner], &[&inner, columns]], &|matrix| decompose::qr(matrix, complete))
+    factored(a, [(a.dtype, &[rows, &inner]), (a.dtype, &[&inner, columns])], Method::Qr { complete })
 }
 
 pub fn svd(a: &Tensor, full: bool) -> Result<[Tensor; 3]> {
     let (_, rows, columns) = matrices(a, "svd")?;
     let inner = shorter(rows, columns);
     let (left, right) = if full { (rows, columns) } else { (&inner, &inner) };
-    factored(a, [&[rows, left], &[&inner], &[right, columns]], &|matrix| decompose::svd(matrix, full))
+    factored(
+        a,
+        [(a.dtype, &[rows, left]), (a.dtype.real(), &[&inner]), (a.dtype, &[right, columns])],
+        Method::Svd { full },
+    )
 }
 
 pub fn singular_values(a: &Tensor) -> Result<Tensor> {
     let (_, rows, columns) = matrices(a, "svd")?;
-    factored(a, [&[&shorter(rows, columns)]], &decompose::singular_values).map(|[values]| values)
+    factored(a, [(a.dtype.real(), &[&shorter(rows, columns)])], Method::SingularValues).map(|[values]| values)
 }
 
 pub fn eigh(a: &Tensor, upper: bool, name: &str) -> Result<[Tensor; 2]> {
     let side = require_square(a, name)?;
-    factored(&if upper { matrix_transpose(a)? } else { a.clone() }, [&[&side], &[&side, &side]], &decompose::eigh)
+    let lower = if upper { adjoint(a)? } else { a.clone() };
+    factored(&lower, [(a.dtype.real(), &[&side]), (a.dtype, &[&side, &side])], Method::Eigh)
+}
+
+/// The eigenvalues and the eigenvectors, both complex.
+pub fn eig(a: &Tensor) -> Result<[Tensor; 2]> {
+    let (side, dtype) = (require_square(a, "eig")?, a.dtype.or_f64().as_complex());
+    factored(a, [(dtype, &[&side]), (dtype, &[&side, &side])], Method::Eig)
+}
+
+/// The matrices that one triangle of `a` stands for.
+pub fn hermitian(a: &Tensor) -> Result<Tensor> {
+    let side = require_square(a, "hermitian")?;
+    choose(&banded(side.clone(), side, &Dim::ZERO, DType::Bool, i64::le)?, a, &adjoint(a)?)
 }
 
 /// Which singular values are above `ratio` times the greatest.
@@ -196,7 +218,7 @@ fn significant(values: &Tensor, ratio: &Tensor) -> Result<Tensor> {
 
 /// The share of the greatest singular value that rounding alone can explain.
 fn rounding_ratio(a: &Tensor) -> Result<Tensor> {
-    let epsilon = if a.dtype.or_f64() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+    let epsilon = if a.dtype.or_f64().real() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
     Tensor::from(&a.size(a.rank() - 2).greatest(a.size(a.rank() - 1))).mul(epsilon)
 }
 
@@ -205,8 +227,8 @@ fn truncated_inverse(a: &Tensor, ratio: &Tensor) -> Result<[Tensor; 3]> {
     let [u, values, vh] = svd(a, false)?;
     let kept = significant(&values, ratio)?;
     let inverted = choose(&kept, &Tensor::from(1.0).div(&values)?, &0.0.into())?;
-    let scaled = matrix_transpose(&u)?.mul(expanded(&inverted, &[inverted.rank()])?)?;
-    Ok([matmul(&matrix_transpose(&vh)?, &scaled)?, values, kept])
+    let scaled = adjoint(&u)?.mul(expanded(&inverted, &[inverted.rank()])?)?;
+    Ok([matmul(&adjoint(&vh)?, &scaled)?, values, kept])
 }
 
 pub fn pseudo_inverse(a: &Tensor, ratio: &Tensor) -> Result<Tensor> {
@@ -234,14 +256,14 @@ pub fn least_squares(a: &Tensor, b: &Tensor, ratio: Option<Tensor>) -> Result<[T
     let a = a.cast(a.dtype.or_f64().promote(b.dtype.or_f64()))?;
     let [inverse, values, kept] = truncated_inverse(&a, &ratio.map_or_else(|| rounding_ratio(&a), Ok)?)?;
     let (solution, rank) = (matmul(&inverse, &sides)?, sum(&kept, &Over::all(&kept))?);
-    let none = |size: Dim| zeros(a.dtype, [Axis::new(size)].into_iter().collect());
+    let none = |size: Dim| zeros(a.dtype.real(), [Axis::new(size)].into_iter().collect());
     // There are residuals only if the system has more equations than unknowns, and determines them all.
     let residuals = match rank.first() {
         _ if a.size(0).at_most(a.size(1)).is_certain() => none(Dim::ZERO)?,
         None => none(Dim::unknown())?,
         Some(rank) if !a.size(1).is(rank.bits()) => none(Dim::ZERO)?,
         Some(_) => {
-            let errors = matmul(&a, &solution)?.sub(&sides)?;
+            let errors = matmul(&a, &solution)?.sub(&sides)?.apply(&ufunc::ABSOLUTE)?;
             sum(&errors.mul(&errors)?, &Over { axes: vec![0], keepdims: false })?
         }
     };

@@ -4,12 +4,15 @@
 pub mod axes;
 pub mod broadcast;
 pub mod closeness;
+pub mod complex;
 pub mod contraction;
 pub mod create;
 pub mod diagonal;
 pub mod einops;
 pub mod einsum;
 pub mod elementwise;
+mod extents;
+mod faults;
 pub mod gather;
 pub mod index;
 pub mod join;

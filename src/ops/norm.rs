@@ -27,7 +27,7 @@ fn extreme(sizes: &Tensor, over: &Over, order: f64) -> Result<Tensor> {
 
 /// For a matrix norm, `over` has the rows first.
 pub fn norm(x: &Tensor, order: Order, over: &Over) -> Result<Tensor> {
-    let floats = x.cast(x.dtype.or_f64())?;
+    let floats = if x.dtype.is_complex() { x.apply(&ufunc::ABSOLUTE)? } else { x.cast(x.dtype.or_f64())? };
     let sizes = || floats.apply(&ufunc::ABSOLUTE);
     let along = |axis| Over { axes: vec![axis], keepdims: true };
     let mut sorted = over.clone();

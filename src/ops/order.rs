@@ -1,5 +1,6 @@
 //! Sorting, and what rests on it. Elements are compared as `u64` keys, so one kernel serves every dtype.
 
+use super::complex::{imaginary_part, real_part, require_real};
 use super::elementwise::map;
 use super::gather::take_along;
 use super::index::narrowed;
@@ -8,7 +9,7 @@ use super::reshape::flattened;
 use super::view::moved;
 use crate::limits::reserve;
 use bytemuck::{cast_slice, cast_slice_mut};
-use kernels::Flag;
+use kernels::{Flag, Picking};
 use smallvec::smallvec;
 
 const SIGN: u64 = 1 << 63;
@@ -17,6 +18,7 @@ const NAN_KEY: u64 = u64::MAX;
 
 /// Keys that are ordered as the elements of `x` are when read as `dtype`.
 fn keys(x: &Tensor, dtype: DType) -> Result<Tensor> {
+    require_real(x)?;
     let wide = if dtype.is_float() { DType::F64 } else { dtype.widened() };
     let key = |bits: u64| match wide {
         DType::U64 => bits,
@@ -31,6 +33,11 @@ fn keys(x: &Tensor, dtype: DType) -> Result<Tensor> {
 
 /// The positions that sort each lane. Ties keep their order, also when `descending`.
 pub fn argsort(x: &Tensor, axis: usize, descending: bool) -> Result<Tensor> {
+    if x.dtype.is_complex() && x.dialect == Dialect::NumPy {
+        let by_imaginary = argsort(&imaginary_part(x)?, axis, descending)?;
+        let by_real = argsort(&take_along(&real_part(x)?, &by_imaginary, axis)?, axis, descending)?;
+        return take_along(&by_imaginary, &by_real, axis);
+    }
     let lanes = keys(&moved(x, &[axis], &[x.rank() - 1])?, x.dtype)?;
     let order =
         by_lanes(&lanes, DType::I64, |view, length, out| kernels::sorting_positions(view, length, descending, out))?;
@@ -38,6 +45,9 @@ pub fn argsort(x: &Tensor, axis: usize, descending: bool) -> Result<Tensor> {
 }
 
 pub fn sort(x: &Tensor, axis: usize) -> Result<Tensor> {
+    if x.dtype.is_complex() {
+        return take_along(x, &argsort(x, axis, false)?, axis);
+    }
     let (last, wide) = (x.rank() - 1, x.dtype.widened());
     let sorted =
         by_lanes(&moved(x, &[axis], &[last])?, wide, |view, length, out| kernels::sort_runs(view, length, wide, out))?;
@@ -53,14 +63,35 @@ fn by_lanes(x: &Tensor, dtype: DType, kernel: impl FnOnce(&kernels::View, usize,
     })
 }
 
+/// The positions of the `k` greatest or least elements of each lane, as PyTorch picks them.
+pub fn picked(x: &Tensor, k: Axis, axis: usize, largest: bool, picking: Picking) -> Result<Tensor> {
+    let last = x.rank() - 1;
+    let lanes = keys(&moved(x, &[axis], &[last])?, x.dtype)?;
+    let (length, count, mut axes) = (x.axes[axis].len(), k.len(), lanes.axes.clone());
+    axes[last] = k;
+    let positions = Tensor::compute_all(DType::I64, axes, &[&lanes], |views, out| {
+        reserve(16 * length as u128 + lanes.bytes(), || format!("sorting {x}"))?;
+        for (lane, out) in views[0].elements::<u64>().chunks(length).zip(cast_slice_mut(out).chunks_mut(count)) {
+            kernels::least_positions(lane.iter().map(|key| if largest { !key } else { *key }), picking, out);
+            crate::limits::check_interrupt()?;
+        }
+        Ok(())
+    })?;
+    moved(&positions, &[last], &[axis])
+}
+
 /// The `k` greatest or least elements of each lane, and their positions.
-pub fn topk(x: &Tensor, k: Axis, axis: usize, largest: bool) -> Result<[Tensor; 2]> {
+pub fn topk(x: &Tensor, k: Axis, axis: usize, largest: bool, is_sorted: bool) -> Result<[Tensor; 2]> {
     require(k.size.at_most(x.size(axis))).map_err(|why| {
         let error =
             error!(Code::ShapeSize, "cannot take the top {k} along axis {axis}, which has size {}", x.axes[axis]);
         error.because(why).blame_axis(x, axis)
     })?;
-    let positions = narrowed(&argsort(x, axis, largest)?, axis, &Dim::ZERO, k)?.copied(DType::I64)?;
+    let positions = match x.dialect {
+        Dialect::NumPy => narrowed(&argsort(x, axis, largest)?, axis, &Dim::ZERO, k)?,
+        Dialect::Torch => picked(x, k, axis, largest, Picking::Top { is_sorted })?,
+    };
+    let positions = positions.copied(DType::I64)?;
     Ok([take_along(x, &positions, axis)?.with_axes(positions.axes.clone()), positions])
 }
 

@@ -7,7 +7,7 @@ use super::prelude::*;
 use super::reshape::{flattened, regrouped};
 use super::view::{expanded, permuted};
 
-pub static MATMUL: Op = Op::new("matmul", Class::Product).needing(Needs::ALIKE);
+pub static MATMUL: Op = Op::new("matmul", Class::Product).needing(Needs::Factors);
 pub static DOT: Op = Op::new("dot", Class::Product);
 
 /// Requires that the last axis of `a` fits the rows of `b`, and gives the position of those.
@@ -30,6 +30,9 @@ pub fn matmul(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     let batch = shape_of(&axes);
     axes.extend(a.rank().checked_sub(2).map(|rows| a.axes[rows].clone()));
     axes.extend((b.rank() > 1).then(|| b.axes[b.rank() - 1].clone()));
+    if a.dtype.is_complex() || b.dtype.is_complex() {
+        return super::complex::bilinear(a, b, matmul);
+    }
     crate::tensor::charge(|| element_count(&axes) * a.size(a.rank() - 1) * 2);
     let dtype = result_type(&[a, b]);
     let wide = dtype.widened();

@@ -50,6 +50,11 @@ impl Stream {
         Self::new(self.0.read().clone())
     }
 
+    pub fn resume(&self, saved: &Self) {
+        let twister = saved.0.read().clone();
+        self.restart(twister);
+    }
+
     pub fn restart(&self, twister: Option<Twister>) {
         *self.0.write() = twister;
     }

@@ -10,15 +10,15 @@ use kernels::with_element;
 
 pub static SUM: Op = Op::new("sum", Class::Reduction);
 pub static PROD: Op = Op::new("prod", Class::Reduction);
-pub static MAX: Op = Op::new("max", Class::Reduction);
-pub static MIN: Op = Op::new("min", Class::Reduction);
+pub static MAX: Op = Op::new("max", Class::Reduction).needing(Needs::Reals);
+pub static MIN: Op = Op::new("min", Class::Reduction).needing(Needs::Reals);
 pub static ANY: Op = Op::new("any", Class::Reduction);
 pub static ALL: Op = Op::new("all", Class::Reduction);
 pub static MEAN: Op = Op::new("mean", Class::Reduction).needing(Needs::Floats);
 pub static VAR: Op = Op::new("var", Class::Reduction).needing(Needs::Floats);
 pub static STD: Op = Op::new("std", Class::Reduction).needing(Needs::Floats);
-pub static ARGMAX: Op = Op::new("argmax", Class::Reduction);
-pub static ARGMIN: Op = Op::new("argmin", Class::Reduction);
+pub static ARGMAX: Op = Op::new("argmax", Class::Reduction).needing(Needs::Reals);
+pub static ARGMIN: Op = Op::new("argmin", Class::Reduction).needing(Needs::Reals);
 pub static REDUCE: Op = Op::new("reduce", Class::Reduction);
 pub static COUNT_NONZERO: Op = Op::new("count_nonzero", Class::Reduction);
 pub static NANSUM: Op = Op::new("nansum", Class::Reduction);
@@ -140,7 +140,8 @@ pub fn variance(x: &Tensor, over: &Over, ddof: f64, dtype: Option<DType>) -> Res
     let dtype = dtype.unwrap_or(x.dtype.or_f64());
     let deviations = x.sub(mean(x, &over.kept(), Some(dtype.widened()))?)?;
     let divisor = Tensor::from(&over.count(x)).sub(ddof)?.combine(&ufunc::MAXIMUM, 0.0)?.with_form(Form::Weak);
-    Ok(sum(&deviations.spent().apply(&ufunc::SQUARE)?, over)?.div(divisor)?.cast(dtype)?.scalar_if_rank_0())
+    let sizes = if dtype.is_complex() { deviations.apply(&ufunc::ABSOLUTE)? } else { deviations };
+    Ok(sum(&sizes.spent().apply(&ufunc::SQUARE)?, over)?.div(divisor)?.cast(dtype.real())?.scalar_if_rank_0())
 }
 
 /// The position of the first greatest or least element, or of the first NaN.

@@ -22,7 +22,23 @@ pub fn regrouped(x: &Tensor, axes: Axes) -> Result<Tensor> {
     if copies {
         x.copied(x.dtype)?.view(axes, strided)
     } else {
-        Ok(super::strides::passed_on(x, x.view(axes, strided)?))
+        Ok(super::strides::passed_on(x, with_ramp_of(x, x.view(axes, strided)?)))
+    }
+}
+
+/// A ramp stays one where only axes of size 1 come and go.
+fn with_ramp_of(x: &Tensor, regrouped: Tensor) -> Tensor {
+    if x.extent().is_none() {
+        return regrouped;
+    }
+    let mut long = (0..x.rank()).filter(|axis| !x.axes[*axis].is_unit());
+    let walk = |axis: &Axis| match axis.is_unit() {
+        true => Some(None),
+        false => long.next().filter(|own| x.size(*own) == &axis.size).map(|own| Some((own, Dim::ONE))),
+    };
+    match regrouped.axes.iter().map(walk).collect::<Option<Vec<_>>>() {
+        Some(walks) => regrouped.walking(x, &[], &walks),
+        None => regrouped,
     }
 }
 
@@ -137,7 +153,8 @@ fn multiplied(x: &Tensor, counts: &[Option<Axis>], whole: bool) -> Result<Tensor
         merged.push(count.clone().filter(|_| axis.is_unit()).unwrap_or_else(|| Axis::merged(&stretched[start..])));
     }
     let stretched = broadcast_to(&expanded(x, &places)?, stretched)?;
-    Tensor::compute_all(x.dtype, merged, &[&stretched], |views, out| views[0].copy_to(out, x.dtype))
+    let copies = Tensor::compute_all(x.dtype, merged, &[&stretched], |views, out| views[0].copy_to(out, x.dtype));
+    Ok(copies?.with_values_of(x))
 }
 
 pub fn tile(x: &Tensor, counts: &[Axis]) -> Result<Tensor> {
@@ -156,7 +173,7 @@ pub fn repeat(x: &Tensor, count: &Axis, axis: usize) -> Result<Tensor> {
 
 /// Repeats each element along `axis` as often as the vector `counts` says.
 pub fn repeat_each(x: &Tensor, counts: &Tensor, axis: usize) -> Result<Tensor> {
-    if counts.rank() != 1 || counts.dtype.is_float() {
+    if counts.rank() != 1 || counts.dtype.is_inexact() {
         return Err(error!(Code::TypeArgument, "the counts must be one integer or a vector of them, not {counts}")
             .blame(counts));
     }

@@ -117,9 +117,11 @@ pub fn convolve(a: &Tensor, b: &Tensor, overlap: Overlap) -> Result<Tensor> {
         Overlap::Valid => (longer - shorter + 1, ramp),
     };
     let (dtype, axis) = (a.dtype.promote(b.dtype), a.axes[0].resized(length));
-    let result = match dtype.is_float() {
-        true => sums([&a, &b], axis, start, |total: f64, a, b| total + a * b),
-        false => sums([&a, &b], axis, start, |total: i64, a, b| total.wrapping_add(a.wrapping_mul(b))),
+    let of_floats = |a: &Tensor, b: &Tensor| sums([a, b], axis.clone(), start, |total: f64, a, b| total + a * b);
+    let result = match dtype.kind() {
+        kernels::Kind::Complex => super::complex::bilinear(&a.cast(DType::C128)?, &b, of_floats),
+        kernels::Kind::Float => of_floats(&a, &b),
+        _ => sums([&a, &b], axis, start, |total: i64, a, b| total.wrapping_add(a.wrapping_mul(b))),
     };
     result?.cast(dtype)
 }

@@ -83,6 +83,7 @@ pub fn masked_mean(x: &Tensor, mask: &Tensor, over: &Over, dtype: Option<DType>)
 
 pub fn masked_variance(x: &Tensor, mask: &Tensor, over: &Over, ddof: f64, dtype: Option<DType>) -> Result<Tensor> {
     let dtype = dtype.unwrap_or(x.dtype.or_f64());
+    super::complex::require_real(x)?;
     let deviations = x.sub(masked_mean(x, mask, &over.kept(), Some(dtype.widened()))?)?;
     masked_quotient(&deviations.mul(&deviations)?, mask, over, ddof, dtype)
 }
@@ -128,10 +129,12 @@ pub fn covariance(inputs: &[Tensor], in_columns: bool, ddof: f64) -> Result<Tens
         )?;
         rows.push(padded_left(&if in_columns { reversed_axes(input)? } else { input.clone() }, 2)?);
     }
-    let rows = concat(&rows, &AxisRef::Number(0))?.cast(DType::F64)?;
+    let rows = concat(&rows, &AxisRef::Number(0))?;
+    let rows = rows.cast(rows.dtype.promote(DType::F64))?;
     let centred = rows.sub(mean(&rows, &Over { axes: vec![1], keepdims: true }, None)?)?;
     let divisor = Tensor::from(rows.size(1)).sub(ddof)?.combine(&ufunc::MAXIMUM, 0.0)?;
-    let matrix = matmul(&centred, &reversed_axes(&centred)?)?.mul(Tensor::from(1.0).div(divisor)?)?;
+    let matrix = matmul(&centred, &reversed_axes(&super::complex::conjugate(&centred)?)?)?
+        .mul(Tensor::from(1.0).div(divisor)?)?;
     if matrix.axes[0].is_unit() { squeeze(&matrix, None) } else { Ok(matrix) }
 }
 

@@ -20,6 +20,31 @@ pub fn is_contiguous(x: &Tensor) -> bool {
     breaks(x).is_empty() && last.is_none_or(|last| x.strides()[last].is(1))
 }
 
+/// As far as that is known.
+pub fn is_contiguous_along_last(x: &Tensor) -> bool {
+    let last = x.rank() - 1;
+    match &x.layout {
+        _ if x.axes[last].is_unit() || x.order_is_guessed() => true,
+        Some(layout) => layout.axes[last].1 == 1,
+        None => x.strides()[last].is(1),
+    }
+}
+
+/// Refuses to write to one of PyTorch's tensors in which an element stands in several places.
+pub fn require_own_places(x: &Tensor) -> Result<()> {
+    let is_stretched = |(axis, stride): (&Axis, &Dim)| stride.is(0) && !axis.is_unit() && !axis.size.depends_on_data();
+    if x.has_own_strides()
+        && !x.order_is_guessed()
+        && !x.count().is(0)
+        && x.axes.iter().zip(&x.strides()).any(is_stretched)
+    {
+        let error =
+            error!(Code::ValueReadOnly, "cannot write to {x} in place: it is expanded, so its elements share memory");
+        return Err(error.help("`clone()` it first").raising(crate::native::Native::RuntimeError).blame(x));
+    }
+    Ok(())
+}
+
 /// How many of `axes` cover the same elements as the first axes of `x`, through `last`.
 fn axes_covering(x: &Tensor, last: usize, axes: &[Axis]) -> Option<usize> {
     let covered = element_count(&x.axes[..=last]);
@@ -58,10 +83,42 @@ pub fn view(x: &Tensor, wanted: Axes) -> Result<Tensor> {
     let Some(axis) = breaks(x).into_iter().find(|axis| axes_covering(x, *axis, &result.axes).is_none()) else {
         return Ok(result);
     };
+    // Every other element of a row follows on, if the row's length is even.
+    if let Some(inner) = (axis + 1..x.rank()).find(|inner| !x.axes[*inner].is_unit())
+        && let follows = x.strides()[axis].equals(&x.strides()[inner] * x.size(inner))
+        && follows.is_periodic()
+        && require(follows.clone()).is_ok()
+        && follows.is_certain()
+    {
+        return view(x, result.axes.clone());
+    }
     let wanted = joined(&result.axes);
     let error =
         error!(Code::ShapeView, "cannot view {x} as [{wanted}]: axis {axis} and the next are not contiguous in memory");
     Err(error.help("`reshape` copies where it must").blame_axis(x, axis))
+}
+
+/// A view of the memory of `x` with any strides, which count elements. Without an `offset` it starts where `x` does.
+pub fn as_strided(x: &Tensor, axes: Axes, strides: Vec<Dim>, offset: Option<Dim>) -> Result<Tensor> {
+    if strides.len() != axes.len() {
+        fail!(Code::ShapeRank, "there are {} for {}", count(strides.len(), "stride"), count(axes.len(), "axis"));
+    }
+    let steps =
+        axes.iter().zip(&strides).map(|(axis, stride)| Some((axis.size.modest()? as usize, stride.modest()? as isize)));
+    let start = offset.map_or(x.layout.as_ref().map(|layout| layout.offset), |offset| Some(offset.modest()? as isize));
+    let layout = steps.collect::<Option<_>>().zip(start).map(|(axes, offset)| Layout { offset, axes });
+    if let (Some(layout), Some(held)) = (&layout, x.read(|view| view.bytes.len() / x.dtype.size())) {
+        let spans = || layout.axes.iter().map(|&(size, stride)| (size as i128 - 1) * stride as i128);
+        let end =
+            |side: fn(i128, i128) -> i128| layout.offset as i128 + spans().map(|span| side(span, 0)).sum::<i128>();
+        if layout.len() > 0 && (end(i128::min) < 0 || end(i128::max) >= held as i128) {
+            let error =
+                error!(Code::ShapeView, "these strides reach outside the memory of {x}, which has {held} elements");
+            return Err(error.blame(x));
+        }
+    }
+    let empty = |layout: Layout| if layout.len() == 0 { Layout::contiguous(layout.shape()) } else { layout };
+    Ok(x.view(axes, |_| layout.map(empty).filter(|_| x.has_data()))?.strided(x, |_| strides).read_as(x.dtype))
 }
 
 const CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];

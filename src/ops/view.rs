@@ -24,6 +24,10 @@ pub fn arranged(x: &Tensor, order: impl IntoIterator<Item = Option<usize>>) -> R
         Some(Layout { offset: layout.offset, axes })
     })
     .map(|view| {
+        let view = match x.extent() {
+            Some(_) => view.walking(x, &[], &Vec::from_iter(order.iter().map(|from| Some(((*from)?, Dim::ONE))))),
+            None => view,
+        };
         view.strided(x, |strides| {
             order.iter().map(|from| from.map_or(Dim::ONE, |from| strides[from].clone())).collect()
         })
@@ -107,7 +111,7 @@ pub fn padded_right(x: &Tensor, rank: usize) -> Result<Tensor> {
     if x.rank() >= rank { Ok(x.clone()) } else { expanded(x, &Vec::from_iter(x.rank()..rank)) }
 }
 
-/// Drops the axes `dropped`, or all those of size 1.
+/// Drops the axes `dropped`, or all those of size 1. A free dim is then required not to be 1.
 pub fn squeeze(x: &Tensor, dropped: Option<&[usize]>) -> Result<Tensor> {
     for &axis in dropped.unwrap_or_default() {
         require(x.size(axis).equals(1)).map_err(|why| {
@@ -118,6 +122,11 @@ pub fn squeeze(x: &Tensor, dropped: Option<&[usize]>) -> Result<Tensor> {
     }
     if dropped.is_none() && x.axes.iter().any(|axis| axis.size.depends_on_data()) {
         return Err(Error::unknowable());
+    }
+    if dropped.is_none() {
+        for axis in x.axes.iter().filter(|axis| !axis.is_unit()) {
+            require(axis.size.differs_from_one()).map_err(|_| Error::unknowable())?;
+        }
     }
     permuted(x, (0..x.rank()).filter(|axis| !dropped.map_or(x.axes[*axis].is_unit(), |dropped| dropped.contains(axis))))
 }

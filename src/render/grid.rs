@@ -33,6 +33,7 @@ pub fn type_text(value: &Value) -> String {
         Value::Int(_, number) => number.to_string(),
         Value::Size(axis) => axis.size.refreshed().to_string(),
         Value::Float(number) => crate::value::float_text(number, DType::F64),
+        Value::Complex(number) => element_text(Scalar::Complex([number.re, number.im]), DType::C128),
         Value::Bool(known) => if known { "True" } else { "False" }.into(),
         Value::DType(dtype, Dialect::NumPy) => dtype.numpy_name().into(),
         Value::DType(dtype, _) => format!("torch.{}", dtype.numpy_name()),
@@ -55,6 +56,10 @@ pub fn type_text(value: &Value) -> String {
 }
 
 fn cell(element: Scalar, dtype: DType) -> String {
+    if let Scalar::Complex(parts) = element {
+        return crate::value::complex_text(parts, |part| cell(Scalar::Float(part), dtype.real()))
+            .replace(['(', ')'], "");
+    }
     let exact = element_text(element, dtype);
     if dtype.is_float() && exact.len() > 8 { format_float(element.float(), ".6") } else { exact }
 }

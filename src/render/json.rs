@@ -98,6 +98,7 @@ fn tensor_json(tensor: &Tensor) -> Result<Json> {
                 Scalar::Int(value) => value.into(),
                 Scalar::Unsigned(value) => value.into(),
                 Scalar::Float(value) => float(value),
+                Scalar::Complex(parts) => parts.into_iter().map(float).collect(),
             });
         });
         Ok::<_, Error>(Json::Array(data))
@@ -138,6 +139,7 @@ fn value_json(interp: &Interp, value: &Value, open: &mut Vec<Value>) -> Result<J
         Value::Bool(value) => return Ok(plain("bool", (*value).into())),
         Value::Int(_, value) => return Ok(plain("int", serde_json::Number::from_i128(*value).into())),
         Value::Float(value) => return Ok(plain("float", float(*value))),
+        Value::Complex(number) => return Ok(plain("complex", json!([float(number.re), float(number.im)]))),
         Value::Str(text) => return Ok(plain("str", (**text).into())),
         Value::Size(axis) => {
             return Ok(plain(if size(&axis.size).is_string() { "dim" } else { "int" }, size(&axis.size)));

@@ -19,6 +19,23 @@ pub struct Requirement {
     pub condition: Condition,
     pub text: String,
     pub span: Option<Span>,
+    /// Whether it only says which side of a branch was followed, so that other sizes may work too.
+    pub is_side_taken: bool,
+}
+
+impl Requirement {
+    fn record(self) {
+        facts::add(&self.condition);
+        facts::update(|facts| Rc::make_mut(&mut facts.requirements).push(self));
+    }
+
+    /// Makes one that came from another path hold on this one. Says whether it can.
+    pub fn restate(&self) -> bool {
+        self.condition.decide().unwrap_or_else(|| {
+            self.clone().record();
+            true
+        })
+    }
 }
 
 /// Why a condition cannot be required.
@@ -66,10 +83,8 @@ fn settle(condition: &Condition, stated: bool) -> Result<(), Refusal> {
                 return Err(Refusal::Coincidence(condition.to_string()));
             }
             let condition = condition.simplest();
-            let requirement =
-                Requirement { text: condition.to_string(), span: here().map(|site| site.focus()), condition };
-            facts::add(&requirement.condition);
-            facts::update(|facts| facts.requirements.push(requirement));
+            let (text, span) = (condition.to_string(), here().map(|site| site.focus()));
+            Requirement { text, span, condition, is_side_taken: false }.record();
             Ok(())
         }
     }
@@ -84,9 +99,9 @@ fn without_facts<T>(reason: impl FnOnce() -> T) -> T {
 }
 
 fn refusal(condition: &Condition) -> Refusal {
-    let atoms = condition.dim().atoms();
-    let mut related = requirements();
-    related.retain(|earlier| earlier.condition.dim().find(&mut |atom| atoms.contains(atom)).is_some());
+    let mut related = facts::with(|facts| facts.requirements.to_vec());
+    related.retain(|earlier| earlier.condition.shares_a_dim_with(condition));
+    let related = strongest(related);
     without_facts(|| match condition.decide() {
         None if !related.is_empty() => Refusal::Contradicts(condition.reduced().simplest().to_string(), related),
         _ => Refusal::Never,
@@ -95,11 +110,20 @@ fn refusal(condition: &Condition) -> Refusal {
 
 /// The requirements so far, without those that a later one implies.
 pub fn requirements() -> Vec<Requirement> {
-    let all = facts::with(|facts| facts.requirements.clone());
+    strongest(facts::with(|facts| facts.requirements.to_vec()))
+}
+
+fn strongest(all: Vec<Requirement>) -> Vec<Requirement> {
+    /// Each is compared with at most this many of those before it.
+    const COMPARED: usize = 64;
     let mut kept: Vec<Requirement> = Vec::new();
     without_facts(|| {
         for requirement in all {
-            facts::supposing(&requirement.condition, || kept.retain(|earlier| !earlier.condition.is_certain()));
+            let mut recent = kept.split_off(kept.len().saturating_sub(COMPARED));
+            let is_implied =
+                |earlier: &Condition| earlier.shares_a_dim_with(&requirement.condition) && earlier.is_certain();
+            facts::supposing(&requirement.condition, || recent.retain(|earlier| !is_implied(&earlier.condition)));
+            kept.extend(recent);
             kept.push(requirement);
         }
     });
@@ -107,14 +131,17 @@ pub fn requirements() -> Vec<Requirement> {
 }
 
 impl Facts {
-    /// After two paths that both began with these facts: keeps what was required on both.
-    pub fn restore_with_common(self: &Rc<Self>, one: &Self, other: &Self) {
+    /// After two paths that both began with these facts: keeps what one required, if that holds on the other too.
+    pub fn restore_with_common(self: &Rc<Self>, one: &Rc<Self>, other: &Rc<Self>) {
+        let mut common = Vec::new();
+        for (ours, theirs) in [(one, other), (other, one)] {
+            theirs.restore();
+            let new = ours.requirements[self.requirements.len()..].iter();
+            common.extend(new.filter(|requirement| requirement.condition.is_certain()));
+        }
         self.restore();
-        for requirement in &one.requirements[self.requirements.len()..] {
-            if other.requirements.iter().any(|twin| twin.condition == requirement.condition) {
-                facts::add(&requirement.condition);
-                facts::update(|facts| facts.requirements.push(requirement.clone()));
-            }
+        for requirement in common {
+            requirement.restate();
         }
     }
 }
@@ -158,9 +185,25 @@ impl Condition {
         self.dim().evaluate(size_of).map(|value| self.accepts(value))
     }
 
-    /// Whether it holds for large, unrelated sizes.
+    pub fn shares_a_dim_with(&self, other: &Self) -> bool {
+        let is_shared = |atom: &Atom| atom.operands().is_none() && other.dim().find(&mut |own| own == atom).is_some();
+        self.dim().find(&mut |atom| is_shared(atom)).is_some()
+    }
+
+    /// Whether it turns on the remainders of one dim, and so holds for some sizes however large.
+    pub fn is_periodic(&self) -> bool {
+        self.decide().is_none() && self.refreshed().reduced().simplest().as_congruence().is_some()
+    }
+
+    /// Whether it holds for large, unrelated sizes. An equation must hold whatever their remainders are.
     pub fn is_typical(&self) -> bool {
-        self.refreshed().holds_at(&|name| facts::with(|facts| facts.typical(name))).unwrap_or(true)
+        let condition = self.refreshed();
+        let holds = |sample| condition.holds_at(&|name| facts::with(|facts| facts.typical(name, sample)));
+        match self {
+            Self::Zero(_) => (0..3).all(|sample| holds(sample).unwrap_or(true)),
+            Self::NotZero(_) => (0..3).any(|sample| holds(sample).unwrap_or(true)),
+            Self::NotNegative(_) => holds(0).unwrap_or(true),
+        }
     }
 
     /// With common factors cancelled, and an equation's sign fixed.

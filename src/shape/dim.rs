@@ -6,6 +6,8 @@ use std::{cell::Cell, ops, rc::Rc};
 
 /// A size with more parts than this becomes an unknown, which bounds the cost of everything else.
 const MAX_WEIGHT: usize = 200;
+/// A minimum or maximum weighs this much, since a proof has two cases for each.
+const EXTREME_WEIGHT: usize = 16;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Dim {
@@ -171,8 +173,8 @@ impl Dim {
             [(atoms, value)] if atoms.is_empty() => Self::Int(*value),
             _ => {
                 let (sum, mut weight) = (Self::Sum(Rc::new(terms)), 0);
-                let too_heavy = sum.find(&mut |_| {
-                    weight += 1;
+                let too_heavy = sum.find(&mut |atom| {
+                    weight += if let Atom::Min(..) | Atom::Max(..) = atom { EXTREME_WEIGHT } else { 1 };
                     weight > MAX_WEIGHT
                 });
                 if too_heavy.is_some() { Self::unknown() } else { sum }
@@ -215,12 +217,13 @@ impl Dim {
 
     /// The same size, simplified by whatever has been assumed since it was made.
     pub fn refreshed(&self) -> Self {
-        if self.known().is_some() || facts::with(|facts| facts.is_empty()) {
+        if self.known().is_some() || !facts::with(|facts| facts.concern(self)) {
             return self.clone();
         }
-        self.rewrite(&|atom| {
+        let value = |atom: &Atom| {
             if let Atom::Free(name) = atom { facts::with(|facts| facts.value_of(*name)) } else { None }
-        })
+        };
+        super::prover::on_one_budget(|| self.rewrite(&value))
     }
 
     /// Writes it as `factor * atom + rest`, if the atom occurs only in that way.
@@ -289,6 +292,10 @@ impl Dim {
 
     fn div_by_integer(&self, divisor: i64) -> Self {
         let terms = self.terms();
+        // -a // d is -((a + d - 1) // d), so that rounding up has one form, in which `a` occurs once.
+        if terms.iter().all(|(atoms, coefficient)| atoms.is_empty() || *coefficient < 0) && self.known().is_none() {
+            return -&(-self + (divisor - 1)).floor_div(&divisor.into());
+        }
         // (a // c + rest) // d is (a + c * rest) // (c * d), which keeps repeated halving short.
         for (atoms, coefficient) in terms.iter().filter(|_| divisor > 1) {
             if let ([Atom::Div(a, c @ Self::Int(_))], 1) = (&atoms[..], coefficient) {
@@ -400,6 +407,11 @@ impl Dim {
 
     pub fn less_than(&self, other: impl Into<Self>) -> Condition {
         Condition::NotNegative(other.into() - self - 1)
+    }
+
+    /// Worded as a bound where it can be.
+    pub fn differs_from_one(&self) -> Condition {
+        if self.at_least(1).is_certain() { self.at_least(2) } else { self.equals(1).negated() }
     }
 
     pub fn divisible_by(&self, divisor: impl Into<Self>) -> Condition {

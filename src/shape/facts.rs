@@ -2,7 +2,7 @@
 
 use super::dim::{Atom, Dim, gcd};
 use super::{Condition, Requirement};
-use crate::syntax::Symbol;
+use crate::syntax::{Span, Symbol};
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 /// Stands for "no bound". It is far enough from the ends of `i128` that sums of bounds cannot overflow.
@@ -22,7 +22,9 @@ pub struct Facts {
     aliases: BTreeMap<Symbol, Dim>,
     /// Conditions that are about more than one dim's bounds and divisors.
     pub(super) others: Vec<Condition>,
-    pub(super) requirements: Vec<Requirement>,
+    pub(super) requirements: Rc<Vec<Requirement>>,
+    /// Unknowns that stand for the size of any part of an axis, each with that axis and the size of a full part.
+    cuts: Vec<(Dim, (Dim, Dim))>,
     /// Each unknown size with what a layer has taken it to be, while `noting_demands` runs.
     demands: Option<Vec<(Dim, Dim)>>,
 }
@@ -137,13 +139,44 @@ impl Facts {
         FACTS.set(self.clone());
     }
 
+    pub fn count_of_requirements() -> usize {
+        with(|facts| facts.requirements.len())
+    }
+
+    pub fn requirements_from(&self, first: usize) -> Vec<Requirement> {
+        self.requirements[first..].to_vec()
+    }
+
+    /// Marks what the condition at `place` has added since there were `known` requirements.
+    pub fn note_side_taken(known: usize, place: Span) {
+        update(|facts| {
+            for requirement in &mut Rc::make_mut(&mut facts.requirements)[known..] {
+                requirement.is_side_taken |= requirement.span == Some(place);
+            }
+        });
+    }
+
+    /// The size of any part of `whole`, when that is cut into parts of `size` and a shorter last one.
+    pub fn any_part(whole: Dim, size: Dim) -> Dim {
+        let part = Dim::unknown();
+        update(|facts| facts.cuts.push((part.clone(), (whole, size))));
+        part
+    }
+
+    /// What `any_part` was given.
+    pub fn cut_of(part: &Dim) -> Option<(Dim, Dim)> {
+        with(|facts| facts.cuts.iter().find(|cut| cut.0 == *part).map(|cut| cut.1.clone()))
+    }
+
     /// Whether some requirement is an equation.
     pub fn equates(&self) -> bool {
         self.requirements.iter().any(|requirement| matches!(requirement.condition, Condition::Zero(_)))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.domains.is_empty() && self.aliases.is_empty() && self.others.is_empty()
+    /// Whether anything has been assumed that may simplify this size.
+    pub(super) fn concern(&self, dim: &Dim) -> bool {
+        let is_named = |name: &Symbol| self.domains.contains_key(name) || self.aliases.contains_key(name);
+        !self.others.is_empty() || dim.find(&mut |atom| matches!(atom, Atom::Free(name) if is_named(name))).is_some()
     }
 
     pub(super) fn domain(&self, name: Symbol) -> Domain {
@@ -184,11 +217,11 @@ impl Facts {
         by_domain || stated.any(|(a, b)| dim.exact_div(&a).is_some() && b.exact_div(divisor).is_some())
     }
 
-    /// A large size, unrelated to the other dims' but with many small divisors, within what is assumed.
-    pub(super) fn typical(&self, name: Symbol) -> i128 {
+    /// A large size within what is assumed, unrelated to the other dims'. Each `sample` has other remainders.
+    pub(super) fn typical(&self, name: Symbol, sample: i128) -> i128 {
         let Domain { low, high, step } = self.domain(name);
         let own = name.text().bytes().fold(0, |hash, byte| (hash * 31 + i128::from(byte)) % 1009);
-        let wanted = (low + 5040 * 256 * (2018 + own) - 1).min(high);
-        wanted - (wanted - low).rem_euclid(step.into())
+        let (steps, most) = (5040 * 256 * (2018 + own) + 1008, (high - low) / i128::from(step));
+        low + (steps.min(most) - sample * (1 + own % 2 * 2)).max(0) * i128::from(step)
     }
 }

@@ -14,20 +14,29 @@ thread_local! {
     static EFFORT_LEFT: Cell<Option<u32>> = const { Cell::new(None) };
 }
 
-fn with_effort<T: Default>(reason: impl FnOnce() -> T) -> T {
-    match EFFORT_LEFT.get() {
-        Some(0) => T::default(),
-        Some(left) => {
-            EFFORT_LEFT.set(Some(left - 1));
-            reason()
-        }
-        None => {
-            EFFORT_LEFT.set(Some(EFFORT));
-            let result = reason();
-            EFFORT_LEFT.set(None);
-            result
-        }
+/// Has all the proofs that `reason` asks for share a budget, unless they do already.
+pub(super) fn on_one_budget<T>(reason: impl FnOnce() -> T) -> T {
+    if EFFORT_LEFT.get().is_some() {
+        return reason();
     }
+    EFFORT_LEFT.set(Some(EFFORT));
+    let result = reason();
+    EFFORT_LEFT.set(None);
+    result
+}
+
+fn is_spent() -> bool {
+    EFFORT_LEFT.get() == Some(0)
+}
+
+fn with_effort<T: Default>(reason: impl FnOnce() -> T) -> T {
+    on_one_budget(|| {
+        if is_spent() {
+            return T::default();
+        }
+        EFFORT_LEFT.set(EFFORT_LEFT.get().map(|left| left - 1));
+        reason()
+    })
 }
 
 type Interval = (i128, i128);
@@ -115,7 +124,8 @@ impl Condition {
                 let (low, high) = dim.bounds();
                 ((low > 0 || high < 0) && !matches!(self, Self::NotNegative(_))).then(|| self.accepts(1))
             }
-            _ => self.refreshed().prove(),
+            _ if is_spent() => self.prove(),
+            _ => on_one_budget(|| self.refreshed().prove()),
         }
     }
 
@@ -132,6 +142,7 @@ impl Condition {
             })
             .or_else(|| self.by_enumeration())
             .or_else(|| match dim.find(&mut |atom| matches!(atom, Atom::Min(..) | Atom::Max(..))) {
+                Some(_) if matches!(self, Self::NotNegative(_)) && is_never_negative_by_form(dim) => Some(true),
                 Some(extreme) => self.by_cases(extreme),
                 None => stated.by_signs().or_else(|| self.by_remainders()),
             })
@@ -172,6 +183,13 @@ impl Condition {
     fn by_remainders(&self) -> Option<bool> {
         unanimous(self.dim().by_residue()?.1.into_iter().map(|(_, dim)| self.about(dim).prove()))
     }
+}
+
+/// Such as a remainder, whatever it is the remainder of.
+fn is_never_negative_by_form(dim: &Dim) -> bool {
+    let atoms = dim.atoms();
+    let mut quotients = atoms.iter().filter(|atom| matches!(atom, Atom::Div(..)));
+    quotients.any(|quotient| without_quotient(dim, quotient).is_some_and(|relaxed| relaxed.bounds().0 >= 0))
 }
 
 /// Whether `dim >= 0` follows from the dims' bounds and at most `uses` other facts.

@@ -38,6 +38,7 @@ pub enum ExprKind {
     Int(i64),
     LargeInt(Box<i128>),
     Float(f64),
+    Imaginary(f64),
     Str(Rc<str>),
     Bytes(Rc<[u8]>),
     Format(Vec<Piece>),
@@ -225,6 +226,14 @@ pub struct Stmt {
 }
 
 impl Stmt {
+    /// With its blocks, which for an `if` are those of `else` too.
+    pub fn whole_span(&self) -> Span {
+        match &self.kind {
+            StmtKind::If { otherwise, .. } if let Some(last) = otherwise.last() => self.span.to(last.whole_span()),
+            _ => self.span.with_block(),
+        }
+    }
+
     /// The variables that it binds, those in its blocks aside.
     pub fn each_target(&self, visit: &mut impl FnMut(&'static Variable)) {
         match &self.kind {
@@ -406,13 +415,7 @@ pub struct FunctionDef {
 impl FunctionDef {
     /// From its name to the end of the lines that are indented under it.
     pub fn whole_text(&self) -> &'static str {
-        let (text, first) = (&self.span.source.text, self.span.whole_line());
-        let indent = |line: &str| line.len() - line.trim_start().len();
-        let is_inside = |line: &&str| {
-            line.trim().is_empty() || indent(line) > indent(first.text()) || line.trim_start().starts_with([')', '#'])
-        };
-        let length: usize = text[first.end()..].split_inclusive('\n').take_while(is_inside).map(str::len).sum();
-        &text[self.span.start()..first.end() + length]
+        self.span.with_block().text()
     }
 
     /// How many of its parameters can be given by position.

@@ -9,7 +9,7 @@ use crate::code::Code;
 
 const TENSOR_TYPES: &str = "Tensor i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64";
 const NUMPY_TYPES: &str = "bool bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 \
-    byte short intc int_ intp long longlong ubyte ushort uintc uint uintp half single double";
+    byte short intc int_ intp long longlong ubyte ushort uintc uint uintp half single double complex64 complex128 csingle cdouble";
 const JAXTYPING_CLASSES: &[&str] = &["Float", "BFloat", "Int", "UInt", "Bool", "Shaped", "Num", "Real", "Inexact"];
 
 impl Builder {

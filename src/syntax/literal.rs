@@ -12,7 +12,9 @@ pub fn number(span: Span) -> Parsed<ExprKind> {
         Some(("0x", digits)) => (digits, 16),
         Some(("0o", digits)) => (digits, 8),
         Some(("0b", digits)) => (digits, 2),
-        _ if text.ends_with('j') => return Ok(ExprKind::Unsupported("complex numbers")),
+        _ if let Some(size) = text.strip_suffix('j') => {
+            return Ok(ExprKind::Imaginary(size.parse().unwrap_or(f64::NAN)));
+        }
         _ if text.contains(['.', 'e']) => return Ok(ExprKind::Float(text.parse().unwrap_or(f64::NAN))),
         _ if text.starts_with('0') && text.contains(|digit| digit != '0') => {
             return Err(SyntaxError::new(Code::SyntaxNumber, span, "an integer cannot start with 0"));

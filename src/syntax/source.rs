@@ -113,6 +113,17 @@ impl Span {
         Self { start: starts[index], end, ..self }
     }
 
+    /// To the end of the lines that are indented under it.
+    pub fn with_block(self) -> Self {
+        let (text, first) = (&self.source.text, self.whole_line());
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let is_inside = |line: &&str| {
+            line.trim().is_empty() || indent(line) > indent(first.text()) || line.trim_start().starts_with([')', '#'])
+        };
+        let length: usize = text[first.end()..].split_inclusive('\n').take_while(is_inside).map(str::len).sum();
+        self.source.span(self.start(), first.end() + length)
+    }
+
     /// The smallest span that covers both.
     pub fn to(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end), ..self }

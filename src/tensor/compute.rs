@@ -116,6 +116,7 @@ impl Tensor {
         inputs: &[&Self],
         kernel: impl FnOnce(&[ArrayViewD<T>], ArrayViewMutD<U>) -> Result<()>,
     ) -> Result<Self> {
+        inputs.iter().try_for_each(|input| input.require_readable_as::<T>())?;
         let shape: Vec<usize> = axes.iter().map(Axis::len).collect();
         let too_large = |_| error!(Code::LimitSize, "this tensor is too large");
         Self::compute(U::DTYPE, axes, inputs, |views, out| {
@@ -161,7 +162,8 @@ impl Tensor {
         if let Some(dims) = self.holds_dims().then(|| self.dims()).flatten() {
             return Self::from_dims(dtype, self.axes.clone(), dims);
         }
-        Self::compute_all(dtype, self.axes.clone(), &[self], |views, out| views[0].copy_to(out, dtype))
+        let copy = Self::compute_all(dtype, self.axes.clone(), &[self], |views, out| views[0].copy_to(out, dtype));
+        Ok(copy?.with_extent(self.extent().cloned()))
     }
 
     /// Itself if it has this dtype, else a copy.

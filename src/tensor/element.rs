@@ -1,7 +1,7 @@
 //! Single elements of NumPy's tensors of eight-byte dtypes, for loops that go through them one by one.
 
 use super::{Contents, Form, Tensor};
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice_mut, try_cast_slice};
 
 impl Tensor {
     #[inline]
@@ -18,7 +18,7 @@ impl Tensor {
     #[inline]
     pub fn word_at(&self, index: &[i64]) -> Option<u64> {
         let Contents::Data(buffer) = &*self.storage.read() else { return None };
-        Some(cast_slice(buffer.bytes())[self.offset_of(index)?])
+        Some(try_cast_slice(buffer.bytes()).ok()?[self.offset_of(index)?])
     }
 
     /// `None` if it has done nothing.

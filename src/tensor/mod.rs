@@ -4,25 +4,29 @@ mod compute;
 mod device;
 mod dialect;
 mod element;
+mod extent;
 mod identity;
 mod order;
 mod origin;
 mod reuse;
+mod settings;
 mod storage;
 mod torch;
 
 pub use compute::{keeps_data, set_data_limit};
 pub use device::Device;
+pub use extent::Extent;
 pub use order::memory_order;
 pub use origin::{
     History, Lineage, Reduction, Squashing, Step, Steps, charge, count_work, is_counting_work, known_steps, take_work,
     work_so_far,
 };
+pub use settings::{OwnSettings, Settings};
 pub use storage::Draw;
 pub use torch::Mark;
 
 use crate::dialect::Dialect;
-use crate::error::{Error, Operand, Result, fail, joined};
+use crate::error::{Error, Operand, Result, error, fail, joined};
 use crate::journal::{Shared, fresh_id};
 use crate::kernels::{DType, Element, Layout, Scalar, View};
 use crate::shape::{Axes, Axis, Dim, element_count};
@@ -60,6 +64,7 @@ pub struct Parts {
     /// Set where PyTorch may have other strides, so that nothing is refused because of these.
     order_is_guessed: Cell<bool>,
     placement: Cell<device::Placement>,
+    extent: Option<Rc<Extent>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,6 +121,7 @@ impl Tensor {
             strides: None,
             order_is_guessed: Cell::new(false),
             placement: Cell::default(),
+            extent: None,
         }))
     }
 
@@ -130,7 +136,8 @@ impl Tensor {
         // Nothing may write to a scalar, so its views get a copy.
         let storage = if self.is_scalar() { Shared::new(self.storage.read().clone()) } else { self.storage.clone() };
         let form = if self.form == Form::ReadOnly { Form::ReadOnly } else { Form::Array };
-        Ok(Self(Rc::new(Parts {
+        let is_whole = self.extent().is_some() && element_count(&axes) == self.count();
+        let view = Self(Rc::new(Parts {
             id: fresh_id(),
             dtype: self.dtype,
             axes,
@@ -144,7 +151,14 @@ impl Tensor {
             strides: None,
             order_is_guessed: self.order_is_guessed.clone(),
             placement: self.placement.clone(),
-        })))
+            extent: None,
+        }));
+        Ok(if is_whole { view.with_values_of(self) } else { view })
+    }
+
+    /// A view of the same elements in the same places, under axes of the same sizes.
+    pub fn alias(&self, axes: Axes) -> Result<Self> {
+        Ok(self.view(axes, |layout| Some(layout.clone()))?.with_extent(self.extent().cloned()))
     }
 
     /// The same tensor with other names or history on its axes.
@@ -161,8 +175,18 @@ impl Tensor {
         self
     }
 
+    /// For a new view, whose layout counts in elements of this dtype.
+    pub fn read_as(mut self, dtype: DType) -> Self {
+        let holds_bytes = !self.holds_dims();
+        let parts = Rc::make_mut(&mut self.0);
+        parts.layout = parts.layout.take().filter(|_| holds_bytes);
+        (parts.dtype, parts.extent) = (dtype, None);
+        self
+    }
+
     pub fn with_form(mut self, form: Form) -> Self {
-        Rc::make_mut(&mut self.0).form = form;
+        let is_writable = form == Form::ReadOnly && !self.dialect.has_read_only_views();
+        Rc::make_mut(&mut self.0).form = if is_writable { Form::Array } else { form };
         self
     }
 
@@ -213,7 +237,27 @@ impl Tensor {
     #[inline]
     fn viewed<'a>(&self, contents: &'a Contents) -> Option<View<'a>> {
         let Contents::Data(buffer) = contents else { return None };
-        Some(View { bytes: buffer.bytes(), dtype: self.dtype, layout: self.layout.clone()? })
+        let bytes = buffer.bytes();
+        Some(View { bytes: &bytes[..self.usable(bytes.len())], dtype: self.dtype, layout: self.layout.clone()? })
+    }
+
+    /// How many of its memory's bytes make whole elements. A view as another dtype may leave some over.
+    #[inline(always)]
+    fn usable(&self, bytes: usize) -> usize {
+        bytes & !(self.dtype.size() - 1)
+    }
+
+    /// Refuses to lose imaginary parts by reading the elements as `T`.
+    fn require_readable_as<T: Element>(&self) -> Result<()> {
+        if self.dtype.is_complex() && !T::DTYPE.is_complex() && T::DTYPE != DType::Bool {
+            return Err(self.refusal_of_complex());
+        }
+        Ok(())
+    }
+
+    pub fn refusal_of_complex(&self) -> Error {
+        let error = error!(Code::TypeDtype, "tsr has this operation for real numbers only, but got {self}");
+        error.help("take `abs(…)` or `.real`").blame(self)
     }
 
     /// The elements in row-major order, or an unknowable error if there is no data.
@@ -223,6 +267,7 @@ impl Tensor {
 
     /// As `to_vec`, without a copy where none is needed.
     pub fn with_elements<T: Element, R>(&self, read: impl FnOnce(std::borrow::Cow<[T]>) -> R) -> Result<R> {
+        self.require_readable_as::<T>()?;
         let length = self.layout.as_ref().filter(|layout| self.has_data() && keeps_data(layout.len())).map(Layout::len);
         crate::limits::reserve(length.ok_or_else(Error::unknowable)? as u128 * size_of::<T>() as u128, || {
             format!("a copy of {self}")
@@ -248,7 +293,7 @@ impl Tensor {
         }
         self.to_vec::<i64>()
             .ok()
-            .filter(|_| !self.dtype.is_float())
+            .filter(|_| !self.dtype.is_inexact())
             .map(|values| values.into_iter().map(Dim::Int).collect())
     }
 
@@ -269,7 +314,10 @@ impl Tensor {
         let contents = source.storage.read().clone();
         match (&self.layout, source.viewed(&contents)) {
             (Some(layout), _) if layout.len() == 0 => {}
-            (Some(layout), Some(view)) => self.storage.write().change(|bytes| write(bytes, layout, &view)),
+            (Some(layout), Some(view)) => self.storage.write().change(|bytes| {
+                let usable = self.usable(bytes.len());
+                write(&mut bytes[..usable], layout, &view);
+            }),
             _ => self.forget_data(),
         }
     }
@@ -290,9 +338,10 @@ impl Tensor {
             .then(|| self.axes.iter().zip(&other.axes).map(axis))?;
         let merged = Self::in_dialect(self.dialect, self.dtype, axes.collect(), Contents::Missing)
             .with_form(if self.is_scalar() { self.form } else { Form::Array });
-        match self.device() == other.device() {
-            true => merged.place_as(other),
-            false => merged.place(Device::Unknown),
+        match (self.device(), other.device()) {
+            (_, Device::Open) => merged.place_as(self),
+            (ours, theirs) if ours == theirs || ours == Device::Open => merged.place_as(other),
+            _ => merged.place(Device::Unknown),
         }
         for mark in [Mark::Parameter, Mark::RequiresGrad] {
             merged.mark(mark, self.has(mark));

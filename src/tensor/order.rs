@@ -84,7 +84,7 @@ impl Tensor {
         let copy = Self::compute_all(dtype, self.axes.clone(), &[self], |views, out| {
             views[0].with_layout(views[0].layout.picked(order.iter().copied())).copy_to(out, dtype)
         });
-        Ok(copy?.filled_in(order))
+        Ok(copy?.filled_in(order).with_extent(self.extent().cloned()))
     }
 
     /// A new tensor, whose kernel has gone through the axes in this order.

@@ -7,6 +7,8 @@ use std::rc::Rc;
 #[derive(Clone)]
 pub enum Contents {
     Missing,
+    /// As `Missing`, while nothing has been written to it, so that the extents of its tensors hold.
+    Unwritten,
     /// Shared only with the journal, a scalar's views, or a write in progress; a change then copies it.
     Data(Rc<Buffer>),
     Dims(Rc<[Dim]>),
@@ -51,6 +53,7 @@ impl State for Contents {
         match (self, other) {
             (Self::Data(one), Self::Data(other)) if one == other => self.clone(),
             (Self::Undrawn(one), Self::Undrawn(other)) if Rc::ptr_eq(one, other) => self.clone(),
+            (Self::Unwritten, Self::Unwritten) => Self::Unwritten,
             _ => Self::Missing,
         }
     }

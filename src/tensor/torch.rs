@@ -25,7 +25,7 @@ impl Tensor {
     pub fn draw_later(&self, draw: Draw) -> Option<Self> {
         let whole = match &*self.storage.read() {
             Contents::Data(buffer) => buffer.bytes().len() / self.dtype.size(),
-            Contents::Undrawn(old) => old.length,
+            Contents::Undrawn(old) => old.length * old.dtype.size() / self.dtype.size(),
             _ => draw.length,
         };
         let undrawn = Contents::Undrawn(Rc::new(draw));

@@ -1,6 +1,6 @@
 //! Tensors as NumPy prints them.
 
-use super::number_text::{element_text, exponent_threshold, positional, scientific};
+use super::number_text::{element_text, exponent_threshold, positional, scientific, sign_of};
 use super::torch_text;
 use crate::dialect::Dialect;
 use crate::error::{Result, joined};
@@ -15,11 +15,19 @@ pub struct PrintOptions {
     pub edge_items: usize,
     pub line_width: usize,
     pub suppress: bool,
+    /// PyTorch's: whether floats have exponents, if their sizes are not to decide.
+    pub has_exponents: Option<bool>,
 }
 
 impl Default for PrintOptions {
     fn default() -> Self {
-        Self { precision: 8, threshold: 1000, edge_items: 3, line_width: 75, suppress: false }
+        Self { precision: 8, threshold: 1000, edge_items: 3, line_width: 75, suppress: false, has_exponents: None }
+    }
+}
+
+impl PrintOptions {
+    pub fn of_torch() -> Self {
+        Self { precision: 4, line_width: 80, ..Self::default() }
     }
 }
 
@@ -32,6 +40,7 @@ impl State for PrintOptions {
             edge_items: self.edge_items.max(other.edge_items),
             line_width: self.line_width.max(other.line_width),
             suppress: self.suppress && other.suppress,
+            has_exponents: self.has_exponents.or(other.has_exponents),
         }
     }
 }
@@ -49,7 +58,7 @@ pub fn array_text(tensor: &Tensor, as_repr: bool, options: PrintOptions) -> Resu
 }
 
 fn has_default_dtype(dtype: DType) -> bool {
-    matches!(dtype, DType::F64 | DType::I64 | DType::Bool)
+    matches!(dtype, DType::F64 | DType::C128 | DType::I64 | DType::Bool)
 }
 
 fn scalar_text(tensor: &Tensor, view: &View, as_repr: bool, options: PrintOptions) -> String {
@@ -58,7 +67,7 @@ fn scalar_text(tensor: &Tensor, view: &View, as_repr: bool, options: PrintOption
     match (as_repr, tensor.is_scalar()) {
         (false, _) => plain,
         (true, true) if dtype == DType::Bool => format!("np.{plain}_"),
-        (true, true) => format!("np.{}({plain})", dtype.numpy_name()),
+        (true, true) => format!("np.{}({})", dtype.numpy_name(), plain.trim_matches(['(', ')'])),
         (true, false) if has_default_dtype(dtype) => {
             format!("array({})", words(&[element], dtype, options)[0].trim_start())
         }
@@ -101,8 +110,10 @@ fn body(
 }
 
 fn torch(tensor: &Tensor, view: &View, options: PrintOptions) -> Result<String> {
-    // PyTorch's lines are 80 wide at every depth, and its gap in a row has a space of its own.
-    let body = body(view, options, torch_text::words, ", ", 8, 79 + tensor.rank())?.replace(", ..., ", ",  ..., ");
+    // PyTorch's lines are as wide at every depth, and its gap in a row has a space of its own.
+    let words = |elements: &[Scalar], dtype| torch_text::words(elements, dtype, options);
+    let body = body(view, options, words, ", ", 8, (options.line_width + tensor.rank()).saturating_sub(1))?
+        .replace(", ..., ", ",  ..., ");
     let suffixes = torch_text::suffixes(
         &Vec::from_iter(view.layout.shape()),
         view.dtype,
@@ -177,6 +188,22 @@ fn nested(
 
 /// The elements, all in one style and width.
 fn words(elements: &[Scalar], dtype: DType, options: PrintOptions) -> Vec<String> {
+    if dtype.is_complex() {
+        let part = |of: fn([f64; 2]) -> f64| {
+            words(
+                &Vec::from_iter(elements.iter().map(|element| Scalar::Float(of(element.pair())))),
+                dtype.real(),
+                options,
+            )
+        };
+        let joined = |((real, size), element): ((String, String), &Scalar)| {
+            // The sign goes inside the padding, and so does the `j`.
+            let (digits, width) = (size.trim(), size.trim_end().len() + 1);
+            let signed = format!("{}{digits}", sign_of(element.pair()[1]));
+            format!("{real}{signed:>width$}j{}", &size[width - 1..])
+        };
+        return part(|[re, _]| re).into_iter().zip(part(|[_, im]| im.abs())).zip(elements).map(joined).collect();
+    }
     let words: Vec<String> = match dtype.is_float() {
         true => float_words(&elements.iter().map(|element| element.float()).collect::<Vec<_>>(), dtype, options),
         false => elements.iter().map(|&element| element_text(element, dtype)).collect(),

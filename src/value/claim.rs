@@ -48,6 +48,22 @@ impl Claim {
         }
     }
 
+    /// As `assume`, but of several alternatives none is chosen.
+    pub fn suppose(&self) -> std::result::Result<(), Refusal> {
+        match self {
+            Self::That(condition) => assume(condition),
+            Self::All(parts) => parts.iter().try_for_each(Self::suppose),
+            Self::Any(_) => Ok(()),
+        }
+    }
+
+    pub fn mentions_a_dim_of(&self, other: &Condition) -> bool {
+        match self {
+            Self::That(condition) => condition.shares_a_dim_with(other),
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(|part| part.mentions_a_dim_of(other)),
+        }
+    }
+
     /// Makes it a requirement. Of several alternatives, the likeliest is required.
     pub fn assume(&self) -> std::result::Result<(), Refusal> {
         match self {

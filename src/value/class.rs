@@ -77,7 +77,7 @@ pub enum Binding {
     DataDescriptor,
 }
 
-const SCALARS: [(DType, Native); 13] = [
+const SCALARS: [(DType, Native); 15] = [
     (DType::Bool, Native::NumPyBool),
     (DType::I8, Native::Int8),
     (DType::I16, Native::Int16),
@@ -91,6 +91,8 @@ const SCALARS: [(DType, Native); 13] = [
     (DType::BF16, Native::BFloat16),
     (DType::F32, Native::Float32),
     (DType::F64, Native::Float64),
+    (DType::C64, Native::Complex64),
+    (DType::C128, Native::Complex128),
 ];
 
 impl Type {
@@ -146,6 +148,7 @@ impl Type {
         match self.native? {
             Native::Int => Some(DType::I64),
             Native::Float => Some(DType::F64),
+            Native::Complex => Some(DType::C128),
             Native::Bool => Some(DType::Bool),
             _ => self.scalar_dtype(),
         }

@@ -37,6 +37,8 @@ pub enum TupleKind {
     Plain,
     /// The shape of one of PyTorch's tensors.
     Size,
+    /// What `chunk` has cut along this axis. Its last items are there only for some sizes, and are empty for others.
+    Chunks(usize),
     /// The name of its class, and of its fields.
     Named(&'static str, &'static [&'static str]),
 }
@@ -44,6 +46,18 @@ pub enum TupleKind {
 impl Tuple {
     pub fn new(kind: TupleKind, items: Vec<Value>) -> Rc<Self> {
         Rc::new(Self { items, kind })
+    }
+
+    /// For what counts its items or takes them out. A join does not mind those that are missing.
+    #[inline]
+    pub fn require_every_item(&self) -> Result<()> {
+        let (TupleKind::Chunks(axis), Some(Value::Tensor(last))) = (self.kind, self.items.last()) else {
+            return Ok(());
+        };
+        crate::shape::require(last.size(axis).at_least(1)).map_err(|why| {
+            let error = crate::error::error!(Code::ShapeSplit, "this gives fewer than {} chunks", self.items.len());
+            error.because(why).blame(last)
+        })
     }
 }
 

@@ -8,6 +8,7 @@ use crate::native::Native;
 use crate::ops::{axes::AxisRef, create, elementwise::require_representable, index::Index, join};
 use crate::shape::{Axes, Axis, Dim, here};
 use crate::tensor::{Form, MAX_RANK, Tensor};
+use num_complex::Complex64;
 use smallvec::smallvec;
 use std::rc::Rc;
 
@@ -49,6 +50,7 @@ impl Value {
             (Some(element), _) => element.into(),
             (None, DType::Bool) => Unknown::Bool.into(),
             (None, dtype) if dtype.is_float() => Unknown::Float.into(),
+            (None, dtype) if dtype.is_complex() => Self::UNKNOWN,
             _ => tensor.dims().and_then(|mut dims| dims.pop()).unwrap_or_else(Dim::unknown).into(),
         }
     }
@@ -102,6 +104,14 @@ impl Value {
             Number::Int(value) => Ok(value as f64),
             Number::Float(value) => Ok(value),
             _ => Err(Error::unknowable()),
+        }
+    }
+
+    pub fn to_complex(&self) -> Result<Complex64> {
+        match self.plain() {
+            Self::Complex(number) => Ok(number),
+            Self::Tensor(tensor) if tensor.rank() == 0 => Self::item_of(&tensor).to_complex(),
+            _ => self.to_float().map(Complex64::from),
         }
     }
 
@@ -203,9 +213,6 @@ impl Value {
             {
                 fail!(Code::SyntaxUnsupported, "tsr does not support tensors of objects, strings or records")
             }
-            Self::Instance(_) if self.noun() == "_Kind" => {
-                fail!(Code::SyntaxUnsupported, "tsr does not support making complex tensors this way")
-            }
             _ if self.is(Native::Int) => {
                 Err(self.refuse("a dtype").help("a shape is one tuple, as in `zeros((2, 3))`"))
             }
@@ -214,6 +221,9 @@ impl Value {
     }
 
     fn as_scalar(&self) -> Option<Scalar> {
+        if let Self::Complex(number) = self {
+            return Some(Scalar::Complex([number.re, number.im]));
+        }
         Some(match (self, self.number()?) {
             (Self::Bool(value), _) => Scalar::Bool(*value),
             (_, Number::Int(value)) => match (value.try_into(), value.try_into()) {

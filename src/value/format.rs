@@ -54,6 +54,15 @@ impl Spec {
     pub fn apply(&self, value: &Value) -> Result<String> {
         self.make_room()?;
         let refuse = || error!(Code::TypeFormat, "{} cannot be written in this format", value.described());
+        if let (Value::Complex(number), None | Some('e' | 'E' | 'f' | 'F' | 'g' | 'G')) = (value, self.kind) {
+            let lead = if number.re.is_sign_negative() { Some('-') } else { self.sign.filter(|sign| *sign != '-') };
+            let (real, imaginary) = (self.float(number.re.abs()), self.float(number.im.abs()));
+            let text = match self.kind {
+                None => super::complex_text([number.re, number.im], |part| self.float(part)),
+                _ => format!("{}{real}{}{imaginary}j", String::from_iter(lead), super::number_text::sign_of(number.im)),
+            };
+            return Ok(self.padded("", &text, '>'));
+        }
         let (negative, prefix, body) = match (value.to_number(), self.kind) {
             (Err(_), None | Some('s')) if value.to_str().is_ok() => {
                 return Ok(self.padded(

@@ -81,6 +81,7 @@ impl Value {
         Some(match self {
             Self::Int(_, number) => hash_of_int(*number),
             Self::Str(text) => hash_of_text(text),
+            Self::Complex(z) => hash_of_float(z.re).wrapping_add(hash_of_float(z.im).wrapping_mul(1_000_003)),
             Self::Bytes(bytes) => FxBuildHasher.hash_one(bytes),
             Self::None | Self::Ellipsis | Self::NotImplemented => FxBuildHasher.hash_one(self.native()),
             Self::Tuple(tuple) if depth < MAX_DEPTH => {
@@ -134,6 +135,9 @@ impl Value {
             }
             (Self::Tensor(scalar), key) | (key, Self::Tensor(scalar)) => {
                 scalar.is_scalar() && Self::item_of(scalar).is_same_key(key)
+            }
+            (Self::Complex(number), key) | (key, Self::Complex(number)) => {
+                key.to_complex().is_ok_and(|key| key == *number)
             }
             _ if let Some(dtype) = self.numpy_dtype() => other.numpy_dtype() == Some(dtype),
             _ => match (self.number(), other.number()) {

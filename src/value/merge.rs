@@ -1,10 +1,10 @@
 //! What is still known of a value when it is open which of two paths the program took.
 
-use super::{Cursor, Dict, Instance, List, Object, Tuple, Unknown, Vague, Value, deep};
+use super::{Claim, Cursor, Dict, Instance, List, Object, Truth, Tuple, Unknown, Vague, Value, deep};
 use crate::journal::{Merge, Relation, Shared, State};
 use crate::native::Native;
 use crate::shape::Dim;
-use crate::tensor::Tensor;
+use crate::tensor::{Device, Tensor};
 use std::rc::Rc;
 
 /// Deeper than this, merged containers become unknown. It bounds the work on those that contain themselves.
@@ -23,13 +23,37 @@ impl Value {
         let was_unknown = matches!(self, Self::Unknown(_)) && self.vague().is_none();
         how.lose(!was_unknown && !self.as_dim().is_some_and(|dim| dim.depends_on_data()));
         let native = |value: &Self| if let Self::Instance(_) = value { None } else { value.native() };
-        match native(self).zip(native(other)) {
+        let kinds = native(self).zip(native(other));
+        // An integer may go on to be a size.
+        let is_one_type =
+            matches!(kinds, Some((a, b)) if a == b && matches!(a, Native::Float | Native::Bool | Native::Str));
+        let are_numbers = matches!(kinds, Some((Native::Float, Native::Int) | (Native::Int, Native::Float)));
+        let is_vacant = |value: &Self| value.is_blank() || value.as_dim().is_some_and(|dim| dim.has_unknown_number());
+        how.differ(!is_one_type && !are_numbers && !is_vacant(self));
+        match kinds {
+            Some((Native::Bool, Native::Bool)) if let Some(chosen) = self.chosen_by_claim(other, how) => chosen.into(),
             Some((Native::Int, Native::Int)) => Dim::unknown().into(),
             Some((Native::Float | Native::Int, Native::Float | Native::Int)) => Unknown::Float.into(),
             Some((Native::Bool, Native::Bool)) => Unknown::Bool.into(),
             Some((Native::Str, Native::Str)) => Unknown::Str.into(),
             _ => Unknown::Any(self.cause().or(other.cause())).into(),
         }
+    }
+
+    /// One of two bools, where a claim about dims says which.
+    fn chosen_by_claim(&self, other: &Self, how: &Merge) -> Option<Truth> {
+        let Relation::Sides(claim) = &how.relation else { return None };
+        let claim = Truth::Claimed(claim.downcast_ref::<Claim>()?.clone());
+        let truth = |value: &Self| match value {
+            Self::Bool(known) => Truth::Known(*known),
+            Self::Unknown(Unknown::Claim(claim)) => Truth::Claimed((**claim).clone()),
+            _ => Truth::Unknown,
+        };
+        Some(match (truth(self), truth(other)) {
+            (Truth::Known(true), otherwise) => claim.or(otherwise),
+            (then, Truth::Known(true)) => claim.negated().or(then),
+            (then, otherwise) => claim.clone().and(then).or(claim.negated().and(otherwise)),
+        })
     }
 
     /// `None` if nothing is left to know but perhaps a type.
@@ -46,12 +70,16 @@ impl Value {
                 *cell.write() = merged;
                 Self::Cell(cell.clone())
             }
-            (Self::Unbound, only) | (only, Self::Unbound) => only.clone(),
+            (Self::Unbound, only) | (only, Self::Unbound) => {
+                how.differ(only.is_bound());
+                only.clone()
+            }
             (failed @ Self::Unknown(Unknown::Failed), _) | (_, failed @ Self::Unknown(Unknown::Failed)) => {
                 failed.clone()
             }
             (Self::Unknown(Unknown::Vague(a)), Self::Unknown(Unknown::Vague(b))) if Rc::ptr_eq(a, b) => self.clone(),
             (Self::Unknown(Unknown::Vague(_)), _) | (_, Self::Unknown(Unknown::Vague(_))) => {
+                how.differ(true);
                 Vague::either(self, other, how)?
             }
             (Self::Unknown(Unknown::Argument(a)), Self::Unknown(Unknown::Argument(b))) if a == b => self.clone(),
@@ -60,10 +88,14 @@ impl Value {
                 let merged = a.merged(&b.current()?)?;
                 let known = |x: &Tensor| x.axes.iter().filter(|axis| !axis.size.depends_on_data()).count();
                 how.lose(a.has_data() || known(&a) > known(&merged));
+                how.differ(
+                    known(&a) > known(&merged) || a.device() != merged.device() && merged.device() == Device::Unknown,
+                );
                 merged.into()
             }
             (Self::Instance(a), Self::Instance(b)) => merged_objects(a, b, how)?,
             (Self::Size(a), Self::Size(b)) if a.size == b.size => self.clone(),
+            (Self::Size(a), _) if other.as_dim().is_some_and(|b| a.size.equals(b).is_certain()) => self.clone(),
             _ if self.identity().is_none() && self.native() == other.native() && self.is_same_key(other) => {
                 self.clone()
             }
@@ -109,17 +141,25 @@ impl List {
     fn merged_at(&self, other: &Self, how: &Merge, depth: usize) -> Self {
         let (ours, theirs) = (self.len(), other.len());
         how.weight.update(|weight| weight + self.items.len() as u64);
-        if ours == theirs && self.length.is_some() == other.length.is_some() {
+        // A list that keeps only its last few items grows at first as if it kept all.
+        let has_stopped = |(length, growth): &(Dim, Dim)| *length == ours && &theirs - &ours != *growth;
+        let is_window = matches!(&how.relation, Relation::Settled(growths) if growths.iter().any(has_stopped));
+        if ours == theirs && self.length.is_some() == other.length.is_some() && !is_window {
             return Self { items: pairwise(&self.items, &other.items, how, depth), length: self.length.clone() };
         }
         let length = match &how.relation {
-            Relation::Repeated(passes) => &ours + (theirs - &ours) * passes,
-            Relation::Settled if self.length.is_some() => ours,
+            Relation::Repeated(passes) => {
+                let length = &ours + (&theirs - &ours) * passes;
+                how.growths.borrow_mut().extend((!length.depends_on_data()).then(|| (length.clone(), theirs - ours)));
+                length
+            }
+            Relation::Settled(_) if self.length.is_some() && !is_window => ours,
             _ => Dim::unknown(),
         };
+        how.differ(true);
         let either = Merge::either();
         let any = self.items.iter().chain(&other.items).cloned().reduce(|a, b| a.merged_at(&b, &either, depth + 1));
-        how.lose(self.length.is_none() || either.has_lost.get());
+        how.lose(self.length.is_none() || is_window || either.has_lost.get());
         Self { items: vec![any.unwrap_or(Value::UNKNOWN)], length: Some(length) }
     }
 }
@@ -129,12 +169,20 @@ impl Dict {
         let mut merged = self.clone();
         how.weight.update(|weight| weight + self.len() as u64);
         for (key, theirs) in other.keyed() {
-            let value = self.find(&key).map_or(theirs.clone(), |ours| ours.merged_at(theirs, how, depth + 1));
+            let merge = || self.find(&key).unwrap_or(&Value::Unbound).merged_at(theirs, how, depth + 1);
+            let value = how.excusing(|| is_unread(&key.value, how), merge);
             merged.put(Some(key), value);
+        }
+        if let Relation::Sides(_) = how.relation {
+            how.differ(self.keyed().any(|(key, _)| other.find(&key).is_none() && !is_unread(&key.value, how)));
         }
         merged.open |= other.open || merged.len() > self.len().min(other.len());
         merged
     }
+}
+
+fn is_unread(name: &Value, how: &Merge) -> bool {
+    matches!((name, &how.is_read), (Value::Str(name), Some(is_read)) if !is_read(name))
 }
 
 macro_rules! states {
@@ -183,6 +231,7 @@ impl State for Cursor {
             | (Self::Members { position: ours, .. }, Self::Members { position: theirs, .. }) => ours == theirs,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         };
+        how.differ(!is_alike);
         how.lose(!is_alike && !matches!(self, Self::Over(Value::Unknown(_), _)));
         if is_alike { self.clone() } else { Self::UNKNOWN }
     }

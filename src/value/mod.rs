@@ -25,7 +25,7 @@ pub use dict::{Dict, Namespace};
 pub use format::{Spec, digits, format_float};
 pub use function::{Function, Globals, Home};
 pub use key::{Key, hash_of_items};
-pub use number_text::{element_text, float_text};
+pub use number_text::{complex_text, element_text, float_text};
 pub use vague::{Case, Vague};
 
 use crate::dialect::Dialect;
@@ -36,6 +36,7 @@ use crate::native::Native;
 use crate::shape::{Axis, Dim};
 use crate::syntax::{Name, Span, Symbol};
 use crate::tensor::Tensor;
+use num_complex::Complex64;
 use std::{any::Any, mem::ManuallyDrop, rc::Rc};
 
 /// With a whole word for its tag, it is copied in whole words.
@@ -53,6 +54,7 @@ pub enum Value {
     /// With the name of the first variable that held it, which it lends to the axes that it sizes.
     Int(Option<&'static Name>, i128),
     Float(f64),
+    Complex(Complex64),
     Str(Rc<str>),
     Bytes(Rc<[u8]>),
     /// An integer that stands for an axis: one read from a shape, a dim, or one that depends on data.
@@ -353,6 +355,7 @@ impl Value {
             Self::Bool(_) | Self::Unknown(Unknown::Bool | Unknown::Claim(_)) => Native::Bool,
             Self::Int(..) | Self::Size(_) => Native::Int,
             Self::Float(_) | Self::Unknown(Unknown::Float | Unknown::Ratio(_)) => Native::Float,
+            Self::Complex(_) => Native::Complex,
             Self::Str(_) | Self::Unknown(Unknown::Str) => Native::Str,
             Self::Bytes(_) => Native::Bytes,
             Self::Tensor(tensor) if tensor.dialect == Dialect::Torch => Native::TensorBase,
@@ -436,6 +439,7 @@ conversions! {
     i64 => |value| Self::Int(None, value.into());
     usize => |value| Self::Int(None, value as i128);
     f64 => |value| Self::Float(value);
+    Complex64 => |value| Self::Complex(value);
     &str => |text| Self::Str(text.into());
     String => |text| Self::Str(text.into());
     Rc<str> => |text| Self::Str(text);
@@ -456,6 +460,7 @@ conversions! {
         Scalar::Int(value) => value.into(),
         Scalar::Unsigned(value) => i128::from(value).into(),
         Scalar::Float(value) => value.into(),
+        Scalar::Complex([re, im]) => Complex64 { re, im }.into(),
     };
 }
 

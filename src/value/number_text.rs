@@ -60,6 +60,19 @@ pub fn float_text(value: f64, dtype: DType) -> String {
     format!("{whole}{}{fraction}e{exponent:+03}", if fraction.is_empty() { "" } else { "." })
 }
 
+/// As Python writes it, with each part as `write` gives it. A real part of +0 is left out.
+pub fn complex_text([re, im]: [f64; 2], write: impl Fn(f64) -> String) -> String {
+    let part = |value| write(value).trim_end_matches(".0").to_string();
+    if re == 0.0 && re.is_sign_positive() {
+        return format!("{}j", part(im));
+    }
+    format!("({}{}{}j)", part(re), sign_of(im), part(im.abs()))
+}
+
+pub fn sign_of(value: f64) -> char {
+    if value.is_sign_negative() && !value.is_nan() { '-' } else { '+' }
+}
+
 /// `str` of one element.
 pub fn element_text(element: Scalar, dtype: DType) -> String {
     match element {
@@ -67,5 +80,6 @@ pub fn element_text(element: Scalar, dtype: DType) -> String {
         Scalar::Int(value) => value.to_string(),
         Scalar::Unsigned(value) => value.to_string(),
         Scalar::Float(value) => float_text(value, dtype),
+        Scalar::Complex(parts) => complex_text(parts, |part| float_text(part, dtype.real())),
     }
 }

@@ -1,18 +1,35 @@
 //! Tensors as PyTorch prints them.
 
+use super::PrintOptions;
 use super::number_text::element_text;
 use crate::kernels::{DType, Scalar};
 
 /// The elements, all in one style and width.
-pub fn words(elements: &[Scalar], dtype: DType) -> Vec<String> {
+pub fn words(elements: &[Scalar], dtype: DType, options: PrintOptions) -> Vec<String> {
+    if dtype.is_complex() {
+        let part = |at: usize| {
+            words(
+                &Vec::from_iter(elements.iter().map(|element| Scalar::Float(element.pair()[at]))),
+                dtype.real(),
+                options,
+            )
+        };
+        let joined = |(real, imaginary): (String, String)| {
+            format!("{real}{}{}j", if imaginary.trim().starts_with('-') { "" } else { "+" }, imaginary.trim())
+        };
+        return part(0).into_iter().zip(part(1)).map(joined).collect();
+    }
     let sizes = || elements.iter().map(|element| element.float().abs()).filter(|size| size.is_finite() && *size > 0.0);
     let (least, greatest) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
     let is_whole = sizes().all(|size| size.fract() == 0.0);
-    let has_exponent = greatest / least > 1000.0 || greatest > 1e8 || (!is_whole && least < 1e-4);
+    let is_spread = greatest / least > 1000.0 || greatest > 1e8 || (!is_whole && least < 1e-4);
+    let (has_exponent, precision) = (options.has_exponents.unwrap_or(is_spread), options.precision);
     let word = |element: Scalar| match element {
-        Scalar::Float(value) if value.is_finite() && has_exponent => super::format_float(value, ".4e"),
+        Scalar::Float(value) if value.is_finite() && has_exponent => {
+            super::format_float(value, &format!(".{precision}e"))
+        }
         Scalar::Float(value) if value.is_finite() && is_whole => format!("{value:.0}."),
-        Scalar::Float(value) if value.is_finite() => format!("{value:.4}"),
+        Scalar::Float(value) if value.is_finite() => format!("{value:.precision$}"),
         _ => element_text(element, dtype),
     };
     let sets_width = |element: &&Scalar| !dtype.is_float() || (element.float().is_finite() && element.float() != 0.0);
@@ -24,7 +41,9 @@ pub fn words(elements: &[Scalar], dtype: DType) -> Vec<String> {
 pub fn suffixes(shape: &[usize], dtype: DType, device: crate::tensor::Device, requires_grad: bool) -> String {
     let is_empty = shape.contains(&0);
     let size = (is_empty && shape.len() > 1).then(|| format!(", size=({})", crate::error::joined(shape)));
-    let is_usual = dtype == DType::F32 || (!is_empty && matches!(dtype, DType::I64 | DType::Bool));
+    let default = crate::tensor::Settings::current().default_float;
+    let is_usual =
+        dtype == default || dtype == default.as_complex() || (!is_empty && matches!(dtype, DType::I64 | DType::Bool));
     let dtype = (!is_usual).then(|| format!(", dtype=torch.{}", dtype.numpy_name()));
     let device = device.is_gpu().then(|| format!(", device='{device}'"));
     [device, size, dtype, requires_grad.then(|| ", requires_grad=True".into())].into_iter().flatten().collect()

@@ -264,3 +264,25 @@ fn a_long_name_is_not_copied_without_end() {
     assert!(complaint(&folder).contains("its script would be larger"));
     assert_eq!(tsr(&folder, &["check", "--json", "--max-memory", "10MB", "model.onnx"]).codes(), ["limit::memory"]);
 }
+
+#[test]
+fn import_says_when_it_replaces_a_file() {
+    let folder = saved(&heads(8));
+    let import = || tsr(&folder, &["import", "model.onnx", "-o", "net.tsr"]).stderr;
+    assert_eq!([import(), import()], ["", "wrote net.tsr, in place of what it held\n"]);
+}
+
+#[test]
+fn an_invalid_node_is_refused() {
+    for (operator, inputs, fault) in [
+        ("Add", &["x", "counts"][..], "needs one dtype, but gets f32 and i64"),
+        ("Sqrt", &["counts"], "needs floats, but gets i64"),
+        ("Where", &["x", "x", "x"], "needs bools, but gets f32"),
+        ("Gemm", &["cube", "x"], "multiplies matrices, but gets a tensor of 3 axes"),
+        ("Tile", &["x", "counts"], "needs a count for each of 2 axes, but got 1"),
+    ] {
+        let given = [input("x", &["2", "2"]), ints("counts", &[1], &[2]), ones("cube", &[2, 2, 2])].concat();
+        let found = complaint(&saved(&model(&[given, node("n", operator, inputs, "y", &[])], "y")));
+        assert!(found.contains(fault), "{found}");
+    }
+}

@@ -125,8 +125,9 @@ pub fn save(repl: &mut Repl, name: &str) -> Result<()> {
         return Err(error!(Code::NameCommand, "no input has succeeded yet, so {name} was not written"));
     }
     let script: String = (0..entries.len()).map(|at| as_script(&entries[at], &entries[at + 1..])).collect();
+    let replaced = if path.exists() { ", in place of what it held" } else { "" };
     formats::Output { path: &path, is_rehearsal: false }.write([], |file| Ok(file.write_all(script.as_bytes())?))?;
-    output.remark(&format!("wrote {} to {name}", count(entries.len(), "input")));
+    output.remark(&format!("wrote {} to {name}{replaced}", count(entries.len(), "input")));
     let is_used = |(lifted, from): &&(Symbol, usize)| {
         entries.iter().skip(*from).any(|entry| words(&entry.source.text).any(|word| word == lifted.text()))
     };

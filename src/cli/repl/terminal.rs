@@ -28,6 +28,8 @@ pub fn read(repl: &mut Repl) -> rustyline::Result<()> {
             }
             Err(other) => return Err(other),
         };
+        // A Ctrl-C that came between two lines was not meant for this input.
+        clear_interrupt();
         history.add(text.trim_end(), &mut editor, output);
         if repl.submit(with_subject(repl, text).into()).is_err() {
             output.note("\ninterrupted");

@@ -5,7 +5,7 @@ use super::site::Site;
 use super::stored::dtype;
 use super::term::{Item, Term};
 use super::text::tuple;
-use crate::error::{Result, joined};
+use crate::error::{Result, count, joined};
 
 /// Further axes are given by number, not by a row of colons.
 const INDEXED_AXES: std::ops::Range<i64> = -6..6;
@@ -166,7 +166,22 @@ pub fn gemm(s: &Site) -> Result<String> {
     let turned = |name| if s.int(name, 0) == 0 { "" } else { ".mT" };
     let scaled = |name| if s.float(name, 1.0) == 1.0 { String::new() } else { format!("${name} * ") };
     let left = s.fill(&format!("{}$0{}", scaled("alpha"), turned("transA")))?;
-    Ok(format!("{left} @ {}", s.fill(&format!("$1{}{{ + {}$2}}", turned("transB"), scaled("beta")))?))
+    let product = format!("{left} @ {}", s.fill(&format!("$1{}", turned("transB")))?);
+    let rank = |at| Some(s.input(at)?.shape.as_ref()?.len());
+    if let Some(rank) = [rank(0), rank(1)].into_iter().flatten().find(|rank| *rank != 2) {
+        return Err(s.invalid(format!("multiplies matrices, but gets a tensor of {}", count(rank, "axis"))));
+    }
+    // Where `beta` is 0 the addend does not count, even if it is NaN.
+    let Some(addend) = s.input(2).filter(|_| s.float("beta", 1.0) != 0.0) else { return Ok(product) };
+    let columns = s.input(1).and_then(|weight| weight.size(usize::from(s.int("transB", 0) == 0)));
+    let is_row = rank(2) == Some(0) || (rank(2) == Some(1) && addend.size(0) == columns);
+    let addend = s.fill(&format!("{}$2", scaled("beta")))?;
+    Ok(if is_row { format!("{product} + {addend}") } else { format!("plus_stretched({product}, {addend})") })
+}
+
+pub fn tile(s: &Site) -> Result<String> {
+    let (rank, counts) = (s.needed(0)?.shape.as_ref().map(Vec::len), s.needed(1)?.counted().map(<[Item]>::len));
+    s.fill(if rank.is_some() && rank == counts { "tile($0, $#1)" } else { "tile_each($0, $#1)" })
 }
 
 /// The padding of both ends of each side, if it is written out and even.
@@ -178,6 +193,16 @@ fn even_padding<'a>(s: &Site<'a>) -> Option<&'a [i64]> {
 pub fn convolution(s: &Site) -> Result<String> {
     let function = if s.node.operator == "Conv" { "conv" } else { "conv_transpose" };
     let of_weight = s.needed(1)?.shape.as_ref().map_or(0, |shape| shape.len().saturating_sub(2));
+    let kernel = s.needed(1)?.shape.iter().flatten().skip(2).map(Item::int).collect::<Option<Vec<_>>>();
+    if let (Some(kernel @ [_, ..]), stated @ [_, ..]) = (kernel.as_deref(), s.ints("kernel_shape"))
+        && kernel != stated
+    {
+        return Err(s.invalid(format!(
+            "has `kernel_shape` [{}], but its weight's is [{}]",
+            joined(stated),
+            joined(kernel)
+        )));
+    }
     let sides = of_weight.max(s.ints("kernel_shape").len());
     let is_bare = matches!((function, sides), ("conv", 1) | (_, 2)) && s.ints("output_shape").is_empty();
     s.fill(&match even_padding(s).filter(|_| is_bare) {

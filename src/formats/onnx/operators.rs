@@ -5,6 +5,7 @@ use super::site::Site;
 use super::stored::dtype;
 use crate::error::{Result, count};
 use crate::kernels::DType::{self, Bool, I64};
+use std::ops::RangeInclusive;
 
 /// Operators' names, the most inputs that they take, their results, and their code.
 pub struct Row(pub &'static str, usize, &'static [Made], Rule);
@@ -99,7 +100,7 @@ pub const TABLE: &[Row] = &[
     Row("Squeeze", 2, SAME, By(forms::squeeze)),
     Row("Unsqueeze", 2, SAME, By(forms::unsqueeze)),
     Row("Expand", 2, SAME, Is("stretch($0, $#1)")),
-    Row("Tile", 2, SAME, Is("tile($0, $#1)")),
+    Row("Tile", 2, SAME, By(forms::tile)),
     Row("Concat", ANY, SAME, Is("concat([$*], axis=$(axis|=1))")),
     Row("Split", 2, &[Parts], By(forms::split)),
     Row("Slice", 5, SAME, By(forms::slice)),
@@ -134,6 +135,7 @@ pub const TABLE: &[Row] = &[
     Row("GroupNormalization", 3, SAME, By(forms::group_norm)),
     Row("LayerNormalization", 3, &[Like(0); 3], By(forms::layer_norm)),
     Row("RMSNormalization", 2, SAME, Is("rms_norm($0, $0.shape[$(axis|=-1):], eps=$(epsilon|=1e-5)) * $1")),
+    Row("LRN", 1, SAME, Is("local_response_norm($0, $size@alpha@beta@bias)")),
     Row("LpNormalization", 1, SAME, Is("lp_normalize($0@p@axis)")),
     Row("RotaryEmbedding", 4, SAME, Is("rotary_embedding($*@interleaved@num_heads@rotary_embedding_dim)")),
     Row("Attention", 7, &[Like(0); 4], By(forms::attention)),
@@ -142,6 +144,50 @@ pub const TABLE: &[Row] = &[
 /// Attributes that do not change a result in inference, beyond rounding.
 const HARMLESS: &str = "broadcast consumed_inputs is_test momentum ratio round_mode saturate seed softmax_precision \
     sorted stash_type";
+
+/// Operators with the inputs that must have one dtype. ONNX promotes nothing.
+const ONE_DTYPE: [(&str, RangeInclusive<usize>); 4] = [
+    (
+        "Add Sub Mul Div Mod Equal Greater GreaterOrEqual Less LessOrEqual And Or Xor BitwiseAnd BitwiseOr BitwiseXor Max Min \
+         Sum Mean Clip PRelu Range Concat MatMul Gemm Einsum Conv ConvTranspose InstanceNormalization GroupNormalization",
+        0..=ANY,
+    ),
+    ("Where", 1..=2),
+    ("Attention", 0..=1),
+    ("RotaryEmbedding", 0..=2),
+];
+
+/// Operators whose first input must be of some kind, with what to call that.
+const FIRST_INPUTS: [(&str, fn(DType) -> bool, &str); 2] = [
+    (
+        "Cos Cosh Exp Log Reciprocal Sin Sinh Sqrt Tan Tanh Sigmoid Acos Acosh Asin Asinh Atan Atanh Ceil Floor Round \
+         LeakyRelu Elu Selu Gelu HardSigmoid HardSwish Softplus Softsign Mish Softmax LogSoftmax Conv ConvTranspose \
+         AveragePool GlobalAveragePool BatchNormalization InstanceNormalization LayerNormalization LRN",
+        DType::is_float,
+        "floats",
+    ),
+    ("And Or Xor Not Where", |dtype| dtype == Bool, "bools"),
+];
+
+/// Refuses a node whose dtypes ONNX does not allow.
+pub fn require_dtypes(site: &Site) -> Result<()> {
+    let is_among = |names: &str| names.split_whitespace().any(|name| name == site.node.operator);
+    let given = || site.inputs.iter().enumerate().filter_map(|(at, term)| Some((at, term.as_ref()?.dtype)));
+    if let Some((_, inputs)) = ONE_DTYPE.iter().find(|rule| is_among(rule.0)) {
+        let mut dtypes = given().filter(|(at, _)| inputs.contains(at)).map(|input| input.1);
+        if let Some(first) = dtypes.next()
+            && let Some(other) = dtypes.find(|other| *other != first)
+        {
+            return Err(site.invalid(format!("needs one dtype, but gets {first} and {other}")));
+        }
+    }
+    match (FIRST_INPUTS.iter().find(|rule| is_among(rule.0)), given().next()) {
+        (Some((_, fits, wanted)), Some((0, dtype))) if !fits(dtype) => {
+            Err(site.invalid(format!("needs {wanted}, but gets {dtype}")))
+        }
+        _ => Ok(()),
+    }
+}
 
 pub fn row(operator: &str) -> Option<&'static Row> {
     TABLE.iter().find(|row| row.0.split(' ').any(|name| name == operator))

@@ -204,6 +204,10 @@ impl<'a> Writer<'a, '_> {
         let mut site = Site { node, title, opset, inputs, outputs: last + 1, heeded, refused };
         let lack = |what: String| format!("`{}` with {}", node.operator, quoted(&what));
         self.lacking.extend(row.surplus(&site).map(lack));
+        // After something that tsr lacks, the dtypes are only stand-ins.
+        if self.lacking.is_empty() {
+            operators::require_dtypes(&site)?;
+        }
         let is_doubted = site.inputs.iter().flatten().any(|term| term.is_doubted);
         if let Some(term) = self.folded(&mut site)? {
             let term = self.shortened(term, &site)?;

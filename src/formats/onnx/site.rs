@@ -73,7 +73,11 @@ impl<'a> Site<'a> {
     pub fn lacks(&self, what: &str) -> Error {
         let what = what.split('|').next().unwrap_or(what).trim_start_matches(['#', '~', '!']);
         let kind = if what.starts_with(char::is_alphabetic) { "the attribute" } else { "input" };
-        damaged(format!("node {} ({}) lacks {kind} {what}", quoted(&self.title), self.node.operator))
+        self.invalid(format!("lacks {kind} {what}"))
+    }
+
+    pub fn invalid(&self, fault: String) -> Error {
+        damaged(format!("node {} ({}) {fault}", quoted(&self.title), self.node.operator))
     }
 
     /// What is put in is never scanned, so only `template` has to be free of a model's text.

@@ -55,6 +55,7 @@ fn write_row(tensor: &Tensor, row: usize, out: &mut impl Write) -> Result<()> {
                 Scalar::Int(value) => write!(out, "{value}"),
                 Scalar::Unsigned(value) => write!(out, "{value}"),
                 Scalar::Float(value) => write!(out, "{value:?}"),
+                Scalar::Complex([re, im]) => write!(out, "{re:?}{im:+?}j"),
             }
         })
     });

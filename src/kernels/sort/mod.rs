@@ -2,6 +2,9 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod partial;
+
+pub use partial::{Picking, least_positions};
 
 use super::reader::{Reader, chunks};
 use super::threads::{GRAIN, in_pieces, thread_count};

@@ -60,13 +60,18 @@ pub fn register(r: &mut Registry) {
         "Queries [..., n, d], keys [..., m, d] and values [..., m, e] give [..., n, e]. Nothing is dropped out.",
         "scaled_dot_product_attention(ones((2, 3, 4)), ones((2, 5, 4)), ones((2, 5, 6)))",
         |c| {
+            let (query, is_causal) = match c.flag("is_causal") {
+                // It decides only the values.
+                Err(error) if error.is_unknowable() => (c.tensor("query")?.mul(Value::from(Unknown::Bool).to_tensor()?)?, false),
+                is_causal => (c.tensor("query")?, is_causal?),
+            };
             let attention = Attention {
                 mask: optional(c, "attn_mask")?,
-                is_causal: c.flag("is_causal")?,
+                is_causal,
                 scale: optional(c, "scale")?,
                 shares_heads: c.flag("enable_gqa")?,
             };
-            attention.apply(&c.tensor("query")?, &c.tensor("key")?, &c.tensor("value")?)
+            attention.apply(&query, &c.tensor("key")?, &c.tensor("value")?)
         },
     ).is(&ops::nn::attention::ATTENTION);
 }

@@ -138,7 +138,8 @@ fn convolve(c: &Call, sides: usize) -> Result<Tensor> {
 fn windows(c: &Call, sides: usize) -> Result<Vec<Window>> {
     let (kernel, padding, ceil_mode) =
         (dims(c, "kernel_size", sides)?, dims(c, "padding", sides)?, c.flag("ceil_mode")?);
-    let stride = if c.has("stride") { dims(c, "stride", sides)? } else { kernel.clone() };
+    let has_stride = c.has("stride") && c.get("stride").listed().is_none_or(|strides| !strides.is_empty());
+    let stride = if has_stride { dims(c, "stride", sides)? } else { kernel.clone() };
     let dilation = if c.has("dilation") { dims(c, "dilation", sides)? } else { vec![Dim::ONE; sides] };
     let window = |at: usize| Window {
         kernel: kernel[at].clone(),

@@ -123,9 +123,15 @@ pub fn transpose(c: &Call) -> Result<Tensor> {
 
 /// Column-major order is row-major order with the axes reversed before and after.
 pub fn in_order(c: &Call, change: impl Fn(&Tensor, bool) -> Result<Tensor>) -> Result<Tensor> {
+    let x = c.tensor("a")?;
+    let by_columns = || view::reversed_axes(&change(&view::reversed_axes(&x)?, true)?);
     match &*c.str("order")? {
-        "C" | "A" | "K" => change(&c.tensor("a")?, false),
-        "F" => view::reversed_axes(&change(&view::reversed_axes(&c.tensor("a")?)?, true)?),
+        "F" => by_columns(),
+        "A" if !x.is_row_major() && view::reversed_axes(&x)?.is_row_major() => by_columns(),
+        "K" if let Some(order) = crate::tensor::memory_order(&[&x], x.rank()) => {
+            change(&view::permuted(&x, order.iter().copied())?, false)
+        }
+        "C" | "A" | "K" => change(&x, false),
         other => fail!(Code::ValueArgument, "the order is 'C' or 'F', not '{other}'"),
     }
 }

@@ -120,11 +120,11 @@ fn scalar(value: &Value) -> Result<Tensor> {
 
 fn like(c: &Call, value: Tensor) -> Result<Tensor> {
     let model = c.tensor("a")?;
-    create::full(
-        c.dtype()?.unwrap_or(model.dtype),
-        if c.has("shape") { c.shape("shape")? } else { model.axes.clone() },
-        &value,
-    )
+    let dtype = c.dtype()?.unwrap_or(model.dtype);
+    let axes = if c.has("shape") { c.shape("shape")? } else { model.axes.clone() };
+    // What stands for any tensor of its type gives such a one, so that a huge shape costs nothing.
+    let value = if model.has_data() { value } else { Tensor::without_data(value.dtype, value.axes.clone())? };
+    create::full(dtype, axes, &value)
 }
 
 fn banded(c: &Call, test: fn(&i64, &i64) -> bool) -> Result<Tensor> {

@@ -15,8 +15,9 @@ fn classes(r: &mut Registry) {
             move |c: &Call| Ok(c.read("value", |value| value.to_array(Some(dtype)))?.scalar_if_rank_0().into());
         r.add(class.name(), Some("value=0"), "", "", Box::new(convert));
         r.constructs(class);
-        let names =
-            dtype.names()[1..].iter().filter(|name| name.len() > 2 && !matches!(**name, "int" | "float" | "bf16"));
+        let names = dtype.names()[1..]
+            .iter()
+            .filter(|name| name.len() > 2 && !matches!(**name, "int" | "float" | "complex" | "bf16" | "c16"));
         names.for_each(|name| r.export(name, class));
     }
 }
@@ -57,7 +58,7 @@ pub fn register(r: &mut Registry) {
             value if value.is_opaque() => Err(Error::unknowable()),
             value => Ok(matches!(
                 value.native(),
-                Some(Native::Bool | Native::Int | Native::Float | Native::Str | Native::Bytes)
+                Some(Native::Bool | Native::Int | Native::Float | Native::Complex | Native::Str | Native::Bytes)
             )),
         }
     });
@@ -66,7 +67,7 @@ pub fn register(r: &mut Registry) {
         "The limits of a float dtype: `eps`, `max`, `min`, `tiny` and more.",
         "finfo(f32).eps",
         |c| {
-            let dtype = described(c, "a float", DType::is_float)?;
+            let dtype = described(c, "a float", DType::is_inexact)?.real();
             let (eps, tiny) = (2_f64.powi(-format(dtype).0), 2_f64.powi(1 - format(dtype).1));
             let (max, digits) = (greatest_float(dtype), (-eps.log10()) as i64);
             let floats = [eps, eps / 2.0, max, -max, tiny, tiny, tiny * eps, 1.0 / 10_f64.powi(digits as i32)];

@@ -3,7 +3,9 @@ use crate::library::prelude::*;
 use crate::ops::axes::{AxisRef, require_rank};
 use crate::ops::view::{moved, padded_left, padded_right};
 use crate::ops::{join, reshape::ravel};
+use crate::shape::{Facts, require};
 use crate::tensor::MAX_RANK;
+use crate::value::List;
 
 pub fn register(r: &mut Registry) {
     r.def(
@@ -160,14 +162,35 @@ pub fn joining(c: &Call, join: impl Fn(&[Tensor]) -> Result<Tensor>) -> Result<T
         let error = error!(Code::TypeArgument, "`{}` takes its tensors in one list", c.builtin.name);
         return Err(error.help(format!("write `{}([a, b])`", c.builtin.name)));
     }
-    let list = c.read("arrays", |arrays| c.interp.collect(arrays))?;
+    let list = c.read("arrays", |arrays| match arrays {
+        Value::Tuple(tuple) => Ok(List { items: tuple.items.clone(), length: None }),
+        _ => c.interp.collect(arrays),
+    })?;
     let inputs = c.read("arrays", |_| list.items.iter().map(Value::to_tensor).collect::<Result<Vec<_>>>())?;
     let mut result = join(&inputs)?;
     if let Some(length) = &list.length {
+        if !length.depends_on_data() {
+            let error = || error!(Code::ValueEmpty, "there is nothing to join: the list is empty");
+            require(length.at_least(1)).map_err(|why| error().because(why))?;
+        }
         let doubled = join(&[&inputs[..], &inputs].concat())?;
-        let scaled =
-            |(one, two): (&Axis, &Axis)| if one.size == two.size { one.clone() } else { Axis::new(&one.size * length) };
-        result = Tensor::without_data(result.dtype, result.axes.iter().zip(&doubled.axes).map(scaled).collect())?;
+        let axes = result.axes.iter().zip(&doubled.axes).map(|(one, two)| joined_axis(one, two, length));
+        result = Tensor::without_data(result.dtype, axes.collect::<Result<_>>()?)?.with_dialect(result.dialect);
+        result.place_as(&doubled);
     }
     result.cast(c.dtype()?.unwrap_or(result.dtype))
+}
+
+/// An axis of a join of `length` inputs, from what it is for one of them and for two.
+fn joined_axis(one: &Axis, two: &Axis, length: &Dim) -> Result<Axis> {
+    let cut = Facts::cut_of(&one.size).filter(|(whole, part)| &whole.ceil_div(part) == length);
+    match (cut, one.size == two.size) {
+        (None, true) => Ok(one.clone()),
+        (None, false) => Ok(Axis::new(&one.size * length)),
+        (Some((whole, _)), false) => Ok(Axis::new(whole)),
+        (Some((whole, part)), true) => require(whole.divisible_by(&part)).map(|()| Axis::new(&part)).map_err(|why| {
+            error!(Code::ShapeJoin, "the parts differ in size: {whole} does not divide into parts of {part}")
+                .because(why)
+        }),
+    }
 }

@@ -110,6 +110,7 @@ fn variance(c: &Call) -> Result<Tensor> {
 
 fn nan_to_num(c: &Call) -> Result<Tensor> {
     let x = array(c, "a")?;
+    ops::complex::require_real(&x)?;
     if !x.dtype.is_float() {
         return Ok(x.copied(x.dtype)?.scalar_if_rank_0());
     }

@@ -2,6 +2,7 @@
 
 pub mod arrange;
 mod compare;
+mod complex;
 mod create;
 mod diagonal;
 mod dtypes;
@@ -50,6 +51,7 @@ pub fn register(r: &mut Registry) {
         properties::register,
         ufuncs::register,
         compare::register,
+        complex::register,
         dtypes::register,
         grids::register,
         diagonal::register,

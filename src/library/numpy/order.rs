@@ -10,7 +10,7 @@ pub fn register(r: &mut Registry) {
         "A copy that is sorted along an axis, with NaN last.",
         "sort([3, 1, 2])",
         |c| {
-            refuse_dim(c)?;
+            refuse_dim(c).and_then(|()| require_kind(c))?;
             along_or_flat(c, "a").and_then(|(x, axis)| order::sort(&x, axis))
         },
     );
@@ -19,6 +19,7 @@ pub fn register(r: &mut Registry) {
         "The positions that sort each lane along an axis. Ties keep their order.",
         "argsort([3, 1, 2])",
         |c| {
+            require_kind(c)?;
             let (x, axis) =
                 if c.tensor("a")?.rank() == 0 { (padded_left(&c.tensor("a")?, 1)?, 0) } else { along_or_flat(c, "a")? };
             order::argsort(&x, axis, c.flag("descending")?)
@@ -88,7 +89,8 @@ pub fn register(r: &mut Registry) {
         "topk(array([3, 9, 4]), 2)",
         |c| {
             let x = array(c, "a")?;
-            let items = order::topk(&x, c.size("k")?, c.axis("axis", &x)?, c.flag("largest")?)?.map(Value::from);
+            let items = order::topk(&x, c.size("k")?, c.axis("axis", &x)?, c.flag("largest")?, c.flag("sorted")?)?
+                .map(Value::from);
             Ok(Value::Tuple(Tuple::new(TupleKind::Named("topk", &["values", "indices"]), items.into())))
         },
     );
@@ -99,8 +101,18 @@ pub fn register(r: &mut Registry) {
         "Sorts along an axis, in place.",
         "x = array([3, 1, 2]); x.sort(); x",
         |c| {
-            refuse_dim(c)?;
+            refuse_dim(c).and_then(|()| require_kind(c))?;
             writing(c, "a", |x| assign(x, &order::sort(x, c.axis("axis", x)?)?))
         },
     );
+}
+
+/// Every kind sorts alike here. NumPy goes by the first letter.
+fn require_kind(c: &Call) -> Result<()> {
+    match c.optional("kind", Value::to_str)? {
+        Some(kind) if !kind.to_lowercase().starts_with(['q', 'm', 'h', 's']) => {
+            fail!(Code::ValueArgument, "`kind` is 'quicksort', 'mergesort', 'heapsort' or 'stable', not '{kind}'")
+        }
+        _ => Ok(()),
+    }
 }

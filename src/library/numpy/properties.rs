@@ -36,6 +36,16 @@ pub fn register(r: &mut Registry) {
     r.def("nbytes", "The bytes of all elements.", "eye(2).nbytes", |c| {
         c.tensor("self").map(|x| x.count() * x.dtype.size())
     });
+    r.def("strides", "The bytes from one element to the next, along each axis.", "eye(2).strides", |c| {
+        let x = c.tensor("self")?;
+        let steps = x.layout.as_ref().ok_or_else(Error::unknowable)?.axes.iter();
+        Ok(Value::tuple(steps.map(|axis| axis.1 as i64 * x.dtype.size() as i64)))
+    });
+    r.def("tobytes(a)", "The bytes of the elements, in row-major order.", "arange(2, dtype=u8).tobytes()", |c| {
+        let copy = c.tensor("a").and_then(|x| x.copied(x.dtype))?;
+        crate::limits::reserve(copy.bytes(), || "these bytes".into())?;
+        copy.read(|view| Value::from(view.bytes)).ok_or_else(Error::unknowable)
+    });
     r.def("fill(a, value)", "Sets every element, in place.", "x = eye(2); x.fill(7); x", |c| {
         super::writing(c, "a", |x| {
             let value = c.tensor("value")?;
@@ -94,19 +104,24 @@ pub fn register(r: &mut Registry) {
                 .zip(&names)
                 .map(|(axis, given)| name(given).map(|name| axis.clone().with(|axis| axis.name = name)))
                 .collect::<Result<_>>()?;
-            x.view(axes, |layout| Some(layout.clone()))
+            x.alias(axes)
         },
     );
 
     r.space("internal");
+    r.method("_from_bytes(buffer)", |c| {
+        let bytes = c.read("buffer", Value::to_bytes)?;
+        Tensor::from_slice::<u8>([Axis::new(bytes.len())].into_iter().collect(), &bytes)
+    });
     r.def("_torch_dtype(dtype)", "", "", |c| Ok(Value::DType(c.get("dtype").to_dtype()?, Dialect::Torch)));
 
     r.members_of(Native::DType);
     r.def("is_floating_point", "", "", |c| Ok(c.get("self").to_dtype()?.is_float()));
+    r.def("is_complex", "", "", |c| Ok(c.get("self").to_dtype()?.is_complex()));
     r.def("name|__name__", "", "", |c| Ok(c.get("self").to_dtype()?.numpy_name()));
     r.def("itemsize", "", "", |c| Ok(c.get("self").to_dtype()?.size()));
     r.def("type", "", "", |c| Ok(c.interp.class(crate::value::Type::of_scalar(c.get("self").to_dtype()?)).clone()));
-    r.def("kind", "", "", |c| Ok(["b", "u", "i", "f"][c.get("self").to_dtype()?.kind() as usize]));
+    r.def("kind", "", "", |c| Ok(["b", "u", "i", "f", "c"][c.get("self").to_dtype()?.kind() as usize]));
 }
 
 fn axis_name(name: &Value) -> Result<&'static Name> {

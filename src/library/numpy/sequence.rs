@@ -57,7 +57,7 @@ pub fn register(r: &mut Registry) {
         "As `convolve`, without reversing v.",
         "correlate([1, 2, 3], [1, -1])",
         |c| {
-            let (a, v, overlap) = (c.tensor("a")?, c.tensor("v")?, overlap(c)?);
+            let (a, v, overlap) = (c.tensor("a")?, ops::complex::conjugate(&c.tensor("v")?)?, overlap(c)?);
             let reversed = |x: &Tensor| flip(x, &Vec::from_iter(0..x.rank()));
             // The longer vector decides which way 'same' rounds.
             match a.count().less_than(v.count()).is_certain() {

@@ -6,6 +6,7 @@ use crate::kernels::ufunc::Ufunc;
 use crate::library::prelude::*;
 use crate::ops::broadcast::{broadcast, broadcast_to};
 use crate::ops::{elementwise, gather, reduce::scan, view::padded_right};
+use crate::tensor::Settings;
 use crate::value::Arg;
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
@@ -15,7 +16,7 @@ const ALIASES: &[(&str, &str)] = &[
     ("abs", "absolute"), ("true_divide", "divide"), ("mod", "remainder"), ("pow", "power"), ("fix", "trunc"),
     ("asin", "arcsin"), ("acos", "arccos"), ("atan", "arctan"), ("atan2", "arctan2"),
     ("asinh", "arcsinh"), ("acosh", "arccosh"), ("atanh", "arctanh"), ("radians", "deg2rad"), ("degrees", "rad2deg"),
-    ("bitwise_not", "invert"), ("bitwise_invert", "invert"),
+    ("conj", "conjugate"), ("bitwise_not", "invert"), ("bitwise_invert", "invert"),
     ("bitwise_left_shift", "left_shift"), ("bitwise_right_shift", "right_shift"),
 ];
 
@@ -38,7 +39,8 @@ pub fn register(r: &mut Registry) {
     }
     ALIASES.iter().for_each(|(alias, name)| r.alias(alias, "numpy", name));
     r.def("float_power(a|x1, b|x2)", "a ** b, always in f64.", "float_power([2, 4], -1)", |c| {
-        c.tensor("a")?.cast(DType::F64)?.combine(&ufunc::POWER, c.tensor("b")?)
+        let a = c.tensor("a")?;
+        a.copied(a.dtype.promote(DType::F64))?.combine(&ufunc::POWER, c.tensor("b")?)
     })
     .is(&ops::elementwise::FLOAT_POWER);
     r.def("divmod(a|x1, b|x2)", "a // b and a % b.", "np.divmod(arange(5), 2)", |c| {
@@ -64,6 +66,25 @@ pub fn register(r: &mut Registry) {
         Ok(scaled?.scalar_if_rank_0())
     });
 
+    r.space("internal");
+    r.method("_from_libm(name, a)", |c| {
+        let functions: [(_, fn(f64) -> f64); 6] = [
+            ("erfc", libm::erfc),
+            ("lgamma", libm::lgamma),
+            ("j0", libm::j0),
+            ("j1", libm::j1),
+            ("y0", libm::y0),
+            ("y1", libm::y1),
+        ];
+        on_floats(&c.tensor("a")?, None, crate::library::one_of(c, "name", &functions)?)
+    });
+    r.method("_raise_on(divide, over, invalid)", |c| {
+        let raised = (c.flag("divide")?, c.flag("over")?, c.flag("invalid")?);
+        Settings::change(|set| (set.raises_on_divide, set.raises_on_overflow, set.raises_on_invalid) = raised);
+        Ok(())
+    });
+
+    r.space("numpy");
     r.export("ufunc", Native::Ufunc);
     r.members_of(Native::Ufunc);
     r.def(
@@ -161,6 +182,7 @@ fn binary(c: &Call) -> Result<&'static Ufunc> {
 
 /// Applies a function on `f64`. Unless `dtype` is given, the result is the smallest float that holds `x`.
 fn on_floats(x: &Tensor, dtype: Option<DType>, function: fn(f64) -> f64) -> Result<Tensor> {
+    ops::complex::require_real(x)?;
     let dtype = dtype.unwrap_or(x.dtype.as_float());
     let result = elementwise::map(&[(x, DType::F64)], x.axes.clone(), DType::F64, dtype, |inputs, out| {
         cast_slice_mut(out).iter_mut().zip(cast_slice(inputs[0])).for_each(|(out, &x)| *out = function(x));

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod classes;
+mod complex;
 mod descriptors;
 mod dicts;
 mod exceptions;
@@ -33,6 +34,7 @@ pub fn register(r: &mut Registry) {
         exceptions::register,
         scopes::register,
         scalars::register,
+        complex::register,
         iterators::register,
         folds::register,
         lists::register,

@@ -75,6 +75,7 @@ pub fn register(r: &mut Registry) {
         Some(Number::Float(value)) => Ok(value.abs().into()),
         Some(Number::Dim(dim)) => Ok(dim.greatest(&-&dim).into()),
         Some(Number::UnknownFloat) => Ok(Unknown::Float.into()),
+        None if let Value::Complex(number) = c.get("x") => Ok(number.norm().into()),
         None => Ok(c.tensor("x")?.apply(&ufunc::ABSOLUTE)?.into()),
     })
     .elementwise();
@@ -182,6 +183,16 @@ pub fn whole(number: &Value, round: fn(f64) -> f64) -> Result<Value> {
             (1.0, _) => ratio.0.ceil_div(&ratio.1),
             (_, 0.0) if round(-0.5) < 0.0 || (&ratio.0 * &ratio.1).at_least(0).is_certain() => {
                 ratio.0.floor_div(&ratio.1)
+            }
+            (_, 0.0)
+                if !ratio.0.depends_on_data()
+                    && !ratio.1.depends_on_data()
+                    && ratio.0.exact_div(&ratio.1).is_none() =>
+            {
+                match crate::ops::create::is_negative(&(&ratio.0 * &ratio.1))? {
+                    true => -&(-&ratio.0).floor_div(&ratio.1),
+                    false => ratio.0.floor_div(&ratio.1),
+                }
             }
             _ => ratio.0.exact_div(&ratio.1).unwrap_or_else(Dim::unknown),
         }

@@ -29,6 +29,7 @@ const MEMBERS: &[(Native, &[&str])] = &[
     (Native::NoneType, &["__bool__"]),
     (Native::Int, &[IMMUTABLE, ORDER, ARITHMETIC, BITS, "__round__ __index__"]),
     (Native::Float, &[IMMUTABLE, ORDER, ARITHMETIC, "__round__"]),
+    (Native::Complex, &[IMMUTABLE, EQUALITY, ARITHMETIC]),
     (Native::Str, &[IMMUTABLE, ORDER, COLLECTION, SEQUENCE, "__mod__ __str__"]),
     (Native::Bytes, &[IMMUTABLE, ORDER, COLLECTION, SEQUENCE]),
     (Native::Tuple, &[IMMUTABLE, ORDER, COLLECTION, SEQUENCE, "__class_getitem__"]),
@@ -68,6 +69,7 @@ fn combined(c: &Call, operator: BinaryOp, is_mirrored: bool) -> Result<Value> {
     let other = if matches!((&own, operator), (Value::Str(_), Mod)) { given.clone() } else { given.plain() };
     let is_wider = match &other {
         Value::Tensor(_) => !matches!(own, Value::Tensor(_)) && !own.is(Native::Str),
+        Value::Complex(_) => !matches!(own, Value::Tensor(_) | Value::Complex(_)),
         _ => other.is(Native::Float) && (own.is(Native::Int) || own.is(Native::Bool)),
     };
     let (a, b) = if is_mirrored { (&other, &own) } else { (&own, &other) };

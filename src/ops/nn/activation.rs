@@ -9,10 +9,10 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 pub static SOFTMAX: Op = Op::new("softmax", Class::Normalisation).needing(Needs::Floats);
 pub static LOG_SOFTMAX: Op = Op::new("log_softmax", Class::Normalisation).needing(Needs::Floats);
-pub static RELU: Op = Op::new("relu", Class::Elementwise);
-pub static LEAKY_RELU: Op = Op::new("leaky_relu", Class::Elementwise);
-pub static GELU: Op = Op::new("gelu", Class::Elementwise);
-pub static SILU: Op = Op::new("silu", Class::Elementwise);
+pub static RELU: Op = Op::new("relu", Class::Elementwise).needing(Needs::Reals);
+pub static LEAKY_RELU: Op = Op::new("leaky_relu", Class::Elementwise).needing(Needs::Floats);
+pub static GELU: Op = Op::new("gelu", Class::Elementwise).needing(Needs::Floats);
+pub static SILU: Op = Op::new("silu", Class::Elementwise).needing(Needs::Floats);
 pub static SIGMOID: Op = Op::new("sigmoid", Class::Elementwise);
 
 /// `x` without the greatest of each lane, so that `exp` cannot overflow. A scalar is a lane of its own.

@@ -93,6 +93,7 @@ impl Attention {
         require_batches((key, "key"), (value, "value"))?;
         require_batches((query, "query"), (value, "value"))?;
 
+        [query, key, value].into_iter().try_for_each(crate::ops::complex::require_real)?;
         let dtype = query.dtype.promote(key.dtype).promote(value.dtype).or_f64();
         let scale = self.scale.clone().map_or_else(|| Tensor::from(&features.size).combine(&ufunc::POWER, -0.5), Ok)?;
         let scaled = query.cast(dtype.widened())?.mul(scale.cast(dtype.widened())?)?;

@@ -2,6 +2,7 @@
 
 use super::window::{Window, cropped, require_image, require_setting, sides, strided, unfolded};
 use super::{require_layout, require_one_each};
+use crate::ops::complex::require_real;
 use crate::ops::elementwise::result_type;
 use crate::ops::index::{Index, get};
 use crate::ops::prelude::*;
@@ -78,6 +79,7 @@ impl Convolution {
             }
         })?;
         bias.into_iter().try_for_each(|bias| require_one_each(bias, "bias", (weight, 0), "output channel"))?;
+        require_real(x).and_then(|()| require_real(weight))?;
         let dtype = result_type(&[weight, x]);
         let input = x.cast(dtype.widened())?;
         let patches = unfolded(&input, &windows, Scalar::Int(0)).map_err(|error| error.blame(weight))?;

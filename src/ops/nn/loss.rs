@@ -81,6 +81,9 @@ impl CrossEntropy {
             _ => losses.mul(1.0 - smoothing)?.add(mean(&surprise, &classes, None)?.mul(smoothing)?),
         };
         if target.dtype.is_float() && target.rank() == logits.rank() {
+            if self.ignore_index >= 0 {
+                fail!(Code::ValueArgument, "`ignore_index` is for labels, but the target holds probabilities");
+            }
             require_target(logits, &Vec::from_iter(0..logits.rank()), target)?;
             return self.reduction.apply(smoothed(sum(&surprise.mul(target)?, &classes)?)?);
         }
@@ -88,6 +91,10 @@ impl CrossEntropy {
         let among = format!("{} classes", logits.axes[class]);
         require_indices(target, "target", logits.size(class), &among, Some(self.ignore_index))
             .map_err(|error| error.blame(logits))?;
+        if target.dialect == Dialect::Torch && !matches!(target.dtype, DType::I64 | DType::U8) {
+            let error = error!(Code::TypeDtype, "PyTorch's labels must be i64, but these are {target}");
+            return Err(error.help("convert them with `.long()`").blame(target));
+        }
         let counts = target.combine(&ufunc::NOT_EQUAL, self.ignore_index)?;
         let labels = choose(&counts, target, &0.into())?;
         let grid = |(at, axis): (usize, &Axis)| padded_right(&positions(axis)?, target.rank() - at).map(Index::Array);

@@ -19,7 +19,8 @@ fn along(axis: usize) -> Over {
 
 /// Runs several steps on floats of at least 32 bits, so that a half float is rounded only once.
 fn widely(x: &Tensor, steps: impl FnOnce(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
-    let dtype = x.dtype.or_f64();
+    super::complex::require_real(x)?;
+    let dtype = if x.dtype.is_float() { x.dtype } else { x.dialect.float_for_integers().unwrap_or(DType::F64) };
     Ok(steps(&x.cast_in_order(dtype.widened())?)?.cast_in_order(dtype)?.scalar_if_rank_0())
 }
 
@@ -46,13 +47,12 @@ fn require_indices(indices: &Tensor, role: &str, size: &Dim, among: &str, ignore
         let error = error!(Code::TypeDtype, "each {role} must be an integer, but these are {indices}");
         return Err(error.help(super::gather::how_to_make_integers(indices)).blame(indices));
     }
-    let values = match indices.to_vec::<i64>() {
-        Err(error) if error.is_unknowable() => return Ok(()),
-        values => values?,
+    let counted = match ignored {
+        Some(ignored) if indices.has_data() => indices.mul(indices.combine(&ufunc::NOT_EQUAL, ignored)?)?,
+        _ => indices.clone(),
     };
-    let counted = || values.iter().copied().filter(|&value| Some(value) != ignored);
-    [counted().min(), counted().max()].into_iter().flatten().try_for_each(|value| {
-        require(Dim::Int(value).at_least(0)).and_then(|()| require(Dim::Int(value).less_than(size))).map_err(|why| {
+    counted.ends()?.iter().flatten().try_for_each(|value| {
+        require(value.at_least(0)).and_then(|()| require(value.less_than(size))).map_err(|why| {
             error!(Code::ShapeIndex, "{role} {value} is out of range for {among}").because(why).blame(indices)
         })
     })

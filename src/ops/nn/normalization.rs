@@ -111,12 +111,13 @@ pub fn batch_norm(x: &Tensor, running: Option<&Running>, affine: &Affine, moment
         return affine.apply(affine.scaled(&deviations, &padded_right(&running.variance, from_end)?)?, from_end);
     };
     let over = Over { axes: (0..x.rank()).filter(|&axis| axis != 1).collect(), keepdims: false };
-    if over.count(x).is(1) {
-        return Err(error!(
-            Code::ShapeLayer,
-            "training needs more than one value for each channel, but the input is {x}"
-        )
-        .blame(x));
+    require(over.count(x).differs_from_one()).map_err(|why| {
+        let error =
+            error!(Code::ShapeLayer, "training needs more than one value for each channel, but the input is {x}");
+        error.because(why).blame(x)
+    })?;
+    if affine.epsilon <= 0.0 {
+        fail!(Code::ValueArgument, "in training, `eps` must be above 0, unlike {}", affine.epsilon);
     }
     if let Some(running) = running {
         for (kept, seen) in

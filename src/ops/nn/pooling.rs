@@ -61,6 +61,10 @@ pub fn max_pool_indices(x: &Tensor, windows: &[Window]) -> Result<Tensor> {
 }
 
 pub fn avg_pool(x: &Tensor, windows: &[Window], divisor: Divisor) -> Result<Tensor> {
+    // PyTorch rounds the means of integers towards 0.
+    if x.dialect == Dialect::Torch && x.dtype == DType::I64 {
+        return avg_pool(&x.cast(DType::F64)?, windows, divisor)?.cast(x.dtype);
+    }
     super::widely(x, |wide| {
         let (patches, over) = patches(wide, windows, Scalar::Int(0))?;
         let (totals, mut covered) = (sum(&patches, &over)?, Tensor::from(1));
