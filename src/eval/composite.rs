@@ -11,15 +11,30 @@ use crate::object::Arg;
 use crate::op::{Class, Op};
 use crate::ops::strides::is_order_known;
 use crate::ops::{broadcast::store_result, create::zeros};
-use crate::syntax::symbol;
+use crate::syntax::{Symbol, symbol};
 use crate::tensor::Tensor;
 use crate::value::{Function, Value};
 
 /// All of them take `out=`, without saying so.
 fn position_of_out(function: &Function, args: &[Arg]) -> Option<usize> {
     let at = args.iter().position(|arg| arg.name.is_some_and(|name| name == symbol!("out")))?;
-    let is_own = function.def.parameters.iter().any(|parameter| parameter.variable.symbol == symbol!("out"));
-    (!is_own).then_some(at)
+    (!takes(function, symbol!("out"))).then_some(at)
+}
+
+fn takes(function: &Function, name: Symbol) -> bool {
+    function.def.parameters.iter().any(|parameter| parameter.variable.symbol == name)
+}
+
+/// They also take NumPy's words for `dim` and `keepdim`. This gives the arguments with one such word replaced.
+fn in_own_words(function: &Function, args: &[Arg]) -> Option<Vec<Arg>> {
+    [(symbol!("axis"), symbol!("dim")), (symbol!("keepdims"), symbol!("keepdim"))].into_iter().find_map(
+        |(numpy, own)| {
+            let at = args.iter().position(|arg| arg.name == Some(numpy)).filter(|_| takes(function, own))?;
+            let mut args = args.to_vec();
+            args[at].name = Some(own);
+            Some(args)
+        },
+    )
 }
 
 /// Stores a result in what was given as `out`. One of PyTorch's tensors takes on the result's shape.
@@ -54,6 +69,9 @@ impl Interp {
         if let Some(out) = position_of_out(function, args) {
             let result = self.call_composite(op, function, &[&args[..out], &args[out + 1..]].concat())?;
             return stored_in(&args[out].value, result);
+        }
+        if let Some(args) = in_own_words(function, args) {
+            return self.call_composite(op, function, &args);
         }
         if self.parts_of_composite.get().is_some() {
             return self.enter_by_schema(op, function, args);

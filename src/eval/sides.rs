@@ -29,9 +29,15 @@ struct Side<T> {
     needs: Vec<Requirement>,
 }
 
-/// Whether the code after `fork` may read the variable: in the rest of `scope`, or in the next pass of a loop.
-/// It goes by the words alone. Where it is wrong, a value becomes unknown or a condition is required.
+/// Whether a difference in this name counts. It does not for a variable that `fork` names, and that nothing may read
+/// afterwards: in the rest of `scope`, in the next pass of a loop, or in a function from before. It goes by the words alone.
 fn is_read_after(name: &str, fork: Span, scope: Span) -> bool {
+    let before = tokens(&scope.source.text[scope.start().min(fork.start())..fork.start()]);
+    let mut in_functions =
+        before.iter().skip(usize::from(scope.start() > 0)).skip_while(|token| !matches!(token.text, "def" | "lambda"));
+    if !tokens(fork.text()).iter().any(|token| token.text == name) || in_functions.any(|token| token.text == name) {
+        return true;
+    }
     let reads = |start: usize, end: usize| {
         let text = &scope.source.text[start..end.max(start)];
         let all = tokens(text);

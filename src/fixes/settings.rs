@@ -93,6 +93,8 @@ impl Guesser {
             let places = [crossing.map(|step| step.site), operand.node, maker.map(|step| step.site)];
             let dtypes = match own {
                 _ if self.error.code == Code::TypeIndex => vec![DType::I64],
+                // A cast would drop the imaginary part, and turn the error into wrong numbers.
+                _ if own.is_complex() => Vec::new(),
                 DType::F64 => vec![DType::F32, DType::I64],
                 _ => vec![DType::F32, DType::I64, DType::Bool],
             };

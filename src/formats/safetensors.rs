@@ -91,9 +91,12 @@ pub(super) fn read_shards(input: &mut Input) -> Result<Loaded> {
     for shard in places.values().collect::<IndexSet<_>>() {
         let is_beside = |name: &&str| Path::new(name).file_name().is_some_and(|own| own == *name);
         let name = shard.as_str().filter(is_beside).ok_or_else(|| damaged(format!("{shard} is no file beside it")))?;
+        if !folder.join(name).is_file() {
+            return Err(damaged(format!("it names the shard {shard}, which is not beside it")));
+        }
         let loaded = load_partly(&folder.join(name), depth)?;
         if let Contents::Many(named) = loaded.contents {
-            tensors.extend(named);
+            tensors.extend(named.into_iter().filter(|(name, _)| places.get(name).is_none_or(|place| place == shard)));
         }
         unread.extend(loaded.unread);
     }

@@ -32,7 +32,7 @@ impl Outcome for bool {
     }
 }
 
-/// Smith's method, which does not overflow on the way.
+/// Smith's method, which squares nothing and so overflows only near the largest floats.
 pub fn quotient(a: Complex64, b: Complex64) -> Complex64 {
     if b.im == 0.0 {
         return a / b.re;

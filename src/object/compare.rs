@@ -245,7 +245,9 @@ fn elementwise(operator: CompareOp, a: &Value, b: &Value) -> Result<Value> {
         Gt => &ufunc::GREATER,
         _ => &ufunc::GREATER_EQUAL,
     };
-    Ok(apply(ufunc, &[&a.to_tensor()?, &b.to_tensor()?])?.into())
+    let inputs = [&a.to_tensor()?, &b.to_tensor()?];
+    crate::dialect::Dialect::of(&inputs).admit(&ufunc.op, &inputs)?;
+    Ok(apply(ufunc, &inputs)?.into())
 }
 
 fn ordered(operator: CompareOp, ordering: Option<Ordering>) -> Truth {

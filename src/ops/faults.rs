@@ -33,10 +33,16 @@ pub fn require_none(ufunc: &Ufunc, inputs: &[&Tensor], result: &Tensor) -> Resul
     };
     let is_anywhere = |flags: &Tensor| count_where(flags, |flag| flag != 0.0) > 0;
     let (settings, is_infinite) = (Settings::current(), is_new(&ufunc::ISINF)?);
-    let has_pole = matches!(ufunc.id, Id::DIVIDE | Id::FLOOR_DIVIDE | Id::RECIPROCAL | Id::LOG | Id::LOG2 | Id::LOG10);
-    let fault = if has_pole && settings.raises_on_divide && is_anywhere(&is_infinite) {
+    let is_at_pole = || {
+        // A division is by zero, a logarithm or power of zero, and `log1p` or `arctanh` of a unit.
+        let operand = inputs[if ufunc.id == Id::POWER { 0 } else { inputs.len() - 1 }];
+        let reach = Tensor::from(if inputs.len() == 1 { 1.0 } else { 0.0 });
+        let is_near = operand.apply(&ufunc::ABSOLUTE)?.combine(&ufunc::LESS_EQUAL, reach)?;
+        is_infinite.combine(&ufunc::LOGICAL_AND, is_near).map(|flags| is_anywhere(&flags))
+    };
+    let fault = if settings.raises_on_divide && is_anywhere(&is_infinite) && is_at_pole()? {
         "divide by zero"
-    } else if !has_pole && settings.raises_on_overflow && is_anywhere(&is_infinite) {
+    } else if settings.raises_on_overflow && is_anywhere(&is_infinite) && !is_at_pole()? {
         "overflow"
     } else if settings.raises_on_invalid && is_anywhere(&is_new(&ufunc::ISNAN)?) {
         "invalid value"

@@ -83,6 +83,15 @@ fn settle(condition: &Condition, stated: bool) -> Result<(), Refusal> {
                 return Err(Refusal::Coincidence(condition.to_string()));
             }
             let condition = condition.simplest();
+            // Such as `n <= 1`, which only the least size meets.
+            if let Condition::NotNegative(dim) = &condition
+                && !stated
+                && without_facts(|| {
+                    dim.at_most(0).is_certain() && dim.atoms().iter().all(|atom| atom.operands().is_none())
+                })
+            {
+                return Err(Refusal::Coincidence(Condition::Zero(dim.clone()).reduced().to_string()));
+            }
             let (text, span) = (condition.to_string(), here().map(|site| site.focus()));
             Requirement { text, span, condition, is_side_taken: false }.record();
             Ok(())

@@ -4,7 +4,7 @@ use crate::journal::{Merge, Shared, State};
 use crate::kernels::DType;
 use std::{cell::RefCell, rc::Rc};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Settings {
     /// The dtype that PyTorch gives to floats when nothing else decides.
     pub default_float: DType,
@@ -15,7 +15,8 @@ pub struct Settings {
 }
 
 impl State for Settings {
-    fn merged(&self, _: &Self, _: &Merge) -> Self {
+    fn merged(&self, other: &Self, how: &Merge) -> Self {
+        how.differ(self != other);
         *self
     }
 }

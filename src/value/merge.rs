@@ -91,6 +91,8 @@ impl Value {
                 how.differ(
                     known(&a) > known(&merged) || a.device() != merged.device() && merged.device() == Device::Unknown,
                 );
+                // What indexing would have required of the bounds is gone with them.
+                how.differ(a.extent().is_some() && merged.extent().is_none());
                 merged.into()
             }
             (Self::Instance(a), Self::Instance(b)) => merged_objects(a, b, how)?,
@@ -150,6 +152,8 @@ impl List {
         let length = match &how.relation {
             Relation::Repeated(passes) => {
                 let length = &ours + (&theirs - &ours) * passes;
+                let length =
+                    if length.depends_on_data() && !passes.depends_on_data() { Dim::unknown() } else { length };
                 how.growths.borrow_mut().extend((!length.depends_on_data()).then(|| (length.clone(), theirs - ours)));
                 length
             }

@@ -186,6 +186,7 @@ fn joined_axis(one: &Axis, two: &Axis, length: &Dim) -> Result<Axis> {
     let cut = Facts::cut_of(&one.size).filter(|(whole, part)| &whole.ceil_div(part) == length);
     match (cut, one.size == two.size) {
         (None, true) => Ok(one.clone()),
+        (None, false) if one.size.depends_on_data() => Ok(Axis::new(Dim::unknown())),
         (None, false) => Ok(Axis::new(&one.size * length)),
         (Some((whole, _)), false) => Ok(Axis::new(whole)),
         (Some((whole, part)), true) => require(whole.divisible_by(&part)).map(|()| Axis::new(&part)).map_err(|why| {
