@@ -21,6 +21,8 @@ pub enum Relation {
     Sides(Rc<dyn Any>),
 }
 
+type NameTest = Box<dyn Fn(&str) -> bool>;
+
 /// One merging of two states.
 pub struct Merge {
     pub relation: Relation,
@@ -29,7 +31,7 @@ pub struct Merge {
     /// Whether it has met two values of different types or sizes.
     pub has_differed: Cell<bool>,
     /// Says which of a module's variables are read again. The others may differ.
-    pub is_read: Option<Box<dyn Fn(&str) -> bool>>,
+    pub is_read: Option<NameTest>,
     /// What a later merging is to have as `Settled`.
     pub growths: RefCell<Vec<(Dim, Dim)>>,
     /// How many items of containers it has gone through.
@@ -51,7 +53,7 @@ impl Merge {
         }
     }
 
-    pub fn of_sides(claim: Rc<dyn Any>, is_read: Option<Box<dyn Fn(&str) -> bool>>) -> Self {
+    pub fn of_sides(claim: Rc<dyn Any>, is_read: Option<NameTest>) -> Self {
         Self { is_read, ..Self::new(Relation::Sides(claim)) }
     }
 

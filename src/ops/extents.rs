@@ -42,8 +42,11 @@ fn ends_after(ufunc: &Ufunc, a: &Tensor, b: &Tensor) -> Option<Extent> {
         _ => return None,
     };
     let falls = other.at_most(&one).is_certain();
-    (falls || one.at_most(&other).is_certain())
-        .then(|| Extent::Between(if falls { [other, one] } else { [one, other] }))
+    (falls || one.at_most(&other).is_certain()).then_some(Extent::Between(if falls {
+        [other, one]
+    } else {
+        [one, other]
+    }))
 }
 
 /// Of the result of an element-wise function, which has this rank.

@@ -157,8 +157,10 @@ const ONE_DTYPE: [(&str, RangeInclusive<usize>); 4] = [
     ("RotaryEmbedding", 0..=2),
 ];
 
+type Test = fn(DType) -> bool;
+
 /// Operators whose first input must be of some kind, with what to call that.
-const FIRST_INPUTS: [(&str, fn(DType) -> bool, &str); 2] = [
+const FIRST_INPUTS: [(&str, Test, &str); 2] = [
     (
         "Cos Cosh Exp Log Reciprocal Sin Sinh Sqrt Tan Tanh Sigmoid Acos Acosh Asin Asinh Atan Atanh Ceil Floor Round \
          LeakyRelu Elu Selu Gelu HardSigmoid HardSwish Softplus Softsign Mish Softmax LogSoftmax Conv ConvTranspose \

@@ -68,7 +68,8 @@ pub fn register(r: &mut Registry) {
 
     r.space("internal");
     r.method("_from_libm(name, a)", |c| {
-        let functions: [(_, fn(f64) -> f64); 6] = [
+        type Real = fn(f64) -> f64;
+        let functions: [(_, Real); 6] = [
             ("erfc", libm::erfc),
             ("lgamma", libm::lgamma),
             ("j0", libm::j0),
