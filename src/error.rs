@@ -38,11 +38,20 @@ pub struct Diagnostic {
     pub argument: Option<std::rc::Rc<dyn std::any::Any>>,
     /// Whether it is about a file or a package that is not there, or a value that only tsr cannot hold.
     pub is_absence: bool,
+    pub in_package: Option<InPackage>,
     /// A word that is not known, and the nearest that is.
     pub misspelt: Option<(String, String)>,
     /// Fixes that have not been tried, and are never shown.
     pub proposals: Vec<Fix>,
     pub fixes: Vec<Fix>,
+}
+
+/// Where in an installed package an error arose.
+#[derive(Clone, Copy)]
+pub struct InPackage {
+    pub span: Span,
+    /// Whether the fault is that of the user's call.
+    pub is_users: bool,
 }
 
 #[derive(Clone)]
@@ -151,6 +160,7 @@ impl Error {
             class: None,
             argument: None,
             is_absence: false,
+            in_package: None,
             misspelt: None,
             proposals: Vec::new(),
             fixes: Vec::new(),
@@ -213,6 +223,17 @@ impl Error {
 
     pub fn label(mut self, span: Span, role: Role, message: impl Into<String>) -> Self {
         self.labels.extend((!span.source.is_library).then(|| Label { span, message: message.into(), role }));
+        self
+    }
+
+    /// The one label that a report has outside the user's code.
+    pub fn with_package_label(mut self) -> Self {
+        let label = self.in_package.map(|inside| Label {
+            span: inside.span,
+            message: "it fails here".into(),
+            role: Role::Note,
+        });
+        self.labels.extend(label);
         self
     }
 

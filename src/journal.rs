@@ -250,6 +250,17 @@ pub fn lasting<T>(make: impl FnOnce() -> T) -> T {
     made
 }
 
+/// Runs `make` as if before every speculation that is running, so that none takes its changes back.
+pub fn outside<T>(make: impl FnOnce() -> T) -> T {
+    lasting(|| {
+        let (was_speculating, log) = (IS_SPECULATING.replace(false), LOG.take());
+        let made = make();
+        LOG.set(log);
+        IS_SPECULATING.set(was_speculating);
+        made
+    })
+}
+
 impl Changes {
     pub fn apply(self) {
         self.0.into_values().for_each(|(place, state)| place.set(&*state));

@@ -32,7 +32,7 @@ impl Batch {
                 continue;
             }
             batch.has_folder = true;
-            for file in Project::around(path)?.files_in(path)? {
+            for file in Project::around(path, None)?.files_in(path)? {
                 match extension(&file).as_str() {
                     "py" | "tsr" => batch.files.push((file, true)),
                     "ipynb" => batch.notebooks += 1,
@@ -111,7 +111,7 @@ impl Session {
 /// What a worker does with a file.
 pub fn answer(job: &Job, options: &Rc<Options>, registry: &Rc<Registry>) -> Result<Answer> {
     let (output, files) = (Rc::new(Output::keeping(options, job.screens, !job.is_in_folder)), Rc::<Disk>::default());
-    let begun = Project::around(&job.file.with_file_name("")).and_then(|project| {
+    let begun = Project::around(&job.file.with_file_name(""), options.python.as_deref()).and_then(|project| {
         files.paths_read.borrow_mut().extend(project.settings_file());
         let (options, registry) = (options.clone(), registry.clone());
         Ok((

@@ -87,7 +87,7 @@ pub fn main() -> ExitCode {
     }
     let output = Rc::new(Output::new(&options));
     let folder = options.files().first().map(|path| if path.is_dir() { path.clone() } else { path.with_file_name("") });
-    let outcome = Project::around(&folder.unwrap_or_default()).and_then(|project| {
+    let outcome = Project::around(&folder.unwrap_or_default(), options.python.as_deref()).and_then(|project| {
         Session { options, registry, files: Rc::default(), project, output: output.clone() }.start()
     });
     let status = match outcome {
@@ -115,6 +115,7 @@ impl Session {
                 options::Device::Mps => Device::Mps,
             }),
             import_folders: self.project.import_folders(),
+            environment: self.project.environment.clone(),
             allowed: self.project.allowed.clone(),
             covers: self.options.coverage() != (false, None),
         }

@@ -44,6 +44,9 @@ pub struct Options {
     /// Follow the program as on a machine with this device
     #[arg(long, global = true)]
     pub device: Option<Device>,
+    /// The Python environment whose packages are followed: its folder, its interpreter, or `none`
+    #[arg(long, value_name = "PATH", global = true)]
+    pub python: Option<PathBuf>,
     /// Make the exit status 1 if there is a warning
     #[arg(long, global = true)]
     pub deny_warnings: bool,

@@ -2,9 +2,11 @@
 
 use crate::code::Code;
 use crate::error::nearest;
+use crate::import::{Environment, sites_of};
 use crate::lints::warning_named;
 use ignore::{WalkBuilder, gitignore::GitignoreBuilder};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use toml::de::{DeTable, DeValue};
 
 const SETTINGS: &str = "pyproject.toml";
@@ -17,6 +19,9 @@ pub struct Project {
     exclude: Vec<String>,
     paths: Vec<String>,
     pub allowed: Vec<Code>,
+    python: Option<PathBuf>,
+    follow: Vec<String>,
+    pub environment: Arc<Environment>,
 }
 
 /// The folder and those around it, the innermost first.
@@ -28,13 +33,28 @@ fn folders_from(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 impl Project {
-    /// That of what lies in a folder. The error is about its settings.
-    pub fn around(folder: &Path) -> Result<Self, String> {
+    /// That of what lies in a folder. `python` is from the command line. The error is about its settings.
+    pub fn around(folder: &Path, python: Option<&Path>) -> Result<Self, String> {
         let is_root = |folder: &PathBuf| [SETTINGS, "setup.py", ".git"].iter().any(|mark| folder.join(mark).exists());
         let mut project = Self { root: folders_from(folder).find(is_root), ..Self::default() };
         if let Some(file) = project.settings_file() {
             project.read(&file).map_err(|why| format!("{}: {why}", file.display()))?;
         }
+        let root = project.root.clone().unwrap_or(folder.into());
+        let python = match python.map(PathBuf::from).or(project.python.as_ref().map(|path| root.join(path))) {
+            Some(path) if path.ends_with("none") && !path.exists() => None,
+            Some(path) if !path.exists() => {
+                return Err(format!("there is no Python environment or interpreter at {}", path.display()));
+            }
+            Some(path) if sites_of(&path).is_empty() => {
+                return Err(format!(
+                    "{} is neither the folder of a Python environment nor its interpreter",
+                    path.display()
+                ));
+            }
+            given => given.or_else(|| Environment::usual(&root)),
+        };
+        project.environment = Arc::new(Environment::new(python, project.follow.clone(), Some(root)));
         Ok(project)
     }
 
@@ -58,7 +78,11 @@ impl Project {
                 "exclude" => self.exclude = texts()?,
                 "paths" => self.paths = texts()?,
                 "allow" => self.allowed = texts()?.iter().map(|name| warning(name)).collect::<Result<_, _>>()?,
-                _ if KEYS.contains(&key) => {}
+                "follow" => self.follow = texts()?,
+                "python" => {
+                    self.python =
+                        Some(value.get_ref().as_str().ok_or("`python` in [tool.tsr] must be a string")?.into())
+                }
                 _ => return Err(format!("[tool.tsr] has no key `{key}`{}", suggestion(key, KEYS))),
             }
         }

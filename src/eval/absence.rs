@@ -66,7 +66,7 @@ fn is_bare_answer(value: &Value) -> bool {
 impl Interp {
     /// Notes that the running expression has been told that something is not there.
     pub fn note_absence(&self) {
-        if let Some(site) = crate::shape::here().filter(|_| self.mode == Mode::Check) {
+        if let Some(site) = crate::shape::here().filter(|_| self.mode == Mode::Check && !self.is_in_package()) {
             self.absences.sites.borrow_mut().insert(site.span);
             self.absences.latest.set(Some(site.span));
         }
@@ -179,7 +179,7 @@ impl Interp {
 
     /// A handler that stands in for a package often says so in a flag, or leaves a `None`.
     pub(super) fn note_handled(&self, error: &Error, handler: &Handler) {
-        if self.mode == Mode::Check && error.is_absence {
+        if self.mode == Mode::Check && error.is_absence && !self.is_in_package() {
             for statement in handler.body.iter().filter(|statement| matches!(statement.kind, StmtKind::Assign { .. })) {
                 statement.each_target(&mut |variable| self.note_absent_name(variable.symbol));
             }
@@ -190,7 +190,8 @@ impl Interp {
         self.absences.expected.borrow().iter().any(|expected| match expected {
             Expected::Class(class) => is_exception(error, *class),
             Expected::AnyWithin(body) => {
-                is_exception(error, Native::Exception) && site.is_some_and(|site| body.contains(site))
+                is_exception(error, Native::Exception)
+                    && (body.source.is_package || site.is_some_and(|site| body.contains(site)))
             }
         })
     }
@@ -209,6 +210,9 @@ impl Interp {
         let is_its_own = error.primary().is_none_or(|primary| span.contains(primary));
         if !is_its_own || self.is_expected(&error, site) {
             return error;
+        }
+        if error.in_package.is_some_and(|inside| !inside.is_users) && !span.source.is_library && !is_lacking {
+            return self.unless_stumble(error, site);
         }
         // The program asks for a GPU, and moves some tensors there whatever the answer. The pass with one will tell.
         if error.code == Code::TypeDevice && self.machine.has_asked_for_gpu.get() && self.launch.device.is_none() {

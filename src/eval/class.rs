@@ -13,6 +13,7 @@ use std::cell::OnceCell;
 pub struct Annotations {
     frame: Frame,
     hints: Vec<(Symbol, Node)>,
+    is_of_class: bool,
     dict: OnceCell<Value>,
 }
 
@@ -33,6 +34,7 @@ impl Annotations {
         Self {
             frame,
             hints: hints.chain(def.hint.map(|hint| (symbol!("return"), hint))).collect(),
+            is_of_class: false,
             dict: OnceCell::new(),
         }
     }
@@ -45,7 +47,9 @@ impl Annotations {
         let (mut frame, mut dict) = (self.frame.clone(), Dict::default());
         let is_postponed = frame.globals.imported.read().annotations;
         for &(name, hint) in &self.hints {
-            let evaluates = !is_postponed && Annotation::of(hint).is_none();
+            // A package's hints would load modules that nothing else needs. It may look for the class of a field, though.
+            let is_needless = hint.span.source.is_package && !(self.is_of_class && hint.variable().is_some());
+            let evaluates = !is_postponed && !is_needless && Annotation::of(hint).is_none();
             let value = evaluates.then(|| interp.silently(|| interp.eval(hint, &mut frame))).flatten();
             crate::limits::check_interrupt()?;
             dict.set_variable(
@@ -96,7 +100,8 @@ impl Interp {
             set(symbol!("__classcell__"), Value::opaque(ClassCell(cell.clone())))?;
         }
         if !def.fields.is_empty() {
-            let annotations = Annotations { frame: inside, hints: def.fields.clone(), dict: OnceCell::new() };
+            let annotations =
+                Annotations { frame: inside, hints: def.fields.clone(), is_of_class: true, dict: OnceCell::new() };
             // A metaclass is free to read them.
             set(
                 symbol!("__annotations__"),

@@ -112,7 +112,7 @@ impl Interp {
     pub(super) fn note_layer_call(&self, forward: &Value, args: &[crate::object::Arg]) {
         let callee = forward.downcast::<crate::object::Bound>().map(|bound| &bound.callee);
         if let Some(Value::Function(function)) = callee
-            && !function.globals.is_library()
+            && function.globals.is_users()
         {
             let mut coverage = self.coverage.borrow_mut();
             let is_unknown = |value: &Value| {

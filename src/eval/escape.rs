@@ -111,7 +111,7 @@ impl Interp {
             callback.downcast::<Bound>().map_or((callback, 0), |bound| (&bound.callee, bound.args.len()));
         let Value::Function(function) = callee else { return Ok(()) };
         let is_running = self.calls.borrow().iter().any(|call| std::ptr::eq(call.def, function.def));
-        if function.globals.is_library() || is_running {
+        if !function.globals.is_users() || is_running {
             return Ok(());
         }
         let site = crate::shape::here();

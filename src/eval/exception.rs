@@ -126,8 +126,11 @@ impl Interp {
     /// Whether a missing module is meant to end up in this handler. One that takes any exception counts only beside
     /// an import: around a whole `main()`, it would end the program at the first module that tsr lacks.
     fn handles_imports(&self, handler: &Handler, body: &[Stmt], frame: &mut Frame) -> bool {
-        let imports =
-            || body.iter().any(|statement| matches!(statement.kind, StmtKind::Import(_) | StmtKind::ImportAll(_)));
+        let is_import = |statement: &Stmt| {
+            let is_by_call = statement.span.source.is_package && statement.span.text().contains("import_module(");
+            is_by_call || matches!(statement.kind, StmtKind::Import(_) | StmtKind::ImportAll(_))
+        };
+        let imports = || body.iter().any(is_import);
         let takes_it = |class| match class {
             Native::ImportError | Native::ModuleNotFoundError => true,
             Native::Exception | Native::BaseException => imports(),

@@ -22,7 +22,7 @@ impl Interp {
         let mut failed = self.failed_call.borrow_mut();
         let is_unwinding = failed.as_ref().is_some_and(|inner| inner.place == place && inner.depth > depth);
         // Memory that ran out must be given back.
-        if is_unwinding || frame.globals.is_library() || def.is_expression || error.code == Code::LimitMemory {
+        if is_unwinding || !frame.globals.is_users() || def.is_expression || error.code == Code::LimitMemory {
             return;
         }
         *failed = Some(FailedCall { function: def.name, variables: frame.variables(), place, depth });

@@ -110,9 +110,9 @@ impl Interp {
         let def = function.def.whole()?;
         let mut frame = self.frame_for(function, def);
         // The program knows the library's helpers by the function that it has called.
-        let running = || self.parts_of_composite.get().filter(|_| def.span.source.is_library).map(|running| running.0);
+        let running = || self.parts_of_composite.get().filter(|_| def.span.source.is_own()).map(|running| running.0);
         let name = running().or(function.op.get().copied()).map_or(def.name.text(), |op| op.name);
-        bind_arguments(function, name, args, &mut frame)?;
+        bind_arguments(function, name, args, &mut frame).map_err(|error| self.note_misfit(error, def.span))?;
         self.run_function(def, args, frame)
     }
 
@@ -141,7 +141,7 @@ impl Interp {
     #[inline(always)]
     fn is_futile(&self, def: &FunctionDef) -> bool {
         let is_in_doubt = |call: &Active| call.in_doubt && std::ptr::eq(call.def, def);
-        (self.is_exhausted() && !def.span.source.is_library)
+        (self.is_exhausted() && !def.span.source.is_own())
             || (self.doubts.get() > 0 && self.calls.borrow().iter().any(is_in_doubt))
     }
 

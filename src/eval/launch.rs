@@ -20,6 +20,7 @@ pub struct Launch {
     pub device: Option<crate::tensor::Device>,
     /// Where imports look after the script's own folder.
     pub import_folders: Vec<std::path::PathBuf>,
+    pub environment: std::sync::Arc<crate::import::Environment>,
     /// The warnings that the project has turned off.
     pub allowed: Vec<Code>,
     /// Whether to note how each function was called.

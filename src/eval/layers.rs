@@ -109,7 +109,8 @@ impl Interp {
     pub(super) fn with_layer(&self, mut error: Error) -> Error {
         let layers = self.layers.borrow();
         let Some((layer, Ok(class))) = layers.last().map(|layer| (layer, self.type_of(layer))) else { return error };
-        if error.names_layer || error.primary().is_some() || !matches!(error.family(), Family::Shape | Family::Type) {
+        let is_about_layers = matches!(error.family(), Family::Shape | Family::Type) || error.in_package.is_some();
+        if error.names_layer || error.primary().is_some() || !is_about_layers {
             return error;
         }
         let path: Vec<String> = layers.windows(2).filter_map(|pair| path_to(&pair[0], &pair[1], 3)).collect();
@@ -124,9 +125,12 @@ impl Interp {
         error.layer = running_layer().or_else(|| built_of(layer).filter(|_| is_misbuilt));
         error.names_layer = true;
         let is_ours = self.has_library_forward(layer);
+        // A package's call has no labels that would tell two inputs apart.
+        let mut inputs = if self.is_in_package() { 0..1 } else { 0..usize::MAX };
         for operand in error.operands.iter_mut().filter(|operand| operand.caption.is_none()) {
             let is_it = |value: &Value| matches!(value.clone().current(), Value::Tensor(own) if own.storage_id() == operand.storage);
-            operand.caption = name_in(layer, is_it).or_else(|| is_ours.then(|| "input".into()));
+            operand.caption =
+                name_in(layer, is_it).or_else(|| (is_ours && inputs.next().is_some()).then(|| "input".into()));
         }
         match built_of(layer) {
             Some(built) if is_ours => with_builders(error, class.name(), built.site, &built.builders),

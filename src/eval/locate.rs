@@ -59,7 +59,7 @@ impl Interp {
         {
             return Err(self.locate(foreign, site, args));
         }
-        if !holds(Value::is_opaque) {
+        if !holds(Value::is_opaque) && !self.is_in_package() {
             self.coverage.borrow_mut().unknown_results.extend(
                 crate::shape::here().map(|here| if site.span.source.is_library { here.span } else { site.span }),
             );
@@ -74,8 +74,12 @@ impl Interp {
 
     /// Labels the operation, the operands at fault and the calls that led here, unless that has been done further in.
     pub(super) fn locate(&self, mut error: Error, site: Node, args: &[Arg]) -> Error {
-        if error.primary().is_some() || site.span.source.is_library || error.code == Code::Suspended {
+        if error.primary().is_some() || site.span.source.is_own() || error.code == Code::Suspended {
             return error;
+        }
+        if site.span.source.is_package {
+            let error = if error.in_package.is_none() { with_captions(error, args) } else { error };
+            return self.note_package(error, site.focus());
         }
         let (candidates, mut labelled) = (operands(args), Vec::<usize>::new());
         if error.operands.is_empty() && matches!(error.code, Code::TypeDtype | Code::TypeIndex) {
@@ -130,9 +134,9 @@ impl Interp {
     /// As `locate`, for an error that no operation raised.
     pub fn place(&self, mut error: Error, span: Span) -> Error {
         if error.primary().is_some() || error.is_unknowable() || span.source.is_library {
-            return error;
+            return self.note_package(error, span);
         }
-        error = self.with_layer(error).label(span, Role::Primary, "");
+        error = self.with_layer(error).label(span, Role::Primary, "").with_package_label();
         let mut seen = vec![span];
         let calls = self.calls.borrow();
         let own = calls.iter().rev().filter(|call| call.is_written());
@@ -147,6 +151,16 @@ impl Interp {
         }
         error
     }
+}
+
+/// Calls the operands what a package's code calls them, since no label shows them.
+fn with_captions(mut error: Error, args: &[Arg]) -> Error {
+    let written = operands(args);
+    for operand in error.operands.iter_mut().filter(|operand| operand.caption.is_none()) {
+        let is_it = |each: &&(Node, Value)| matches!(&each.1, Value::Tensor(x) if x.id == operand.id);
+        operand.caption = written.iter().find(is_it).map(|each| crate::error::abridged(each.0.span.text(), 24));
+    }
+    error
 }
 
 /// A list of numbers is described as the tensor that it stood for.

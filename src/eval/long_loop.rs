@@ -94,7 +94,9 @@ impl Interp {
 
     /// `None` for a loop that is never cut short.
     pub fn pace_of(&self, header: Node) -> Option<Pace> {
-        if self.mode != Mode::Check || header.span.source.is_library {
+        // The library's loops stand for built-in functions, but for the one in which Lightning trains.
+        let source = header.span.source;
+        if self.mode != Mode::Check || (source.is_library && source.name != "lightning.pytorch") {
             return None;
         }
         let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());

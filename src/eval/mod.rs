@@ -20,6 +20,7 @@ mod frame;
 mod function;
 mod generator;
 mod guess;
+mod in_package;
 mod launch;
 mod layers;
 mod locate;
@@ -201,6 +202,7 @@ pub struct Interp {
     is_tentative: Cell<bool>,
     failures: Cell<u64>,
     absences: absence::Absences,
+    packages: in_package::Packages,
     rhythm: Cell<long_loop::Rhythm>,
     settled_passes: RefCell<FxHashMap<Span, long_loop::Rhythm>>,
     /// Whether the pass that is running stands for all the further passes of a loop.
@@ -264,6 +266,7 @@ impl Interp {
             is_tentative: Cell::new(false),
             failures: Cell::new(0),
             absences: Default::default(),
+            packages: Default::default(),
             rhythm: Cell::default(),
             settled_passes: RefCell::default(),
             is_widening: Cell::new(false),
@@ -342,7 +345,7 @@ impl Interp {
     }
 
     pub fn run_program(&self, program: &'static Program, module: &Rc<Globals>, shows_values: bool) -> Result<()> {
-        self.coverage.borrow_mut().functions.extend(program.functions.iter().filter(|_| !module.is_library()));
+        self.coverage.borrow_mut().functions.extend(program.functions.iter().filter(|_| module.is_users()));
         let mut frame = Frame::new(program.frame, module.clone());
         for (position, statement) in program.body.iter().enumerate() {
             let is_docstring =

@@ -4,7 +4,7 @@ use super::{Frame, Interp, missing_member};
 use crate::error::{Error, Result, error};
 use crate::object::Arg;
 use crate::syntax::{ast::Variable, symbol};
-use crate::value::Value;
+use crate::value::{Home, Value};
 
 impl Interp {
     #[inline(always)]
@@ -37,6 +37,13 @@ impl Interp {
         if variable.is_in_class.get() && globals.get(name).is_bound() {
             return Ok(globals.get(name));
         }
+        if let Home::Package(module) = globals.home
+            && let Some(package) = self.package_module(module)
+        {
+            let found = self.name_of_package(&package, variable, frame)?;
+            return found
+                .ok_or_else(|| self.place(error!(Code::NameUndefined, "`{name}` is not defined"), variable.span));
+        }
         let changed = self.imports.builtins.get().filter(|_| !globals.is_library());
         let changed = changed.and_then(|builtins| builtins.read().variable(name).cloned());
         match changed.or_else(|| self.registry.bare(name, globals.imported.read().numpy)) {
@@ -57,7 +64,16 @@ impl Interp {
             let own = self.module(&globals.get(symbol!("__name__")).to_str()?, None, globals)?;
             return self.attribute(&Arg::new(own, None), variable.symbol);
         }
-        if let Some(module) = globals.imported.read().starred {
+        // Code under `eval` may have the variables of a package's module or class, as a type hint that is a string does.
+        let starred = globals.imported.read().starred;
+        let own = [symbol!("__name__"), symbol!("__module__")].map(|key| globals.get(key).to_str().ok());
+        let own = own.into_iter().flatten().map(|own| crate::syntax::Symbol::new(&own));
+        for package in own.chain(starred).filter_map(|module| self.package_module(module)) {
+            if let Some(found) = self.name_of_package(&package, variable, frame)? {
+                return Ok(found);
+            }
+        }
+        if let Some(module) = starred {
             let is_partial = self.registry.is_written(module.text());
             return Ok(self.foreign(&if is_partial { format!("{module}.{name}") } else { module.to_string() }));
         }

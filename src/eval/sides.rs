@@ -104,7 +104,7 @@ impl Interp {
         set_here(fork.condition);
         self.state(typical.assume(), holds, fork.condition)?;
         if other.is_some() {
-            Facts::note_side_taken(known, fork.condition.focus());
+            Facts::note_side_taken(known, crate::shape::here().unwrap_or(fork.condition).focus());
         }
         Ok(side.outcome)
     }

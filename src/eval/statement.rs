@@ -42,7 +42,7 @@ impl Flow {
 }
 
 impl Interp {
-    pub(super) fn exec_block(&self, block: &'static [Stmt], frame: &mut Frame) -> Result<Flow> {
+    pub fn exec_block(&self, block: &'static [Stmt], frame: &mut Frame) -> Result<Flow> {
         if !has_room() {
             return roomy(|| self.exec_block(block, frame));
         }
@@ -188,8 +188,19 @@ impl Interp {
             return Ok(Flow::YIELD);
         }
         let error = self.place(self.unless_absence(error, statement.span, Some(frame)), statement.span);
+        let is_package = statement.span.source.is_package;
+        let error = if is_package { self.unless_skipped(error, statement, frame) } else { error };
         let is_fatal = error.is_interrupt() || (error.family() == Family::Limit && !self.calls.borrow().is_empty());
-        let result = if error.is_unknowable() { Value::UNKNOWN } else { Value::FAILED };
+        let result = match error.is_unknowable() {
+            // Whoever uses it later is told that it is missing.
+            true if is_package && frame.is_top_level => self.foreign(&format!(
+                "{}:{}",
+                crate::syntax::short_name(&statement.span.source.name),
+                statement.span.line()
+            )),
+            true => Value::UNKNOWN,
+            false => Value::FAILED,
+        };
         match self.on_error.get() {
             _ if error.is_unknowable() => {}
             _ if is_fatal || error.code == Code::ValueExit || statement.span.source.is_library => return Err(error),
@@ -235,7 +246,13 @@ impl Interp {
             // Its item is as unknown as a variable would be.
             return Ok(self.hand_over(site, result, frame)?.map_or(Flow::YIELD, |_| Flow::NEXT));
         }
-        if !is_raised(&error) && !matches!(statement.kind, StmtKind::Return(_)) {
+        // What a package's block would have assigned is not known, so its function ends here.
+        let is_block = matches!(
+            statement.kind,
+            StmtKind::Try(_) | StmtKind::With(..) | StmtKind::If { .. } | StmtKind::For { .. }
+        );
+        let has_left = is_package && (is_block || matches!(statement.kind, StmtKind::Raise(..)));
+        if !is_raised(&error) && !has_left && !matches!(statement.kind, StmtKind::Return(_)) {
             return Ok(Flow::NEXT);
         }
         *frame.returned() = result;
@@ -277,7 +294,7 @@ impl Interp {
                 }
                 let side = |frame: &mut Frame, holds| self.exec_block(if holds { then } else { otherwise }, frame);
                 let leaves = then.last().is_some_and(|last| matches!(last.kind, StmtKind::Return(_)));
-                if leaves && otherwise.is_empty() && frame.generator.is_none() && !statement.span.source.is_library {
+                if leaves && otherwise.is_empty() && frame.generator.is_none() && !statement.span.source.is_own() {
                     frame.open_condition = Some(truth);
                     return Ok(Flow::FORK);
                 }

@@ -134,7 +134,7 @@ impl Interp {
     fn written_method(&self, class: &Rc<Type>, name: Symbol) -> Option<Rc<Function>> {
         let method = self.member(class, name).value;
         match method.variable(symbol!("__wrapped__")).unwrap_or(method) {
-            Value::Function(function) if !function.globals.is_library() => Some(function),
+            Value::Function(function) if function.globals.is_users() => Some(function),
             _ => None,
         }
     }

@@ -120,11 +120,7 @@ impl Interp {
         self.charge(crate::journal::depth().pow(2));
         self.note_work(crate::shape::here().map_or(0, |site| site.span.start()), &[]);
         // The library's own recursion ends whatever the data.
-        self.calls
-            .borrow_mut()
-            .last_mut()
-            .into_iter()
-            .for_each(|call| call.in_doubt = !call.def.span.source.is_library);
+        self.calls.borrow_mut().last_mut().into_iter().for_each(|call| call.in_doubt = !call.def.span.source.is_own());
     }
 
     /// Follows both sides, and keeps what they agree on.

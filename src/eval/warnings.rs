@@ -22,6 +22,9 @@ impl Interp {
         }
         let is_settled = || self.linted.borrow().contains(&address(operation.site));
         let Some(warning) = lints::review(operation, is_settled) else { return };
+        if self.is_in_package() {
+            return;
+        }
         if !self.is_in_library() {
             return self.hold(warning, operation.site, operation.args);
         }
@@ -35,7 +38,7 @@ impl Interp {
     /// A warning about the program's call that is running, which the library has noticed.
     pub fn warn_of_call(&self, warning: Warning) {
         let is_new = |site: &Node| !self.is_guessing.get() && !self.linted.borrow().contains(&address(site));
-        if let Some(site) = crate::shape::here().filter(is_new) {
+        if let Some(site) = crate::shape::here().filter(is_new).filter(|_| !self.is_in_package()) {
             let given = self.given_to_library.borrow().clone();
             self.hold(warning, site, &given);
         }
@@ -45,6 +48,7 @@ impl Interp {
     pub(super) fn lint_store(&self, target: Node, args: &[Arg], value: &Value) {
         if let Some(warning) = lints::index_moves_axis::of_index(args)
             && value.to_number().is_err()
+            && !target.span.source.is_package
         {
             self.hold(warning, target, &args[..2]);
         }

@@ -60,6 +60,8 @@ impl Interp {
         };
         match crate::shape::here() {
             _ if !is_lacking => found,
+            // A package that asks has another way, which may need nothing that tsr lacks.
+            _ if self.is_in_package() => Ok(None),
             _ if self.mode == Mode::Check => Err(Error::unknowable()),
             Some(site) if !self.is_in_library() => {
                 let warning = error!(

@@ -1,6 +1,6 @@
 //! tsr's own modules: those of the registry, and those that are written in its language.
 
-use super::globals_of;
+use super::{PackageModule, globals_of};
 use crate::error::{Error, Result, nearest};
 use crate::eval::{Interp, Space};
 use crate::journal::lasting;
@@ -109,6 +109,9 @@ impl Interp {
             let spec = self.invoke(&self.library_member("importlib.util", "_spec_of")?, [module.clone()])?;
             return self.set_attribute(module, name, spec.clone()).map(|()| Some(spec));
         }
+        if let Some(package) = self.package_of(module) {
+            return self.package_attribute(&package, name);
+        }
         if home != Home::Program
             && let Some(inner) = self.library_module(&format!("{module_name}.{name}"))?
         {
@@ -126,17 +129,35 @@ impl Interp {
             {
                 Ok(None)
             }
-            (Some(fallback), _) => match self.invoke(&fallback, [name.into()]) {
-                Err(error) if is_exception(&error, Native::AttributeError) && error.primary().is_none() => Ok(None),
-                found => found.map(Some),
-            },
-            (None, Home::Program) => Ok(None),
+            (Some(fallback), _) => self.ask_getattr(&fallback, name),
+            (None, Home::Program | Home::Package(_)) => Ok(None),
             (None, _) if name == symbol!("__all__") => Ok(None),
             // The library's modules have only part of their originals.
             (None, Home::Library) if self.is_misspelt(module, &module_name, name) => Ok(None),
             (None, Home::Library) => Ok(Some(self.foreign(&format!("{module_name}.{name}")))),
             (None, Home::Registry(space)) => self.registry_attribute(space, name),
         }
+    }
+
+    /// Calls a module's `__getattr__`.
+    fn ask_getattr(&self, fallback: &Value, name: Symbol) -> Result<Option<Value>> {
+        let is_users = matches!(fallback, Value::Function(function) if function.globals.is_users());
+        let ask = || self.invoke(fallback, [name.into()]);
+        match if is_users { ask() } else { self.catching(ask) } {
+            Err(error) if is_exception(&error, Native::AttributeError) && error.primary().is_none() => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    fn package_attribute(&self, package: &PackageModule, name: Symbol) -> Result<Option<Value>> {
+        let mut found = self.pending_name(package, name, &|| None)?;
+        if found.is_none() {
+            found = self.starred_name(package, name)?;
+        }
+        if let (None, Some(fallback)) = (&found, package.module.variable(symbol!("__getattr__"))) {
+            found = self.ask_getattr(&fallback, name)?;
+        }
+        if found.is_none() { self.inner_module(package, name) } else { Ok(found) }
     }
 
     /// Whether the original has no such name either, and a name that it has is near.
@@ -168,6 +189,9 @@ impl Interp {
         let space = match globals_of(module).map(|globals| globals.home) {
             Some(Home::Registry(space)) => space,
             Some(Home::Library) => return rare(),
+            Some(Home::Package(name)) => {
+                return self.package_module(name).map(|own| own.pending_names()).unwrap_or_default();
+            }
             _ => return Vec::new(),
         };
         let written = self

@@ -1,12 +1,19 @@
-//! Finding and loading modules: the program's files, tsr's own library, and stand-ins for what tsr lacks.
+//! Finding and loading modules: the program's files, installed packages, tsr's own library, and stand-ins for what tsr lacks.
 
+mod environment;
 mod files;
 mod foreign;
+mod lazy;
 pub(crate) mod library;
+mod package;
+mod registries;
 mod search;
 mod statement;
 
+pub use environment::{Environment, sites_of};
 pub use files::{Disk, Edited, Files};
+pub use package::PackageModule;
+pub use registries::is_asked_for_a_key;
 pub use search::Found;
 
 use crate::error::{Result, error};
@@ -41,6 +48,8 @@ pub struct Imports {
     script: OnceCell<(Symbol, &'static Source)>,
     /// tsr's own modules. They are loaded once, whatever becomes of the path that first needed them.
     library: RefCell<FxHashMap<Symbol, Value>>,
+    /// The modules of installed packages, likewise.
+    packages: RefCell<FxHashMap<Symbol, Rc<PackageModule>>>,
     tensor_class: OnceCell<Rc<Type>>,
     /// The name under which each file was loaded, since a script's relative imports can reach it under another.
     names: RefCell<FxHashMap<PathBuf, Symbol>>,
@@ -60,6 +69,7 @@ impl Imports {
             home: OnceCell::new(),
             script: OnceCell::new(),
             library: RefCell::default(),
+            packages: RefCell::default(),
             tensor_class: OnceCell::new(),
             names: RefCell::default(),
             skipped: RefCell::default(),
@@ -74,6 +84,15 @@ impl Imports {
 /// What a module's own code sees of it. One that the program made by hand has none.
 pub fn globals_of(module: &Value) -> Option<Rc<Globals>> {
     module.slot(symbol!("__globals__")).shared()
+}
+
+/// Makes a module a package, if it has any folders.
+fn set_folders(globals: &Globals, name: Symbol, folders: &[PathBuf]) {
+    if !folders.is_empty() {
+        globals.set(symbol!("__package__"), name.into());
+        globals
+            .set(symbol!("__path__"), Value::list(folders.iter().map(|folder| folder.to_string_lossy().into_owned())));
+    }
 }
 
 impl Interp {
@@ -148,6 +167,9 @@ impl Interp {
         let Some((parent, last)) = name.rsplit_once('.') else {
             return self.find_top_module(name, has_parts, beside)?.map_or(Ok(None), |found| self.load(symbol, found));
         };
+        if let Some(found) = self.find_private_part(parent, last) {
+            return self.load(symbol, found);
+        }
         let Some(parent) = roomy(|| self.import_as_part(parent, true, beside))? else { return Ok(None) };
         if parent.is_opaque() {
             return Ok(Some(parent));
@@ -162,6 +184,10 @@ impl Interp {
             };
             return Ok(self.load(symbol, Found::Library)?.or_else(inner));
         }
+        // It does not become an attribute, which would hide a name that the package has yet to import.
+        if let Some(package) = self.package_module(Symbol::new(&name[..name.len() - last.len() - 1])) {
+            return self.find_in_package(&package, last).map_or(Ok(None), |found| self.load(symbol, found));
+        }
         let Some(path) = self.optional_attribute(&parent, symbol!("__path__"))? else { return Ok(None) };
         let Some(found) = self.find_module(name, Some(&path))? else { return Ok(None) };
         let module = self.load(symbol, found)?;
@@ -173,8 +199,11 @@ impl Interp {
 
     fn load(&self, name: Symbol, found: Found) -> Result<Option<Value>> {
         let register = |module: &Value| self.imports.modules.write().set_variable(name, module.clone());
-        let Found::Files { file, folders } = found else {
-            return Ok(self.library_module(name.text())?.inspect(register));
+        let (file, folders) = match found {
+            Found::Library => return Ok(self.library_module(name.text())?.inspect(register)),
+            Found::Installed { file, folders } => return self.load_package(name, file, folders).map(Some),
+            Found::Unfollowed(_) => return Ok(Some(self.foreign(name.text()))),
+            Found::Files { file, folders } => (file, folders),
         };
         let identity = file.as_ref().and_then(|file| self.imports.files.canonical(file));
         let earlier = identity.as_ref().and_then(|file| self.imports.names.borrow().get(file).copied());
@@ -192,13 +221,7 @@ impl Interp {
             Some(_) => self.named_module(name, self.main.clone()),
             None => self.new_module(name, Home::Program),
         };
-        if !folders.is_empty() {
-            globals.set(symbol!("__package__"), name.into());
-            globals.set(
-                symbol!("__path__"),
-                Value::list(folders.iter().map(|folder| folder.to_string_lossy().into_owned())),
-            );
-        }
+        set_folders(&globals, name, &folders);
         // It is known before it runs, so that two files can import each other.
         register(&module);
         let ran = match (script, file) {
@@ -217,6 +240,9 @@ impl Interp {
     /// Runs a file with the attributes of `module` as its variables.
     pub fn run_file(&self, file: &Path, module: &Value) -> Result<()> {
         self.refuse_in_hint()?;
+        if self.is_in_package() {
+            return Err(crate::eval::unsupported("a package that loads a file by its path"));
+        }
         let bytes = self.imports.files.read(file).map_err(|why| {
             let error = error!(Code::FileRead, "cannot read {}: {why}", file.display());
             if why.kind() == std::io::ErrorKind::NotFound { error.raising(Native::FileNotFoundError) } else { error }

@@ -1,5 +1,6 @@
 //! Which file a module's name means.
 
+use super::environment::is_site;
 use crate::error::Result;
 use crate::eval::Interp;
 use crate::syntax::symbol;
@@ -13,7 +14,27 @@ pub enum Found {
         file: Option<PathBuf>,
         folders: Vec<PathBuf>,
     },
+    /// The same, of an installed package that tsr follows.
+    Installed {
+        file: Option<PathBuf>,
+        folders: Vec<PathBuf>,
+    },
+    /// It is installed, but compiled or has nothing to do with PyTorch.
+    Unfollowed(PathBuf),
 }
+
+impl Found {
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::Library => None,
+            Self::Files { file, .. } | Self::Installed { file, .. } => file.as_deref(),
+            Self::Unfollowed(file) => Some(file),
+        }
+    }
+}
+
+/// tsr has only some parts of this package, and takes the others from where it is installed.
+const SHARED_WITH_INSTALLED: &str = "torchvision";
 
 /// Relative paths stay relative, since reports show them.
 pub(super) fn parent_of(path: &Path) -> PathBuf {
@@ -50,19 +71,38 @@ impl Interp {
                 folders.push(folder.into());
             }
         }
-        match self.find_in(&folders, name) {
-            found @ Some(Found::Files { file: Some(_), .. }) => Ok(found),
-            _ if self.registry.is_written(name) => Ok(Some(Found::Library)),
-            found => self.refuse_in_hint().map(|()| {
-                // A mere folder may just be called like an installed module, so it counts only for the files in it.
-                let is_module = |found: &Found| has_parts || matches!(found, Found::Files { file: Some(_), .. });
-                let in_project = self.find_in(&self.launch.import_folders, name);
-                match in_project {
-                    Some(Found::Files { file: Some(_), .. }) => self.find_around(name, has_parts).or(in_project),
-                    _ => found.or_else(|| self.find_around(name, has_parts)).or(in_project.filter(is_module)),
-                }
-            }),
+        let (sites, mut folders): (Vec<_>, Vec<_>) = folders.into_iter().partition(|folder| is_site(folder));
+        // A package does not mean the user's files, though Python may give it those.
+        let is_for_package = self.is_in_package();
+        folders.retain(|_| !is_for_package);
+        let near = self.find_in(&folders, name);
+        if near.as_ref().is_some_and(|found| found.file().is_some()) {
+            return Ok(near);
         }
+        if self.registry.is_written(name) && name != SHARED_WITH_INSTALLED {
+            return Ok(Some(Found::Library));
+        }
+        self.refuse_in_hint()?;
+        let own = if is_for_package || is_ours { None } else { self.find_in_project(name, has_parts, near) };
+        if own.as_ref().is_some_and(|found| found.file().is_some()) {
+            return Ok(own);
+        }
+        Ok(match self.find_installed(name, &sites) {
+            Some(Found::Unfollowed(_)) | None if is_ours => Some(Found::Library),
+            // A mere folder of the user's comes before one that is installed.
+            Some(installed) if own.is_none() || installed.file().is_some_and(Path::is_file) => Some(installed),
+            _ => own,
+        })
+    }
+
+    /// `near` is a mere folder of this name on `sys.path`.
+    fn find_in_project(&self, name: &str, has_parts: bool, near: Option<Found>) -> Option<Found> {
+        let in_project = self.find_in(&self.launch.import_folders, name);
+        if in_project.as_ref().is_some_and(|found| found.file().is_some()) {
+            return self.find_around(name, has_parts).or(in_project);
+        }
+        // A mere folder may just be called like an installed module, so it counts only for the files in it.
+        near.or_else(|| self.find_around(name, has_parts)).or(in_project.filter(|_| has_parts))
     }
 
     /// The name by which `import` knows a file of a package, and the folder from which it does.

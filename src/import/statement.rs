@@ -1,5 +1,6 @@
 //! The `import` statements.
 
+use super::lazy::Pending;
 use super::search::parent_of;
 use super::{foreign::missing, globals_of};
 use crate::code::Code;
@@ -16,21 +17,34 @@ fn folder_of(span: Span, levels: usize) -> PathBuf {
 }
 
 impl Interp {
-    pub fn exec_import(&self, import: &Import, frame: &mut Frame) -> Result<()> {
-        let (globals, path) = (&frame.globals, import.module);
+    pub fn exec_import(&self, import: &'static Import, frame: &mut Frame) -> Result<()> {
+        // Inside a `try`, the module wants to know now whether it fails.
+        let may_wait =
+            frame.is_top_level && !self.imports.expects_missing.get() && import.module.text() != "__future__";
+        if let (Home::Package(name), true) = (frame.globals.home, may_wait)
+            && let Some(package) = self.package_module(name)
+        {
+            package.put_off(import.target.symbol, Pending::Import(import));
+            return Ok(());
+        }
+        let value = self.imported_value(import, &frame.globals)?;
+        frame.set(import.target, value);
+        Ok(())
+    }
+
+    pub(super) fn imported_value(&self, import: &Import, globals: &Globals) -> Result<Value> {
+        let path = import.module;
         let name = self.absolute_name(path, globals)?;
-        let value = match import.member {
+        match import.member {
             Some(member) => {
-                self.import_member(&name, path, member.text(), globals).map_err(|error| self.place(error, member))?
+                self.import_member(&name, path, member.text(), globals).map_err(|error| self.place(error, member))
             }
             None if import.binds_root => {
                 self.module(&name, Some(path), globals)?;
-                self.module(name.split('.').next().unwrap_or(&name), Some(path), globals)?
+                self.module(name.split('.').next().unwrap_or(&name), Some(path), globals)
             }
-            None => self.module(&name, Some(path), globals)?,
-        };
-        frame.set(import.target, value);
-        Ok(())
+            None => self.module(&name, Some(path), globals),
+        }
     }
 
     /// The module, or a stand-in for it unless the program is ready for it to be missing.
@@ -44,7 +58,12 @@ impl Interp {
             let is_ours = self.registry.is_written(first) || self.registry.is_module(first);
             let shown = match written.map(Span::text) {
                 Some(relative) if relative.starts_with('.') => relative.trim_start_matches('.'),
-                _ if is_ours || self.imports.expects_missing.get() => name,
+                _ if is_ours
+                    || self.imports.expects_missing.get()
+                    || self.package_module(Symbol::new(first)).is_some() =>
+                {
+                    name
+                }
                 _ => first,
             };
             if self.imports.expects_missing.get() {
@@ -53,7 +72,8 @@ impl Interp {
             return Ok(self.foreign(shown));
         };
         match first {
-            _ if importer.is_library() => {}
+            _ if !importer.is_users() => {}
+            _ if self.package_of(&module).is_some() => self.main.imported.write().torch = true,
             "numpy" => importer.imported.write().numpy = true,
             "torch" => self.main.imported.write().torch = true,
             "builtins" if let Some(variables) = module.namespace() => _ = self.imports.builtins.set(variables),
@@ -62,7 +82,7 @@ impl Interp {
         Ok(module)
     }
 
-    fn absolute_name(&self, path: Span, importer: &Globals) -> Result<String> {
+    pub(super) fn absolute_name(&self, path: Span, importer: &Globals) -> Result<String> {
         let rest = path.text().trim_start_matches('.');
         let levels = path.text().len() - rest.len();
         if levels == 0 {
@@ -140,7 +160,19 @@ impl Interp {
     pub fn import_all(&self, path: Span, frame: &mut Frame) -> Result<()> {
         let globals = &frame.globals;
         let name = self.absolute_name(path, globals)?;
+        if let Home::Package(own) = globals.home
+            && let Some(package) = self.package_module(own)
+        {
+            if self.imports.expects_missing.get() {
+                self.module(&name, Some(path), globals)?;
+            }
+            package.stars.borrow_mut().push(path);
+            return Ok(());
+        }
         let module = self.source_of_members(&name, path, globals)?;
+        if let Some(package) = self.package_of(&module).filter(|package| !package.stars.borrow().is_empty()) {
+            globals.imported.write().starred = Some(package.name);
+        }
         // One of the library's modules may lack names of its original, unless it lists them.
         let is_of_library = globals_of(&module).is_some_and(|inner| inner.home == Home::Library);
         let is_partial = !globals.is_library() && is_of_library && module.variable(symbol!("__all__")).is_none();

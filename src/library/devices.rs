@@ -10,7 +10,7 @@ pub fn register(r: &mut Registry) {
     r.space("internal");
     r.method("_device_name(a)", |c| Ok(c.tensor("a")?.device().to_string()));
     r.method("_gpu(is_asked=True)", |c| {
-        if c.flag("is_asked")? {
+        if c.flag("is_asked")? && !c.interp.is_in_package() {
             c.interp.machine.has_asked_for_gpu.set(true);
             if c.interp.gpu().is_none() {
                 c.interp.note_absence();

@@ -37,7 +37,12 @@ impl Interp {
         let member = self.member(&class, name);
         let runs_code =
             member.intercepts_reads || matches!(member.binding, Binding::Descriptor | Binding::DataDescriptor);
-        let may_fall_back = runs_code && self.member(&class, symbol!("__getattr__")).binding != Binding::Absent;
+        let is_module = class.form == Native::Module;
+        if is_module && name == symbol!("__dict__") {
+            self.load_every_name(value)?;
+        }
+        let may_fall_back =
+            runs_code && (is_module || self.member(&class, symbol!("__getattr__")).binding != Binding::Absent);
         let read = || match member.intercepts_reads {
             true => self.special(value, symbol!("__getattribute__"), &[name.into()]).transpose(),
             false => self.plain_attribute(owner, &class, name, member),
@@ -53,7 +58,7 @@ impl Interp {
             Some(found) => return found.map(Some),
             None => {}
         }
-        first_error.map_or_else(|| self.last_resort(value, &class, name), Err)
+        first_error.filter(|_| !is_module).map_or_else(|| self.last_resort(value, &class, name), Err)
     }
 
     /// `object.__getattribute__`: a data descriptor, then the object's own attribute, then the class's.
@@ -205,7 +210,9 @@ impl Interp {
             (Value::Tensor(tensor), _) if tensor.dialect == Dialect::Torch => format!("PyTorch's {tensor}"),
             _ => value.described(),
         };
-        let error = error!(Code::NameAttribute, "{subject} has no attribute `{name}`");
+        let mut error = error!(Code::NameAttribute, "{subject} has no attribute `{name}`");
+        // A module that was never loaded may add it, and another version may have it.
+        error.is_absence = self.package_of(value).is_some();
         let is_of_tensors = || self.member(self.class(Native::NdArray), name).binding != Binding::Absent;
         if matches!(value, Value::List(_) | Value::Tuple(_)) && is_of_tensors() {
             return error.help(format!("a tensor has: convert with `array(…).{name}`"));

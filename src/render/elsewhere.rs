@@ -23,7 +23,7 @@ pub fn elsewhere(labels: &[Label], primary: Option<Span>, style: Style) -> Strin
     });
     let place = |label: &Label| match primary.is_some_and(|own| own.source.name == label.span.source.name) {
         true => label.span.line().to_string(),
-        false => escaped(&format!("{}:{}", label.span.source.name, label.span.line())),
+        false => escaped(&format!("{}:{}", crate::syntax::short_name(&label.span.source.name), label.span.line())),
     };
     let margin = labels.iter().map(|label| label.span.line().to_string().len()).max().unwrap_or(0);
     let mut text = String::new();

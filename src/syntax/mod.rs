@@ -22,7 +22,7 @@ pub mod tokens;
 
 use crate::code::Code;
 pub use lines::{Readiness, logical_lines, readiness};
-pub use source::{MAX_SOURCE_BYTES, Source, Span};
+pub use source::{MAX_SOURCE_BYTES, Source, Span, short_name};
 pub(crate) use symbol::symbol;
 pub use symbol::{Name, Symbol, hash_of_text};
 

@@ -10,8 +10,9 @@ pub struct Source {
     pub text: String,
     /// The number of the first line: the REPL counts on from its earlier inputs.
     pub first_line: usize,
-    /// Whether it is tsr's own code, which no report shows.
+    /// Whether it is not the user's code, but tsr's own or a package's. What it does is shown at the user's call.
     pub is_library: bool,
+    pub is_package: bool,
     line_starts: Vec<u32>,
 }
 
@@ -24,12 +25,22 @@ impl Source {
         leak(Self { is_library: true, ..Self::build(name, text, 1) })
     }
 
+    pub fn of_package(name: &str, text: &str) -> &'static Self {
+        leak(Self { is_library: true, is_package: true, ..Self::build(name, text, 1) })
+    }
+
+    /// Whether it is tsr's own code, which stands for what Python has built in.
+    #[inline]
+    pub fn is_own(&self) -> bool {
+        self.is_library && !self.is_package
+    }
+
     fn build(name: &str, text: &str, first_line: usize) -> Self {
         let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
         text.shrink_to_fit();
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
-        Self { name: name.into(), text, first_line, is_library: false, line_starts }
+        Self { name: name.into(), text, first_line, is_library: false, is_package: false, line_starts }
     }
 
     /// The bytes of a file, up to one past the limit, so that an endless one ends.
@@ -62,6 +73,11 @@ impl Source {
     pub fn span(&'static self, start: usize, end: usize) -> Span {
         Span { source: self, start: start as u32, end: end as u32 }
     }
+}
+
+/// The path of an installed file from its package on. Any other stays whole.
+pub fn short_name(path: &str) -> &str {
+    path.rsplit_once("-packages/").map_or(path, |parts| parts.1)
 }
 
 #[derive(Clone, Copy)]

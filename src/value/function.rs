@@ -39,6 +39,8 @@ impl Drop for Function {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
     Program,
+    /// An installed package's. It has the module's full name.
+    Package(Symbol),
     /// tsr's own, in tsr's language.
     Library,
     /// tsr's own, from this space of the registry.
@@ -83,7 +85,11 @@ impl Globals {
     }
 
     pub fn is_library(&self) -> bool {
-        self.home != Home::Program
+        matches!(self.home, Home::Library | Home::Registry(_))
+    }
+
+    pub fn is_users(&self) -> bool {
+        self.home == Home::Program
     }
 
     /// Unbound if there is none.

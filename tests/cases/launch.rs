@@ -39,10 +39,10 @@ pub fn tsr(step: &Step, folder: &Path) -> Result<Outcome> {
         None => Stdio::null(),
     };
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut command = Command::new("sh");
+    let mut command = Command::new("/bin/sh");
     command.arg("-c").arg(format!("ulimit -v {ADDRESS_SPACE_KIB} 2>/dev/null; exec \"$@\"")).arg("sh");
     command.arg(binary()?).args(&line.args).current_dir(folder);
-    command.env("NO_COLOR", "1").env("HOME", folder);
+    command.env("NO_COLOR", "1").env("HOME", folder).env("PATH", "");
     command.env_remove("VIRTUAL_ENV").env_remove("CONDA_PREFIX").env_remove("PYTHONPATH");
     let child = command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
     let ended = wait(child, step.seconds.unwrap_or(USUAL_SECONDS) * SLOWDOWN)?;

@@ -15,6 +15,8 @@ pub struct Outcome {
 pub fn tsr_in(folder: &Path, args: &[&str], input: &[u8]) -> Outcome {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tsr"));
     command.args(args).current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // What this machine has installed must not count.
+    command.env("PATH", "").env_remove("VIRTUAL_ENV").env_remove("CONDA_PREFIX");
     let mut child = command.spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {

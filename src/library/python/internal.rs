@@ -51,6 +51,25 @@ pub fn register(r: &mut Registry) {
         weak(c.get("value")).map(|_| c.interp.watch(c.get("value"), Some(c.get("callback").clone())))
     });
     r.method("_caller_module()", |c| Ok(c.interp.running_module(false)));
+    r.method("_site_folders()", |c| {
+        let sites = &c.interp.launch.environment.places().sites;
+        Ok(Value::list(sites.iter().map(|site| site.to_string_lossy().into_owned())))
+    });
+    r.method("_skipped(message, help, code='check::skipped')", |c| {
+        let code = crate::code::Code::from_text(&c.str("code")?).ok_or_else(Error::unknowable)?;
+        let warning = error!(code, "{}", c.str("message")?).help(&*c.str("help")?);
+        let site = crate::shape::here().ok_or_else(Error::unknowable)?;
+        c.interp.warn(warning.label(site.focus(), crate::error::Role::Primary, ""))?;
+        Ok(Unknown::Any(Some(site.span)))
+    });
+    r.method("_host_variable(name)", |c| Ok(std::env::var(&*c.str("name")?).ok()));
+    r.method("_foreign(name)", |c| Ok(c.interp.foreign(&c.str("name")?)));
+    r.method("_is_checking()", |c| Ok(c.interp.mode == crate::eval::Mode::Check));
+    r.method("_holds_opaque(dict)", |c| {
+        Ok(c.at(0)
+            .as_dict()
+            .is_some_and(|dict| dict.read().iter().any(|(_, value)| value.is_opaque() && value.vague().is_none())))
+    });
     r.method("_import_module(name)", |c| c.interp.module(&c.str("name")?, None, &c.interp.main));
     r.method("_run_file(path, module)", |c| c.interp.run_file(Path::new(&*c.str("path")?), c.get("module")));
     r.method("_find_module(name, path)", |c| {
@@ -59,7 +78,8 @@ pub fn register(r: &mut Registry) {
         let is_ours = name.contains('.') && (c.interp.registry.is_written(&name) || c.interp.registry.is_module(&name));
         Ok(c.interp.find_module(&name, (c.has("path") && !is_ours).then(|| c.get("path")))?.map(|found| match found {
             Found::Library => Value::tuple([Some("built-in"), None]),
-            Found::Files { file, folders } => Value::tuple([
+            Found::Unfollowed(file) => Value::tuple([Some(text(&file)), None]),
+            Found::Files { file, folders } | Found::Installed { file, folders } => Value::tuple([
                 file.as_ref().map(text),
                 (!folders.is_empty()).then(|| Value::list(folders.iter().map(text))),
             ]),

@@ -33,7 +33,10 @@ pub fn register(r: &mut Registry) {
     r.method("dir(value=..., *, scope=...)", |c| {
         let names = match c.get("value") {
             Value::Unbound => scope(c)?.locals.clone(),
-            value => c.interp.special(value, symbol!("__dir__"), &[]).ok_or_else(Error::unknowable)??,
+            value => {
+                c.interp.load_every_name(value)?;
+                c.interp.special(value, symbol!("__dir__"), &[]).ok_or_else(Error::unknowable)??
+            }
         };
         Ok(Value::list(c.interp.items(&names)?.iter().map(Value::to_str).collect::<Result<BTreeSet<_>>>()?))
     });
