@@ -1,4 +1,4 @@
-//! The imports and dataclasses of a package's module, which happen when their names are first read.
+//! The imports and slow definitions of a package's module, which happen when their names are first read.
 
 use super::environment::text_of;
 use super::package::PackageModule;
@@ -16,7 +16,7 @@ const MOST_NAMES_LISTED: usize = 250;
 pub(super) enum Pending {
     Import(&'static Import),
     /// The statement that defines it, in its module's tree.
-    Class(&'static Stmt, &'static Program),
+    Definition(&'static Stmt, &'static Program),
     /// It is being looked for, and the search has come back to it.
     Sought,
     /// A path that is dropped may take the variable with it.
@@ -62,7 +62,7 @@ impl Interp {
             None | Some(Pending::Sought) => Ok(None),
             Some(Pending::Found(value)) => Ok(Some(value)),
             Some(Pending::Registry(registry)) => self.filled(&registry, package, keys).map(Some),
-            Some(Pending::Class(statement, program)) => self.seek(package, name, || {
+            Some(Pending::Definition(statement, program)) => self.seek(package, name, || {
                 self.exec_block(
                     std::slice::from_ref(statement),
                     &mut Frame::new(program.frame, package.globals.clone()),

@@ -31,18 +31,27 @@ fn is_lazy_module_trick(condition: Node, otherwise: &[Stmt]) -> bool {
     condition.span.text().contains("TYPE_CHECKING") && otherwise.iter().any(replaces_itself)
 }
 
-/// Making a dataclass takes long, and fills no registry.
-fn is_plain_dataclass(decorators: &[Node]) -> bool {
-    matches!(decorators, [only] if only.span.text().split('(').next() == Some("dataclass"))
+/// Decorators that take long, and fill no registry.
+const SLOW_DECORATORS: [&str; 3] = ["dataclass", "lru_cache", "cache"];
+
+/// The names that the module binds more than once.
+fn rebound_names(program: &Program) -> Vec<&'static str> {
+    let (mut bound, mut rebound) = (FxHashSet::default(), Vec::new());
+    for statement in program.body.iter().filter(|statement| !matches!(statement.kind, StmtKind::Import(_))) {
+        statement.each_target(&mut |variable| {
+            if !bound.insert(variable.symbol) {
+                rebound.push(variable.symbol.text());
+            }
+        });
+    }
+    rebound
 }
 
-/// Whether a statement that is put off might read another value than it would have.
-fn rebinds_a_name(program: &Program) -> bool {
-    let (mut bound, mut rebinds) = (FxHashSet::default(), false);
-    for statement in program.body.iter().filter(|statement| !matches!(statement.kind, StmtKind::Import(_))) {
-        statement.each_target(&mut |variable| rebinds |= !bound.insert(variable.symbol));
-    }
-    rebinds
+/// Whether a definition is worth putting off, and will then read the same values.
+fn may_wait(definition: &Stmt, decorators: &[Node], rebound: &[&str]) -> bool {
+    let is_slow =
+        |outermost: &Node| SLOW_DECORATORS.contains(&outermost.span.text().split('(').next().unwrap_or_default());
+    decorators.first().is_some_and(is_slow) && !rebound.iter().any(|name| definition.whole_span().text().contains(name))
 }
 
 impl Interp {
@@ -133,15 +142,17 @@ impl Interp {
         let program = self.registry.parsed(&format!("installed {path}"), text.as_bytes(), source);
         let program = program.map_err(|error| self.unparsed_in_package(error, &path))?;
         package.globals.set(symbol!("__file__"), path.as_ref().into());
-        let may_wait = !rebinds_a_name(program);
+        let rebound = rebound_names(program);
         let mut frame = Frame::new(program.frame, package.globals.clone());
         for statement in &program.body {
             match &statement.kind {
                 StmtKind::If { condition, then, otherwise } if is_lazy_module_trick(condition, otherwise) => {
                     self.exec_block(then, &mut frame)?;
                 }
-                StmtKind::Class { target, decorators, .. } if may_wait && is_plain_dataclass(decorators) => {
-                    package.put_off(target.symbol, Pending::Class(statement, program));
+                StmtKind::Class { target, decorators, .. } | StmtKind::Def { target, decorators, .. }
+                    if may_wait(statement, decorators, &rebound) =>
+                {
+                    package.put_off(target.symbol, Pending::Definition(statement, program));
                 }
                 _ => _ = self.exec_block(std::slice::from_ref(statement), &mut frame)?,
             }

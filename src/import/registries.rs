@@ -7,9 +7,10 @@ use super::package::PackageModule;
 use crate::error::Result;
 use crate::eval::Interp;
 use crate::syntax::ast::{FunctionDef, Program, Stmt, StmtKind, Variable};
-use crate::syntax::{Span, Symbol};
+use crate::syntax::{Span, Symbol, symbol};
 use crate::value::Value;
 use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// How deep in its package a module that registers something may lie.
@@ -98,12 +99,20 @@ impl Interp {
         let Some(root) = self.package_module(Symbol::new(top)).and_then(|top| top.folders.first().cloned()) else {
             return Vec::new();
         };
-        let user = |file: std::path::PathBuf| {
+        let user = |file: PathBuf| {
             let text = Some(text_of(&file)).filter(|text| decorators.iter().any(|each| text.contains(each)))?;
             let inner = file.strip_prefix(&root).ok()?.with_extension("");
             let parts = inner.iter().filter_map(|part| part.to_str()).filter(|part| *part != "__init__");
             Some((Vec::from_iter([top].into_iter().chain(parts)).join("."), text))
         };
-        files_under(&root, DEPTH).into_iter().filter(|file| has_extension(file, "py")).filter_map(user).collect()
+        // Most other decorators only fill a cache, which is not worth reading the whole package for.
+        let files = match decorators.iter().any(|name| name.contains("register")) {
+            true => files_under(&root, DEPTH),
+            false => files_under(
+                &Path::new(&*package.globals.get(symbol!("__file__")).to_str().unwrap_or_default()).with_file_name(""),
+                1,
+            ),
+        };
+        files.into_iter().filter(|file| has_extension(file, "py")).filter_map(user).collect()
     }
 }
