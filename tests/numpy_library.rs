@@ -47,7 +47,7 @@ fn what_tsr_lacks_is_not_called_misspelt() {
         ],
     );
     let error = |source| tsr(&["--json", "-"], source).events("error").remove(0);
-    assert_eq!(error("fromfile([1])")["help"], "tsr does not support NumPy's `numpy.fromfile`");
+    assert_eq!(error("busday_count([1])")["help"], "tsr does not support NumPy's `numpy.busday_count`");
     assert_eq!(error("np.cumsun")["fixes"][0]["edits"][0]["new"], "cumsum");
 }
 
