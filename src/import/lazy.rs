@@ -99,6 +99,9 @@ impl Interp {
         if names.len() + stars.len() > MOST_NAMES_LISTED {
             return Err(Error::unknowable());
         }
+        if package.is_whole.replace(true) {
+            return Ok(());
+        }
         for star in stars {
             let source = self.absolute_name(star, &package.globals)?;
             let inner = self.while_loading_package(|| self.module(&source, Some(star), &package.globals))?;

@@ -9,7 +9,7 @@ use crate::syntax::ast::{Node, Program, Stmt, StmtKind};
 use crate::syntax::{Source, Span, Symbol, symbol};
 use crate::value::{Globals, Home, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -22,6 +22,8 @@ pub struct PackageModule {
     pub(super) pending: RefCell<FxHashMap<Symbol, Pending>>,
     /// The modules under `import *`.
     pub(super) stars: RefCell<Vec<Span>>,
+    /// Whether all its names have been imported.
+    pub(super) is_whole: Cell<bool>,
 }
 
 /// A module that would put a lazy one in its own place lists the same names for type checkers, as plain imports, and
@@ -123,8 +125,9 @@ impl Interp {
             let (module, globals) = self.new_module(name, Home::Package(name));
             super::set_folders(&globals, name, &folders);
             register(&module);
-            let (pending, stars) = Default::default();
-            let package = Rc::new(PackageModule { name, module: module.clone(), globals, folders, pending, stars });
+            let (pending, stars, is_whole) = Default::default();
+            let package =
+                Rc::new(PackageModule { name, module: module.clone(), globals, folders, pending, stars, is_whole });
             self.imports.packages.borrow_mut().insert(name, package.clone());
             if let Err(error) = file.map_or(Ok(()), |file| self.run_package(&package, &file)) {
                 self.imports.packages.borrow_mut().remove(&name);
