@@ -66,8 +66,10 @@ codes! {
     Value "value" {
         ValueArgument "argument", ValueAssert "assert", ValueChanged "changed", ValueClass "class",
         ValueDivision "division", ValueEmpty "empty", ValueEncoding "encoding", ValueExhausted "exhausted",
-        ValueExit "exit", ValueFormat "format", ValueGenerator "generator", ValueIndex "index", ValueKey "key",
-        ValueLength "length", ValueMatrix "matrix", ValueMissing "missing", ValueNumber "number",
+        ValueExit "exit", ValueFormat "format", ValueGenerator "generator", ValueGradient "gradient",
+        ValueIndex "index", ValueKey "key",
+        ValueLength "length", ValueMatrix "matrix", ValueMissing "missing", ValueNan "nan",
+        ValueNumber "number",
         ValueOverflow "overflow", ValuePattern "pattern", ValueRaised "raised", ValueReadOnly "read_only",
         ValueStep "step", ValueUnpack "unpack",
     }
@@ -87,7 +89,7 @@ codes! {
         LintIndexMovesAxis "index_moves_axis", LintLostAxis "lost_axis", LintMixedSamples "mixed_samples",
         LintOuterBroadcast "outer_broadcast", LintScramble "scramble", LintUnitAxis "unit_axis",
         LintMaskGrows "mask_grows", LintBatchAsSequence "batch_as_sequence", LintSoftmaxAxis "softmax_axis",
-        LintDoubleSoftmax "double_softmax", LintUnregistered "unregistered",
+        LintDoubleSoftmax "double_softmax", LintUnregistered "unregistered", LintKeptGraph "kept_graph",
     }
     Check "check" {
         CheckSkipped "skipped",

@@ -8,6 +8,7 @@ mod eval;
 mod explain;
 mod fixes;
 mod formats;
+mod gradient;
 mod import;
 mod journal;
 mod kernels;

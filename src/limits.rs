@@ -104,6 +104,20 @@ pub fn byte_size(bytes: u128) -> String {
     }
 }
 
+/// `1.5 G`.
+pub fn short_count(count: u128) -> String {
+    byte_size(count).trim_end_matches('B').trim_end().into()
+}
+
+/// As a GPU's memory is counted.
+pub fn binary_size(bytes: u128) -> String {
+    let units = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    match (bytes.max(1).ilog2() as usize / 10).min(units.len()) {
+        0 => format!("{bytes} B"),
+        power => format!("{:.1} {}", bytes as f64 / 1024_f64.powi(power as i32), units[power - 1]),
+    }
+}
+
 /// Has Ctrl-C ask the evaluation to stop. With a `status`, it ends the process if it had asked already.
 pub fn catch_ctrl_c(status: Option<i32>) -> std::io::Result<()> {
     use signal_hook::{consts::SIGINT, flag};

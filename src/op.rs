@@ -10,6 +10,8 @@ pub struct Op {
     pub class: Class,
     pub in_torch: Needs,
     pub order_in_torch: ResultOrder,
+    /// Whether its parts save for the backward pass just what PyTorch does, so that a write to that may be refused.
+    pub saves_as_torch: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +38,8 @@ pub enum Class {
     Enlargement,
     /// It counts, so its result is meant to be broadcast and regrouped.
     Range,
+    /// It takes no more from a tensor than its type.
+    Making,
     /// It gives the same elements in another dialect, or on another device.
     Crossing,
     Other,
@@ -78,7 +82,7 @@ impl Op {
             Class::Product | Class::Normalisation | Class::Reshape | Class::Range => ResultOrder::RowMajor,
             _ => ResultOrder::NotKnown,
         };
-        Self { name, class, in_torch: Needs::Nothing, order_in_torch }
+        Self { name, class, in_torch: Needs::Nothing, order_in_torch, saves_as_torch: true }
     }
 
     pub const fn needing(self, in_torch: Needs) -> Self {
@@ -95,7 +99,11 @@ impl Op {
 
     /// One that no other code names. Steps point to it, so it is kept for good.
     pub fn unlisted(name: &'static str, class: Class) -> &'static Self {
-        Box::leak(Box::new(Self::new(name, class)))
+        Self::new(name, class).for_good()
+    }
+
+    pub fn for_good(self) -> &'static Self {
+        Box::leak(Box::new(self))
     }
 
     pub fn is_any_of(&self, ops: &[&Self]) -> bool {

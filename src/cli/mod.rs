@@ -6,6 +6,7 @@ mod coverage;
 mod gpu;
 mod import;
 mod info;
+mod memory;
 mod options;
 mod output;
 mod project;
@@ -118,6 +119,7 @@ impl Session {
             environment: self.project.environment.clone(),
             allowed: self.project.allowed.clone(),
             covers: self.options.coverage() != (false, None),
+            measuring: Default::default(),
         }
     }
 
@@ -152,6 +154,7 @@ impl Session {
             Some(Command::Check { .. } | Command::Trace { .. }) => {
                 scripts.iter().try_for_each(|script| self.check_alone(Some(script)))
             }
+            Some(Command::Memory { budget, train, .. }) => self.memory(scripts.first(), budget, train),
             Some(Command::Run { .. }) | None => self.execute(&scripts),
             Some(Command::Info { ref files }) => info::run(&self.output, files, self.options.json),
             Some(Command::Import { ref model, ref output }) => import::run(self, model, output.as_deref()),
@@ -178,6 +181,7 @@ impl Session {
             return self.check_alone(Some(model));
         }
         let interp = Rc::new(self.interp(Mode::Run, self.output.clone()));
+        interp.watch_for_nan(self.options.stop_at_nan.then(Rc::default));
         let result = self.run_program(&interp, scripts.first());
         if self.opens_repl() {
             return repl::run(self, interp.clone()).and_then(|()| interp.finish());
@@ -195,11 +199,19 @@ impl Session {
 
     /// Runs the script, and then the code of `-e` in its scope.
     fn run_program(&self, interp: &Rc<Interp>, script: Option<&Script>) -> Result<()> {
-        let Some(code) = &self.options.code else { return script.map_or(Ok(()), |script| script.run(interp, 1, true)) };
-        if let Some(script) = script {
+        self.run_script(interp, script).and_then(|()| self.run_code(interp))
+    }
+
+    fn run_script(&self, interp: &Rc<Interp>, script: Option<&Script>) -> Result<()> {
+        let Some(script) = script else { return Ok(()) };
+        if self.options.code.is_some() {
             interp.name_main(&Path::new(&script.name).file_stem().unwrap_or_default().to_string_lossy());
-            script.run(interp, 1, false)?;
         }
+        script.run(interp, 1, self.options.code.is_none())
+    }
+
+    fn run_code(&self, interp: &Rc<Interp>) -> Result<()> {
+        let Some(code) = &self.options.code else { return Ok(()) };
         if self.output.has_exited.get() || (interp.mode == Mode::Run && self.output.errors.get() > 0) {
             return Ok(());
         }

@@ -13,6 +13,7 @@ const EXAMPLES: &str = "Examples:
   tsr check train.py -- --width 64    the same, with arguments for the script
   tsr check --watch model.py          the same, again whenever it is saved
   tsr trace model.py                  list every step with its type and cost
+  tsr memory train.py --budget 24GiB  the peak on a GPU, and the batch that fits
   tsr -i model.py                     run it, then explore in the REPL";
 
 /// A small tensor language for finding out why shapes don't fit.
@@ -50,6 +51,9 @@ pub struct Options {
     /// Make the exit status 1 if there is a warning
     #[arg(long, global = true)]
     pub deny_warnings: bool,
+    /// Stop a run at the first operation that makes a NaN
+    #[arg(long, global = true)]
+    pub stop_at_nan: bool,
     /// Cap memory, in bytes or as in 2GB [default: 80% of what the process may use]
     #[arg(long, value_name = "SIZE", global = true, value_parser = byte_count)]
     pub max_memory: Option<usize>,
@@ -110,6 +114,17 @@ pub enum Command {
         /// Print the source instead, with each assignment's type as a comment
         #[arg(long)]
         annotate: bool,
+    },
+    /// Follow a program without data, and give the peak of its memory on a GPU
+    Memory {
+        #[arg(required_unless_present = "code")]
+        file: Option<PathBuf>,
+        /// Give the largest batch that fits in SIZE, such as 24GiB; the exit status is 1 if none does
+        #[arg(long, value_name = "SIZE", value_parser = byte_count)]
+        budget: Option<usize>,
+        /// Make the code of -e a training step, with AdamW on the modules that it calls
+        #[arg(long)]
+        train: bool,
     },
     /// List the tensors and metadata in data files, from their headers
     Info {
@@ -174,6 +189,10 @@ impl Options {
         let unused = match self.command {
             None | Some(Command::Run { .. }) => return self,
             _ if self.interactive => "`-i` opens the REPL only after a run",
+            _ if self.stop_at_nan => "`--stop-at-nan` needs values, so it goes only with a run",
+            Some(Command::Memory { train: true, .. }) if self.code.is_none() => {
+                "`--train` needs the forward pass, as in `-e 'Net()(f32[batch, 3, 224, 224])'`"
+            }
             Some(Command::Check { watch: true, ref files, .. }) if files.is_empty() && self.code.is_some() => {
                 "`--watch` needs a file to watch"
             }
@@ -182,8 +201,8 @@ impl Options {
             {
                 "`-` cannot be checked together with a folder"
             }
-            Some(Command::Check { .. } | Command::Trace { .. }) => return self,
-            _ if self.code.is_some() => "`-e` goes only with `run`, `check` and `trace`",
+            Some(Command::Check { .. } | Command::Trace { .. } | Command::Memory { .. }) => return self,
+            _ if self.code.is_some() => "`-e` goes only with `run`, `check`, `trace` and `memory`",
             _ => return self,
         };
         Self::command().error(ErrorKind::ArgumentConflict, unused).exit()
@@ -198,7 +217,7 @@ impl Options {
     pub fn files(&self) -> &[PathBuf] {
         match &self.command {
             None => self.file.as_slice(),
-            Some(Command::Run { file } | Command::Trace { file, .. }) => file.as_slice(),
+            Some(Command::Run { file } | Command::Trace { file, .. } | Command::Memory { file, .. }) => file.as_slice(),
             Some(Command::Check { files, .. }) => files,
             Some(Command::Info { .. } | Command::Import { .. } | Command::Completions { .. }) => &[],
         }

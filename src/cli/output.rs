@@ -90,7 +90,7 @@ impl Output {
             kept: None,
             shows_values: true,
             places: RefCell::default(),
-            is_check: matches!(options.command, Some(Command::Check { .. })),
+            is_check: matches!(options.command, Some(Command::Check { .. } | Command::Memory { .. })),
             lacking: RefCell::default(),
             json: options.json,
             format: options.format,
@@ -186,13 +186,17 @@ impl Output {
 
     /// Ends a check with its verdict, after one note on the modules that tsr lacks.
     pub fn conclude(&self, verdict: &str) {
+        self.note_lacking();
+        self.note(verdict);
+    }
+
+    pub fn note_lacking(&self) {
         let lacking = self.lacking.take();
         if !lacking.is_empty() {
             let note =
                 format!("check::skipped: tsr does not have {}, so what comes from there is unknown", joined(lacking));
             self.note(&textwrap::fill(&note, textwrap::Options::new(self.style_of(1).width).subsequent_indent("  ")));
         }
-        self.note(verdict);
     }
 
     fn write(&self, write: impl FnOnce(&mut BufWriter<Stdout>) -> io::Result<()>) {

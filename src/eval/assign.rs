@@ -100,7 +100,11 @@ impl Interp {
                 }
                 None => error,
             };
-        self.apply(site, args, || stored().map_err(labelled)).map(drop)
+        self.apply(site, args, || stored().map_err(labelled))?;
+        if self.machine.is_watching_for_nan.get() {
+            self.note_store_for_nan(args);
+        }
+        Ok(())
     }
 
     /// One value for each target.

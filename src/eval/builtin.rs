@@ -270,7 +270,7 @@ impl Builtin {
         let Some(target) = target else { return result };
         let stored = result.and_then(|result| store_result(target, &result.to_tensor()?));
         if stored.as_ref().is_err_and(Error::is_unknowable) {
-            target.forget_data();
+            target.forget_written();
         }
         stored.map(|()| target.clone().into())
     }
@@ -283,6 +283,9 @@ impl Builtin {
             error.op = error.op.or(Some(self.op()));
             error
         })?;
+        if crate::tensor::is_live() && self.is_operation() {
+            super::gradients::keep_in_graph(self.op(), call.args, &mut result);
+        }
         let gives_tensors = match &mut result {
             // A Python number that an operation hands back has become NumPy's.
             Value::Tensor(tensor) if tensor.form == Form::Weak => {
@@ -290,7 +293,9 @@ impl Builtin {
                 true
             }
             Value::Tensor(_) => true,
-            Value::Tuple(_) | Value::List(_) => self.is_operation() || self.space == "einops",
+            Value::Tuple(_) | Value::List(_) => {
+                self.is_operation() || self.space == "einops" || self.declared_class() == Class::Layer
+            }
             _ => false,
         };
         // A special method is observed as the operator that has called it.

@@ -2,6 +2,7 @@
 //! made of.
 
 use super::Interp;
+use super::gradients::note_cut;
 use super::observe::with_inputs;
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -12,7 +13,7 @@ use crate::op::{Class, Op};
 use crate::ops::strides::is_order_known;
 use crate::ops::{broadcast::store_result, create::zeros};
 use crate::syntax::{Symbol, symbol};
-use crate::tensor::Tensor;
+use crate::tensor::{Saving, Tensor, saving_at_most};
 use crate::value::{Function, Value};
 
 /// All of them take `out=`, without saying so.
@@ -64,7 +65,17 @@ fn stored_in(target: &Value, result: Value) -> Result<Value> {
     }
 }
 
+fn snapshots(inputs: &[&Tensor]) -> Vec<Tensor> {
+    inputs.iter().map(|input| input.snapshot()).collect()
+}
+
 impl Interp {
+    /// Calls a function of the library's whose operations are parts of one that has been counted.
+    pub fn as_one(&self, function: &Value, args: Vec<Value>) -> Result<Value> {
+        static PARTS: Op = Op::new("gradient", Class::Other);
+        super::with(&self.parts_of_composite, Some((&PARTS, 0)), || self.invoke(function, args))
+    }
+
     pub(super) fn call_composite(&self, op: &'static Op, function: &Function, args: &[Arg]) -> Result<Value> {
         if let Some(out) = position_of_out(function, args) {
             let result = self.call_composite(op, function, &[&args[..out], &args[out + 1..]].concat())?;
@@ -77,14 +88,20 @@ impl Interp {
             return self.enter_by_schema(op, function, args);
         }
         let cast = if self.autocasts() { self.autocast(op, args)? } else { None };
+        // One that works in place would leave nothing to compare its result with.
+        let before = self.machine.is_watching_for_nan.get().then(|| with_inputs(args, snapshots));
         let began = fresh_id();
         self.parts_of_composite.set(Some((op, 0)));
-        let result = self.enter_by_schema(op, function, cast.as_deref().unwrap_or(args));
+        let saving = if op.saves_as_torch { Saving::Tensors } else { Saving::Values };
+        let result = saving_at_most(saving, || self.enter_by_schema(op, function, cast.as_deref().unwrap_or(args)));
         let parts = self.parts_of_composite.take();
         if let (Ok(result), Some((_, 1..))) = (&result, parts) {
             let results = result.plain().listed().unwrap_or_else(|| vec![result.clone()]);
             for result in results {
                 if let Value::Tensor(result) = result.current() {
+                    if let Some(before) = &before {
+                        self.review_for_nan(op, args, &Vec::from_iter(before), &result)?;
+                    }
                     with_inputs(args, |inputs| self.count_as_one(op, args, inputs, &result, began))?;
                 }
             }
@@ -116,10 +133,11 @@ impl Interp {
                         result.doubt_order();
                     }
                 }
-                self.count_step(step, is_new)
+                note_cut(step, inputs, result);
+                self.count_step(step, result, is_new)
             }
             // It has worked in place.
-            _ => self.count_step(&result.unrecorded_step(op, site, inputs), false),
+            _ => self.count_step(&result.unrecorded_step(op, site, inputs), result, false),
         }
     }
 }

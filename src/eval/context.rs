@@ -8,6 +8,7 @@ use crate::object::{Arg, is_catchable};
 use crate::shape::set_here;
 use crate::stack::roomy;
 use crate::syntax::{Symbol, ast::*, symbol};
+use crate::tensor::{GradientMode, Settings, is_live};
 use crate::value::Value;
 
 impl Interp {
@@ -36,7 +37,14 @@ impl Interp {
         frame: &mut Frame,
         inside: &mut dyn FnMut(&mut Frame) -> Result<Flow>,
     ) -> Result<Flow> {
-        let mut flow = if self.may_swallow(&manager) { self.catching(|| inside(frame)) } else { inside(frame) };
+        let mut flow = if manager.is_opaque() && is_live() && Settings::current().gradients == GradientMode::On {
+            // It may be one that switches gradients off.
+            Settings::with_gradients(GradientMode::Unsure, || inside(frame))
+        } else if self.may_swallow(&manager) {
+            self.catching(|| inside(frame))
+        } else {
+            inside(frame)
+        };
         if frame.stops(&flow, || Point::With(item, manager.clone())) {
             return flow;
         }

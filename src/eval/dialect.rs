@@ -7,7 +7,7 @@ use crate::journal::Shared;
 use crate::object::Arg;
 use crate::op::{Class, Needs, Op};
 use crate::ops::strides;
-use crate::tensor::{Mark, Tensor};
+use crate::tensor::Tensor;
 use crate::value::{Instance, Type};
 use std::rc::Rc;
 
@@ -48,5 +48,5 @@ fn class_to_pass_on(input: &Tensor) -> Option<Rc<Type>> {
     let body = input.body()?.downcast::<Shared<Instance>>().ok()?;
     let class = body.read().class.clone();
     let is_subclass = class.ancestors.first().is_some_and(|base| base.native.is_none());
-    (is_subclass && !input.has(Mark::Parameter)).then_some(class)
+    (is_subclass && !input.is_parameter()).then_some(class)
 }

@@ -27,6 +27,9 @@ impl Interp {
         frame: &mut Frame,
     ) -> Result<()> {
         let name = callee.last_name().map_or("", |name| name.text());
+        if name == "backward" {
+            self.machine.note_unknown_backward();
+        }
         let package = self.foreign_name(function).unwrap_or_default();
         // NumPy's and Python's own functions that tsr lacks only read, too.
         let is_reading = lists(READING_PACKAGES, package.split('.').next().unwrap_or_default())
@@ -59,7 +62,7 @@ impl Interp {
         match value {
             _ if reach == 0 => {}
             // It may have been a loss, whose gradients are now computed.
-            Value::Tensor(_) => self.machine.note_backward(),
+            Value::Tensor(_) => self.machine.note_hidden_backward(),
             Value::Tuple(tuple) => tuple.items.iter().for_each(|item| self.expose(item, reach - 1)),
             Value::List(list) => {
                 let mut changed = list.read().clone();
@@ -80,7 +83,7 @@ impl Interp {
                 let is_used = self.is_callable(value) || self.has_special(value, symbol!("__getitem__"));
                 let module = self.member(&class, symbol!("__module__")).value.to_str().unwrap_or_default();
                 let is_the_programs = !self.registry.is_written(&module) || is_written(symbol!("__init__"));
-                self.machine.note_backward();
+                self.machine.note_hidden_backward();
                 self.expose(&value.payload().unwrap_or_default(), reach);
                 match value.namespace().filter(|_| is_the_programs || class.name().ends_with("Namespace")) {
                     Some(attributes) if is_used => attributes.write().open = true,

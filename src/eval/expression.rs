@@ -370,7 +370,7 @@ impl Interp {
             [] => add(frame).map(|()| Flow::NEXT),
             [Clause::For(target, items), rest @ ..] => {
                 let mut cursor = self.cursor_of(items, frame)?;
-                self.for_each([target, items], &mut cursor, &mut self.pace_of(items), Flow::NEXT, frame, &|frame| {
+                self.for_each([target, items], &mut cursor, &mut self.pace_of(items, &[]), Flow::NEXT, frame, &|frame| {
                     roomy(|| self.run_clauses(rest, frame, add))
                 })
             }

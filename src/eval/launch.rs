@@ -25,6 +25,16 @@ pub struct Launch {
     pub allowed: Vec<Code>,
     /// Whether to note how each function was called.
     pub covers: bool,
+    pub measuring: Measuring,
+}
+
+/// What `tsr memory` changes in a program.
+#[derive(Clone, Copy, Default)]
+pub struct Measuring {
+    /// Whether a training step is to follow from the last value.
+    pub trains: bool,
+    /// Whether a loader's batches have the free size `batch`.
+    pub frees_batch: bool,
 }
 
 fn malformed(comment: Span, message: &str) -> Error {

@@ -37,6 +37,9 @@ impl Interp {
         self.note_layer_call(forward, args);
         self.note_layer_called(layer);
         self.lint_unregistered(layer);
+        if self.launch.measuring.trains && self.layers.borrow().is_empty() {
+            self.machine.count.modules.borrow_mut().push(layer.clone());
+        }
         self.layers.borrow_mut().push(layer.clone());
         let is_ours = forward
             .downcast::<crate::object::Bound>()

@@ -1,8 +1,8 @@
 //! When `check` cuts a loop short: once its passes do the same to tensors, and more of them would take long.
 
-use super::{Interp, Mode};
+use super::{Frame, Interp, Mode};
 use crate::shape::Axis;
-use crate::syntax::ast::Node;
+use crate::syntax::ast::{Node, Stmt};
 use crate::value::{Cursor, Value};
 use rustc_hash::FxBuildHasher;
 use std::hash::{BuildHasher, Hash};
@@ -54,10 +54,18 @@ pub struct Pace {
     at_start: Rhythm,
     /// The pass before, or before the first, that at which this loop was cut short the last time.
     last_pass: Option<Rhythm>,
-    header: Node,
+    /// Whether that pass did what the one before it did, and called a model.
+    repeats_a_model: bool,
+    pub(super) header: Node,
+    pub(super) body: &'static [Stmt],
+    pub(super) memory: super::memory::Passes,
 }
 
 impl Pace {
+    pub(super) fn repeats_a_model(&self) -> bool {
+        self.repeats_a_model
+    }
+
     /// Whether its last pass had a long loop inside, as an epoch has.
     pub(super) fn has_long_passes(&self) -> bool {
         self.last_pass.is_some_and(|pass| pass.loops_cut > 0)
@@ -93,7 +101,7 @@ impl Interp {
     }
 
     /// `None` for a loop that is never cut short.
-    pub fn pace_of(&self, header: Node) -> Option<Pace> {
+    pub fn pace_of(&self, header: Node, body: &'static [Stmt]) -> Option<Pace> {
         // The library's loops stand for built-in functions, but for the one in which Lightning trains.
         let source = header.span.source;
         if self.mode != Mode::Check || (source.is_library && source.name != "lightning.pytorch") {
@@ -101,7 +109,8 @@ impl Interp {
         }
         let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());
         let last_pass = self.settled_passes.borrow().get(&header.span).copied();
-        Some(Pace { steps_at_start: steps, began: (steps, rhythm), at_start: rhythm, last_pass, header })
+        let (began, memory) = ((steps, rhythm), Default::default());
+        Some(Pace { steps_at_start: steps, began, at_start: rhythm, last_pass, repeats_a_model: false, header, body, memory })
     }
 
     /// Whether a loop that was cut short before is met again while later passes of one around it are worked out. Its
@@ -112,7 +121,11 @@ impl Interp {
     }
 
     /// Whether to cut the loop short before its next pass. A `while` has no cursor.
-    pub fn has_settled(&self, pace: &mut Pace, cursor: Option<&Cursor>) -> bool {
+    pub fn has_settled(&self, pace: &mut Pace, cursor: Option<&Cursor>, frame: Option<&mut Frame>) -> bool {
+        let counts_memory = crate::tensor::is_counting_memory() && !crate::tensor::Ledger::is_ignoring();
+        if counts_memory {
+            self.review_pass(pace, frame);
+        }
         let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());
         let (cost, pass) = (pace.began.0.saturating_sub(steps), rhythm.since(pace.began.1));
         pace.began = (steps, rhythm);
@@ -147,6 +160,8 @@ impl Interp {
         } else {
             spent > VERY_LONG && (is_no_model || spent > 10 * VERY_LONG)
         };
+        pace.repeats_a_model = repeats && pass.layers_called > 0;
+        let has_settled = has_settled && !(counts_memory && self.awaits_peak(pace, spent));
         if has_settled {
             self.settled_passes.borrow_mut().insert(pace.header.span, pass);
             self.note_loop_cut();

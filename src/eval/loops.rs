@@ -13,12 +13,15 @@ use crate::journal::{Changes, Merge, Relation, State};
 use crate::object::Arg;
 use crate::shape::{Dim, set_here};
 use crate::syntax::ast::{Node, Stmt, StmtKind};
+use crate::tensor::{Ledger, is_counting_memory};
 use crate::value::{Cursor, Part, Truth, Value};
 
 type Pass<'a> = &'a dyn Fn(&mut Frame) -> Result<Flow>;
 
 /// Merging only ever loses knowledge, so a loop settles within a few passes.
 const SETTLING_PASSES: usize = 6;
+/// After the first of these there is an optimiser's state, and after the second there may be gradients to add to.
+const COUNTED_PASSES: usize = 3;
 
 fn goes_on(flow: Flow) -> bool {
     flow.has(Flow::NEXT.or(Flow::CONTINUE))
@@ -106,7 +109,7 @@ impl Interp {
         let is_cut_again = pace.is_some() && self.is_cut_again(items, cursor);
         let (mut flow, mut is_cut, mut last_item) = (last, is_cut_again, None);
         while !is_cut && goes_on(flow) && exits(flow) == Flow::NOWHERE && !frame.has_run_ahead() {
-            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, Some(cursor)));
+            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, Some(cursor), Some(frame)));
             if is_cut {
                 break;
             }
@@ -169,7 +172,7 @@ impl Interp {
     fn while_holds(&self, condition: Node, body: &'static [Stmt], mut flow: Flow, frame: &mut Frame) -> Result<Flow> {
         let pass: Pass =
             &|frame| if self.test(condition, frame)?.is(false) { Ok(Flow::NEXT) } else { self.exec_block(body, frame) };
-        let (mut pace, mut is_cut) = (self.pace_of(condition), false);
+        let (mut pace, mut is_cut) = (self.pace_of(condition, body), false);
         while goes_on(flow) {
             if is_cut || exits(flow) != Flow::NOWHERE || self.is_exhausted() || frame.has_run_ahead() {
                 let left = exits(flow).or(self.widen(Dim::unknown(), frame, pass)?);
@@ -183,13 +186,27 @@ impl Interp {
                 Truth::Known(false) => return Ok(Flow::NEXT),
                 _ => return self.repeat(Dim::unknown(), false, frame, pass),
             };
-            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, None));
+            is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, None, Some(frame)));
         }
         Ok(flow)
     }
 
     /// Follows one pass in earnest, and then works out what the others may change.
     fn repeat(&self, passes: Dim, goes_through_items: bool, frame: &mut Frame, pass: Pass) -> Result<Flow> {
+        if !is_counting_memory() || Ledger::is_ignoring() {
+            return self.repeat_in_doubt(passes, goes_through_items, frame, pass);
+        }
+        // The journal keeps alive what a pass replaces, so memory is counted in passes that are not taken back.
+        for _ in 0..COUNTED_PASSES {
+            let flow = frame.doubting(pass)?;
+            if !goes_on(flow) {
+                return Ok(flow.or(Flow::NEXT));
+            }
+        }
+        Ledger::ignoring(|| self.repeat_in_doubt(Dim::unknown(), goes_through_items, frame, pass))
+    }
+
+    fn repeat_in_doubt(&self, passes: Dim, goes_through_items: bool, frame: &mut Frame, pass: Pass) -> Result<Flow> {
         self.doubt();
         let flow = match passes.depends_on_data() {
             true if goes_through_items => self.first_pass(frame, pass)?,
@@ -228,7 +245,7 @@ impl Interp {
             _ => OnError::Warn,
         };
         let follow = || Path::follow(frame, |frame| frame.doubting(pass));
-        let (flow, path) = with(&self.is_widening, true, || self.quietly(on_error, follow));
+        let (flow, path) = with(&self.is_widening, true, || Ledger::ignoring(|| self.quietly(on_error, follow)));
         let left = match flow {
             Ok(flow) => exits(flow),
             Err(error) if error.is_interrupt() => return Err(error),

@@ -1,15 +1,18 @@
-//! The machine that the program takes itself to run on: its GPU, what `autocast` has switched on, and whether there are
-//! gradients.
+//! The machine that the program takes itself to run on: its GPU, what `autocast` has switched on, and what is known of
+//! its backward passes.
 
 use super::Interp;
 use super::observe::with_inputs;
 use crate::error::{Result, error};
+use crate::gradient::NanWatch;
 use crate::kernels::DType;
 use crate::object::Arg;
 use crate::op::Op;
 use crate::tensor::{Device, Tensor};
 use crate::value::Value;
-use std::cell::Cell;
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 /// PyTorch keeps these lists by name too. The first are computed in the low precision, and the others in `f32`.
 const LOW: &str = "matmul linear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d einsum \
@@ -17,7 +20,7 @@ const LOW: &str = "matmul linear conv1d conv2d conv3d conv_transpose1d conv_tran
 const FULL: &str = "cross_entropy nll_loss mse_loss l1_loss smooth_l1_loss huber_loss kl_div \
     binary_cross_entropy_with_logits cdist prod";
 const FULL_ON_A_GPU: &str = "softmax log_softmax sum cumsum cumprod logsumexp norm normalize cosine_similarity layer_norm \
-    group_norm softplus exp expm1 log log10 log1p log2 power reciprocal rsqrt arccos arcsin cosh sinh tan erfinv";
+    group_norm rms_norm interpolate square softplus exp expm1 log log10 log1p log2 power reciprocal rsqrt arccos arcsin cosh sinh tan erfinv";
 const FULL_ON_THE_CPU: &str = "binary_cross_entropy trace inverse avg_pool3d max_pool3d adaptive_avg_pool3d";
 
 #[derive(Default)]
@@ -26,16 +29,25 @@ pub struct Machine {
     pub has_asked_for_gpu: Cell<bool>,
     /// The low precision, on the CPU and on a GPU, where `autocast` is on.
     pub autocast: Cell<[Option<DType>; 2]>,
-    /// How often gradients may have been computed.
-    pub backward_passes: Cell<usize>,
-    /// Whether some have been cleared since.
-    pub are_gradients_cleared: Cell<bool>,
+    /// The weights that `autocast` has converted, by their ids and how often they had been written to.
+    pub casts: RefCell<FxHashMap<(u64, u32), Tensor>>,
+    /// How often gradients may have been computed where tsr could not follow.
+    pub hidden_passes: Cell<usize>,
+    pub nan: RefCell<Option<Rc<NanWatch>>>,
+    /// Whether there is one, which is quicker to ask.
+    pub is_watching_for_nan: Cell<bool>,
+    pub count: super::memory::Count,
 }
 
 impl Machine {
-    pub fn note_backward(&self) {
-        self.backward_passes.update(|passes| passes + 1);
-        self.are_gradients_cleared.set(false);
+    pub fn note_hidden_backward(&self) {
+        self.hidden_passes.update(|passes| passes + 1);
+    }
+
+    /// As `note_hidden_backward`, where there has surely been one.
+    pub fn note_unknown_backward(&self) {
+        self.note_hidden_backward();
+        self.count.note_doubt(|| "a backward pass starts from a value that is not known".into());
     }
 }
 
@@ -80,12 +92,25 @@ impl Interp {
         };
         let cast = |arg: &Arg| match &arg.value {
             Value::Tensor(x) if x.dtype.is_float() && x.dtype != DType::F64 && x.dtype != dtype => {
-                let cast = x.cast(dtype)?;
-                cast.place_as(x);
-                Ok(Arg { value: cast.into(), ..*arg })
+                Ok(Arg { value: self.cast_by_autocast(x, dtype, dtype == low)?.into(), ..*arg })
             }
             _ => Ok(arg.clone()),
         };
         args.iter().map(cast).collect::<Result<_>>().map(Some)
+    }
+
+    /// A weight that is being trained is lowered once for each `autocast` block.
+    fn cast_by_autocast(&self, x: &Tensor, dtype: DType, is_lowered: bool) -> Result<Tensor> {
+        let key = (is_lowered && x.is_leaf() && crate::tensor::is_recording()).then(|| (x.id, x.writes().count));
+        if let Some(known) = key.and_then(|key| self.machine.casts.borrow().get(&key).cloned()) {
+            return Ok(known);
+        }
+        let cast = x.cast(dtype)?;
+        cast.place_as(x);
+        if is_lowered {
+            cast.enter();
+        }
+        self.machine.casts.borrow_mut().extend(key.map(|key| (key, cast.clone())));
+        Ok(cast)
     }
 }

@@ -19,6 +19,7 @@ mod failed_call;
 mod frame;
 mod function;
 mod generator;
+mod gradients;
 mod guess;
 mod in_package;
 mod launch;
@@ -27,6 +28,7 @@ mod locate;
 mod long_loop;
 mod loops;
 mod machine;
+mod memory;
 mod name;
 mod observe;
 mod parameters;
@@ -54,7 +56,7 @@ pub use failed_call::FailedCall;
 pub use frame::Frame;
 pub use generator::{Generator, Step as GeneratorStep};
 pub use guess::holds_vague;
-pub use launch::Launch;
+pub use launch::{Launch, Measuring};
 
 pub use quick::Plain;
 pub use registry::{Registry, SCOPED, SPECIAL, Sources, Space, space_of};
@@ -363,6 +365,9 @@ impl Interp {
                     if let Value::Tuple(tuple) = &value {
                         tuple.require_every_item()?;
                     }
+                    if self.launch.measuring.trains {
+                        self.machine.count.last_value.replace(value.clone());
+                    }
                     if !(value.is_none() || value.is_failed() || (is_call && self.is_handle(&value))) {
                         self.emit(Event::Value(&value, self, statement.span))?;
                     }
@@ -396,6 +401,7 @@ impl Interp {
         if self.is_exhausted() {
             let warning = error!(Code::CheckSkipped, "{OUT_OF_STEPS}");
             let warning = warning.help("whatever it would have gone on to change is unknown from here");
+            self.machine.count.note_doubt(|| format!("line {} takes too many steps to follow", span.line()));
             self.warn(warning.label(span, crate::error::Role::Primary, ""))?;
         }
         match result {
@@ -429,6 +435,11 @@ impl Interp {
         if is_new { self.emit(Event::Error(error)) } else { Ok(()) }
     }
 
+    /// Whether the tensors at hand only stand for one of unknown rank.
+    pub fn is_guessing(&self) -> bool {
+        self.is_guessing.get()
+    }
+
     pub fn is_silent(&self) -> bool {
         self.on_error.get() == OnError::Ignore || self.is_tentative.get()
     }
@@ -455,6 +466,7 @@ impl Interp {
     fn after_many_steps(&self) -> Result<()> {
         // `quick` takes the built-ins for granted.
         let may_be_hot = self.mode == Mode::Run && !self.traces && self.imports.builtins.get().is_none();
+        let may_be_hot = may_be_hot && !self.machine.is_watching_for_nan.get();
         self.is_hot.set(may_be_hot && self.calls.borrow().len() < function::MAX_HOT_DEPTH);
         crate::limits::review_memory()
     }

@@ -1,6 +1,7 @@
 //! What happens around every operation on tensors: its step in their history, warnings and the trace.
 
 use super::dialect::conform;
+use super::gradients::note_cut;
 use super::{Event, Interp};
 use crate::dialect::Dialect;
 use crate::error::Result;
@@ -10,7 +11,7 @@ use crate::object::{Arg, op_of};
 use crate::op::Op;
 use crate::ops::{create, elementwise, index};
 use crate::syntax::ast::{ExprKind, Node, UnaryOp};
-use crate::tensor::{Step, Tensor, take_work};
+use crate::tensor::{Ledger, Step, Tensor, is_counting_memory, take_work};
 use crate::value::{Tuple, Value};
 use smallvec::SmallVec;
 
@@ -103,9 +104,15 @@ impl Interp {
             let statement_start = self.statement_start.get();
             let operation = Operation { op, site, args, inputs, reading, result, statement_start };
             let step = result.record(op, site, inputs, operation.lineage());
+            note_cut(step, inputs, result);
             match self.parts_of_composite.get() {
                 Some((whole, parts)) if !is_written => self.parts_of_composite.set(Some((whole, parts + 1))),
-                _ => self.count_step(step, !result.is_view_of(inputs))?,
+                _ => {
+                    if self.machine.is_watching_for_nan.get() {
+                        self.review_for_nan(op, args, inputs, result)?;
+                    }
+                    self.count_step(step, result, !result.is_view_of(inputs))?
+                }
             }
             let is_part_of_a_loss =
                 op.class == crate::op::Class::Classification && self.parts_of_composite.get().is_some();
@@ -117,10 +124,14 @@ impl Interp {
     }
 
     /// Counts one operation as the program sees it, and shows it in a trace.
-    pub(super) fn count_step(&self, step: &Step, takes_memory: bool) -> Result<()> {
+    pub(super) fn count_step(&self, step: &Step, result: &Tensor, takes_memory: bool) -> Result<()> {
         if self.mode == super::Mode::Check {
             if self.is_guessing.get() {
                 return Ok(());
+            }
+            if is_counting_memory() {
+                result.enter();
+                Ledger::tick();
             }
             self.coverage.borrow_mut().operations += 1;
             self.note_work(std::ptr::from_ref(step.site).addr(), &step.axes);

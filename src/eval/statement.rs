@@ -302,8 +302,9 @@ impl Interp {
                 return self.follow_fork(truth, fork, frame);
             }
             StmtKind::While { .. } => return self.run_while(statement, Flow::NEXT, frame),
-            StmtKind::For { items, .. } => {
-                return self.run_for(statement, self.cursor_of(items, frame)?, self.pace_of(items), Flow::NEXT, frame);
+            StmtKind::For { items, body, .. } => {
+                let cursor = self.cursor_of(items, frame)?;
+                return self.run_for(statement, cursor, self.pace_of(items, body), Flow::NEXT, frame);
             }
             StmtKind::Match(subject, cases) => {
                 return self.exec_match(subject, &self.eval(subject, frame)?, cases, frame);

@@ -3,7 +3,7 @@
 
 use crate::formats::Loads;
 use crate::shape::{Context, Workshop};
-use crate::tensor::{History, OwnSettings, set_data_limit};
+use crate::tensor::{History, OwnSettings, Tape, set_data_limit};
 
 /// `check` keeps the data of constants up to this many elements.
 pub const CHECKED_ELEMENTS: usize = 4096;
@@ -15,6 +15,7 @@ pub struct Lent {
     workshop: Workshop,
     loads: Loads,
     settings: OwnSettings,
+    tape: Tape,
     pub data_limit: usize,
 }
 
@@ -31,6 +32,7 @@ impl Lent {
             workshop: self.workshop.install(),
             loads: self.loads.install(),
             settings: self.settings.install(),
+            tape: self.tape.install(),
             data_limit: set_data_limit(self.data_limit),
         }
     }

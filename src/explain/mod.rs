@@ -1,10 +1,12 @@
 //! Turns a diagnostic into an explanation: where its sizes came from, and fixes that have been tried.
 
+mod memory;
 mod origins;
 mod trace;
 mod trial;
 mod verify;
 
+pub use memory::{Moment, Usage};
 pub use trace::{Row, Trace};
 
 use crate::code::{Code, Family};

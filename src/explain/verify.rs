@@ -85,8 +85,10 @@ fn gives_a_tensor(diagnostic: &Error) -> bool {
     });
     let has_known_operands =
         diagnostic.operands.iter().flat_map(|each| &each.axes).all(|axis| !axis.size.has_unknown_number());
-    let gives_another_value =
-        matches!(diagnostic.code, Code::ShapeSingle | Code::ShapeUnpack | Code::ShapeAnnotation | Code::TypeDevice);
+    let gives_another_value = matches!(
+        diagnostic.code,
+        Code::ShapeSingle | Code::ShapeUnpack | Code::ShapeAnnotation | Code::TypeDevice | Code::ValueGradient
+    );
     is_operation && !diagnostic.operands.is_empty() && has_known_operands && !gives_another_value
 }
 

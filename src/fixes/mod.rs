@@ -2,6 +2,7 @@
 //! proposes to undo the usual slips, each at a cost that says how unlikely it is. None is offered before it has been tried.
 
 pub mod edits;
+pub mod gradients;
 mod layers;
 mod missing;
 mod settings;
@@ -126,6 +127,7 @@ impl Guesser {
 
     fn search(&self) {
         self.mend_data();
+        self.step_outside_the_graph();
         if self.error.family() != Family::Shape && !is_of_unpacking(&self.error) {
             return;
         }

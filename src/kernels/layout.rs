@@ -52,6 +52,12 @@ impl Layout {
         self.shape().fold(1, usize::wrapping_mul)
     }
 
+    /// The first place after all of its own.
+    pub fn end(&self) -> usize {
+        let spans = self.axes.iter().map(|(length, stride)| length.saturating_sub(1) as isize * stride.max(&0));
+        (self.offset + spans.sum::<isize>() + 1) as usize
+    }
+
     pub fn is_contiguous(&self) -> bool {
         let next = |step: isize, &(length, stride): &(usize, isize)| {
             (length == 1 || stride == step).then(|| step.wrapping_mul(length as isize))

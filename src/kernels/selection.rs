@@ -2,6 +2,7 @@
 //! `cargo bench -- ndarray` sets the two side by side.
 
 use super::element::with_size;
+use super::matmul::Factor;
 use super::reader::{Reader, chunks, read};
 use super::threads::in_pieces;
 use super::{DType, Element, Layout, View};
@@ -17,6 +18,13 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// All the places of a layout.
+    pub fn of(places: &Layout) -> Self {
+        let places = places.coalesced();
+        let (rank, cut) = (places.axes.len(), places.axes.len().saturating_sub(2));
+        Self { outer: places.picked(0..cut), offsets: vec![0], inner: places.picked(cut..rank) }
+    }
+
     /// Moves each offset along an axis, by the matching one of `positions`.
     pub fn advance(&mut self, positions: &View, (size, stride): (usize, isize)) {
         let work = self.offsets.len();
@@ -61,6 +69,37 @@ impl Selection {
                     }
                 });
             });
+        });
+    }
+
+    /// As `scatter`, but adds to `f32` or `f64`, so that a place that is picked twice gets both.
+    pub fn accumulate(&self, target: &mut [u8], dtype: DType, source: &View) {
+        match dtype {
+            DType::F32 => self.accumulate_as::<f32>(cast_slice_mut(target), &source.elements()),
+            _ => self.accumulate_as::<f64>(cast_slice_mut(target), &source.elements()),
+        }
+    }
+
+    fn accumulate_as<T: Factor>(&self, target: &mut [T], source: &[T]) {
+        let inner = Layout { offset: 0, ..self.inner.coalesced() };
+        let (length, stride) = inner.row();
+        let rows = Vec::from_iter((0..inner.len()).step_by(length).map(|first| inner.offset_at(first)));
+        let mut runs = source.chunks_exact(length);
+        self.runs(0..self.outer.len() * self.offsets.len(), |_, base, offsets| {
+            for offset in offsets {
+                for (row, values) in rows.iter().zip(&mut runs) {
+                    let start = base + offset + row;
+                    if stride == 1 {
+                        let totals = target[start as usize..][..length].iter_mut();
+                        totals.zip(values).for_each(|(total, value)| *total = total.plus(*value));
+                        continue;
+                    }
+                    for (value, step) in values.iter().zip(0..) {
+                        let total = &mut target[(start + step * stride) as usize];
+                        *total = total.plus(*value);
+                    }
+                }
+            }
         });
     }
 

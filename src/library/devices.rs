@@ -42,24 +42,17 @@ pub fn register(r: &mut Registry) {
         if c.get("dtype").is_bound() {
             all[at] = c.get("dtype").to_dtype().ok();
             c.interp.machine.autocast.set(all);
+            c.interp.machine.casts.take();
         }
         Ok(before)
     });
-    r.method("_backward_passes()", |c| Ok(c.interp.machine.backward_passes.get()));
-    r.method("_note_backward()", |c| {
-        c.interp.machine.note_backward();
-        Ok(())
-    });
-    r.method("_note_cleared()", |c| {
-        c.interp.machine.are_gradients_cleared.set(true);
-        Ok(())
-    });
-    r.method("_are_gradients_cleared()", |c| Ok(c.interp.machine.are_gradients_cleared.get()));
     r.method("_blank(shape, dtype)", |c| Tensor::without_data(c.read("dtype", Value::to_dtype)?, c.shape("shape")?));
-    r.method("_blank_like(a, shape=None, dtype=None)", |c| {
+    r.method("_blank_like(a, shape=None, dtype=None, also=None)", |c| {
         let x = c.tensor("a")?;
         let axes = if c.has("shape") { c.shape("shape")? } else { x.axes.clone() };
-        blank_like(&x, axes)?.cast(c.dtype()?.unwrap_or(x.dtype))
+        let also = c.optional("also", Value::to_tensor)?;
+        let blank = blank_like(&x, axes)?.cast(c.dtype()?.unwrap_or(x.dtype))?;
+        Ok(blank.without_gradient(&Vec::from_iter(also.iter().chain([&x]))))
     });
     r.method("_repeated(length, item)", |c| Ok(Value::repeated(c.dim("length")?, c.get("item").clone())));
     r.def("batch|_as_batch(a, axis, size, keeps_data)", "", "", |c| {

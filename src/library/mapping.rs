@@ -151,7 +151,8 @@ fn vectorized(c: &Call, settings: &[Value]) -> Result<Value> {
     let is_first = std::cell::Cell::new(true);
     let results = Results::of(Axis::merged(&axes), &flat, &|elements| {
         // The first call decides the dtype and gets NumPy's scalars; the others get Python's numbers.
-        let convert = if is_first.replace(false) { |x: &Tensor| x.clone().into() } else { Value::item_of };
+        let is_first = is_first.replace(false);
+        let convert = |x: &Tensor| if is_first || x.is_tracked() { x.clone().into() } else { Value::item_of(x) };
         let mut args = c.args.to_vec();
         mapped.iter().zip(&elements).for_each(|(&at, x)| args[at].value = convert(x));
         c.interp.call(&settings[0], &args)

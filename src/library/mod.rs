@@ -5,6 +5,7 @@ mod contraction;
 mod devices;
 mod einops;
 mod files;
+mod gradients;
 mod linalg;
 mod mapping;
 mod modules;
@@ -40,6 +41,7 @@ pub fn registry() -> Registry {
     modules::register(&mut registry);
     torch::register(&mut registry);
     devices::register(&mut registry);
+    gradients::register(&mut registry);
     python::register(&mut registry);
     files::register(&mut registry);
     onnx::register(&mut registry);

@@ -10,7 +10,7 @@ use crate::ops::nn::loss::{BINARY_WITH_LOGITS, CROSS_ENTROPY, NLL_LOSS};
 use crate::ops::{reshape, strides, view};
 use crate::shape::require;
 
-use crate::tensor::{Draw, MAX_RANK, Mark, Settings, memory_order};
+use crate::tensor::{Draw, MAX_RANK, Settings, Use, memory_order};
 use crate::value::{Truth, Tuple, TupleKind};
 
 pub fn register(r: &mut Registry) {
@@ -38,6 +38,7 @@ pub fn register(r: &mut Registry) {
     r.def("_checks()", "", "", |c| Ok(c.interp.mode == Mode::Check));
     r.def("_traces()", "", "", |c| Ok(c.interp.traces));
     r.def("_work()", "", "", |_| Ok(crate::tensor::work_so_far()));
+    r.method("_in_units(count)", |c| Ok(c.dim("count")?.in_units(crate::limits::short_count)));
     r.def("_unknown_size()", "", "", |_| Ok(Dim::unknown()));
     r.method("_any_part(whole, size)", |c| Ok(crate::shape::Facts::any_part(c.dim("whole")?, c.dim("size")?)));
     r.method("_keep_axis(size)", |c| require(c.dim("size")?.differs_from_one()).map_err(|_| Error::unknowable()));
@@ -70,9 +71,17 @@ fn classes(r: &mut Registry) {
     r.export("_Size", Native::Size);
     r.export("_TensorBase", Native::TensorBase);
     r.export("_TorchDType", Native::TorchDType);
-    r.method("_become(x, other)", |c| {
-        let other = if c.get("other").is_opaque() { None } else { Some(c.tensor("other")?) };
-        c.tensor("x")?.replace(other.as_ref());
+    r.method("_become(x, other, takes_history=False)", |c| {
+        let (x, other) = (c.tensor("x")?, if c.get("other").is_opaque() { None } else { Some(c.tensor("other")?) });
+        if let Some(other) = other.as_ref().filter(|other| other.is_tracked() && !x.is_leaf())
+            && c.flag("takes_history")?
+        {
+            x.set_edge(other.edge());
+        }
+        if let Some(other) = other.as_ref().filter(|_| x.is_parameter()) {
+            other.enter_as(Use::Parameter);
+        }
+        x.replace(other.as_ref());
         Ok(c.get("x").clone().current())
     });
     r.method("_address(a)", |c| {
@@ -100,17 +109,13 @@ fn classes(r: &mut Registry) {
     }
 }
 
-fn mark(c: &Call) -> Result<Mark> {
-    super::one_of(c, "name", &[("parameter", Mark::Parameter), ("requires_grad", Mark::RequiresGrad)])
-}
-
 /// The same memory as the other kind of tensor.
 fn crossed(c: &Call, dialect: Dialect) -> Result<Tensor> {
     let x = c.tensor("a")?;
     if x.dialect == dialect {
         return Ok(x);
     }
-    let crossed = x.alias(x.axes.clone())?.with_dialect(dialect);
+    let crossed = x.alias(x.axes.clone())?.as_own_base().with_dialect(dialect);
     x.require_on_cpu()?;
     crossed.place(crate::tensor::Device::Cpu);
     // NumPy's strides are not kept as sizes, so they do not carry over.
@@ -123,7 +128,7 @@ fn crossed(c: &Call, dialect: Dialect) -> Result<Tensor> {
 /// Makes each public function among these variables one operation, under the first name that it has. `*` stands
 /// for all of them.
 fn operations(c: &Call) -> Result<()> {
-    let listed = c.str("elementwise")?;
+    let (listed, saves_as_torch) = (c.str("elementwise")?, c.flag("saves_as_pytorch")?);
     let elementwise = Vec::from_iter(listed.split_whitespace());
     for (name, value) in c.interp.entries(c.get("variables"))? {
         if let (Value::Function(function), Value::Str(name)) = (&value, &name)
@@ -133,7 +138,7 @@ fn operations(c: &Call) -> Result<()> {
             let class =
                 if elementwise.contains(&name) || elementwise == ["*"] { Class::Elementwise } else { Class::Other };
             let listed = [&CROSS_ENTROPY, &NLL_LOSS, &BINARY_WITH_LOGITS].into_iter().find(|op| op.name == name);
-            function.op.get_or_init(|| listed.unwrap_or_else(|| Op::unlisted(name, class)));
+            function.op.get_or_init(|| listed.unwrap_or_else(|| Op { saves_as_torch, ..Op::new(name, class) }.for_good()));
         }
     }
     Ok(())
@@ -153,7 +158,7 @@ fn has_doubles(data: &Value, depth: usize) -> bool {
 fn tensors(r: &mut Registry) {
     r.def("from_numpy|_torch(a)", "", "", |c| crossed(c, Dialect::Torch)).is(&ops::view::FROM_NUMPY);
     r.def("numpy|_numpy(a)", "", "", |c| crossed(c, Dialect::NumPy)).is(&ops::view::TO_NUMPY);
-    r.method("_operations(variables, elementwise='')", operations);
+    r.method("_operations(variables, elementwise='', saves_as_pytorch=False)", operations);
     r.method("_default_float(dtype=None)", |c| {
         if let Some(dtype) = c.dtype()? {
             Settings::change(|settings| settings.default_float = dtype);
@@ -162,16 +167,12 @@ fn tensors(r: &mut Registry) {
     });
     r.method("_has_doubles(data)", |c| Ok(has_doubles(c.get("data"), 0)));
     r.method("_is_torch(value)", |c| Ok(matches!(c.get("value"), Value::Tensor(x) if x.dialect == Dialect::Torch)));
-    r.def("_marked(value, name)", "", "", |c| match c.get("value") {
-        Value::Tensor(x) => Ok(x.has(mark(c)?)),
-        _ => Ok(false),
-    });
-    r.def("_mark(a, name, on)", "", "", |c| {
-        let (mark, is_on) = (mark(c)?, c.flag("on")?);
-        c.tensor("a")?.mark(mark, is_on);
-        if is_on && matches!(mark, Mark::Parameter) {
-            c.interp.note_parameter_made();
-        }
+    r.method("_is_parameter(value)", |c| Ok(matches!(c.get("value"), Value::Tensor(x) if x.is_parameter())));
+    r.method("_mark_as_parameter(a)", |c| {
+        let x = c.tensor("a")?;
+        x.mark_as_parameter(true);
+        x.enter_as(Use::Parameter);
+        c.interp.note_parameter_made();
         Ok(c.get("a").clone())
     });
     r.def("_axis(a, axis)", "", "", |c| c.axis("axis", &c.tensor("a")?));
@@ -219,6 +220,7 @@ fn tensors(r: &mut Registry) {
     });
     r.def("_draw(a, is_normal, offset, scale, seed)", "", "", |c| {
         let x = c.tensor("a")?;
+        x.require_no_leaf()?;
         let draw = || {
             let (length, seed) = (x.count().known().ok_or_else(Error::unknowable)? as usize, c.int("seed")? as u32);
             Ok(Draw {

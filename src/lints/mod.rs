@@ -7,6 +7,7 @@ mod double_softmax;
 mod einsum_label;
 mod empty_mean;
 pub mod index_moves_axis;
+pub mod kept_graph;
 mod lost_axis;
 mod mask_grows;
 mod mixed_samples;
@@ -41,7 +42,7 @@ pub struct Lint {
 }
 
 /// An operation gets the warning of the first that has one.
-pub static ALL: [&Lint; 14] = [
+pub static ALL: [&Lint; 15] = [
     &outer_broadcast::LINT,
     &lost_axis::LINT,
     &axis_mismatch::LINT,
@@ -56,6 +57,7 @@ pub static ALL: [&Lint; 14] = [
     &softmax_axis::LINT,
     &double_softmax::LINT,
     &unregistered::LINT,
+    &kept_graph::LINT,
 ];
 
 /// It waits for the end of its statement, which may yet show that the operation is meant.

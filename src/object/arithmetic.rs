@@ -189,11 +189,17 @@ impl Interp {
                 let result = self.binary(operator, target, operand);
                 tensor.offer(false);
                 match result {
-                    Err(error) if error.is_unknowable() => tensor.forget_data(),
-                    Ok(unknown) if unknown.is_opaque() => tensor.forget_data(),
+                    Err(error) if error.is_unknowable() => tensor.forget_written(),
+                    Ok(unknown) if unknown.is_opaque() => tensor.forget_written(),
                     result => {
                         let result = result?;
-                        store_result(tensor, &result.to_tensor()?)?;
+                        let made = result.to_tensor()?;
+                        // The search for a NaN needs the old values.
+                        if self.machine.is_watching_for_nan.get() {
+                            observe(result.clone())?;
+                        }
+                        store_result(tensor, &made)?;
+                        drop(made);
                         observe(result)?;
                     }
                 }

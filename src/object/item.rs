@@ -225,7 +225,7 @@ impl Interp {
             _ => fail!(Code::TypeImmutable, "{} cannot be changed by assigning to an index", owner.described()),
         };
         match (&result, owner) {
-            (Err(error), Value::Tensor(tensor)) if error.is_unknowable() => tensor.forget_data(),
+            (Err(error), Value::Tensor(tensor)) if error.is_unknowable() => tensor.forget_written(),
             (Err(error), Value::List(list)) if error.is_unknowable() => {
                 let mut blurred = list.read().clone();
                 match key {

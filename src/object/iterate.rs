@@ -352,9 +352,9 @@ impl Interp {
         // Making the items may be a long loop, as over a dataset.
         let mut pace = crate::shape::here()
             .filter(|_| matches!(cursor, Cursor::Map(..) | Cursor::Over(Value::Instance(_), _)))
-            .and_then(|site| self.pace_of(site));
+            .and_then(|site| self.pace_of(site, &[]));
         while list.items.len() < most {
-            let is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, Some(&cursor)));
+            let is_cut = pace.as_mut().is_some_and(|pace| self.has_settled(pace, Some(&cursor), None));
             match if is_cut { Err(Error::unknowable()) } else { self.next(&mut cursor) } {
                 Ok(Some(item)) => list.push(item).map_err(|error| runaway(error, value, list.items.len()))?,
                 Ok(None) => break,

@@ -133,6 +133,7 @@ pub(super) fn prepare_write(owner: &Tensor, place: &Tensor, source: &Tensor) -> 
     if owner.is_scalar() {
         return Err(error!(Code::TypeImmutable, "a scalar cannot be changed").blame(owner));
     }
+    owner.require_no_leaf()?;
     require_fits(source, place, || format!("write {source} into {place}"))
         .map_err(|error| captioned(error, place, "target"))?;
     super::elementwise::require_representable(source, place.dtype)?;
@@ -140,19 +141,40 @@ pub(super) fn prepare_write(owner: &Tensor, place: &Tensor, source: &Tensor) -> 
     source.view(place.axes.clone(), |layout| Some(layout.broadcast(&shape_of(&place.axes))))
 }
 
-/// `target[...] = source`.
-pub fn assign(target: &Tensor, source: &Tensor) -> Result<()> {
-    let is_there = source.storage_id() == target.storage_id() && source.has_data() && source.layout == target.layout;
-    if is_there && target.form == Form::Array {
-        return Ok(());
-    }
+fn is_there(target: &Tensor, source: &Tensor) -> bool {
+    let is_same = source.storage_id() == target.storage_id() && source.has_data() && source.layout == target.layout;
+    is_same && target.form == Form::Array
+}
+
+fn write(target: &Tensor, source: &Tensor) -> Result<()> {
     let source = prepare_write(target, target, source)?;
     target.write_from(&source, |bytes, layout, view| kernels::store(bytes, target.dtype, layout, view));
     Ok(())
 }
 
+/// Gives `target` the history of `source`, which has been written to it. Unless its old one is `kept`, that is part of
+/// the new one.
+#[inline]
+pub(super) fn record_write(target: &Tensor, source: &Tensor, kept: bool) {
+    target.rebase(source, kept, |places| super::adjoint::of_write(places, target.axes.clone()));
+}
+
+/// `target[...] = source`.
+pub fn assign(target: &Tensor, source: &Tensor) -> Result<()> {
+    if !is_there(target, source) {
+        write(target, source)?;
+        record_write(target, source, true);
+    }
+    Ok(())
+}
+
 /// Stores the result of an operation in `target`, for `+=` and `out=`, which are stricter than assignment.
 pub fn store_result(target: &Tensor, result: &Tensor) -> Result<()> {
+    store_result_since(target, result, u64::MAX)
+}
+
+/// As `store_result`, for an operation of several parts, which began when `began` was the latest id.
+pub fn store_result_since(target: &Tensor, result: &Tensor, began: u64) -> Result<()> {
     if !result.dtype.fits_into(target.dtype) {
         let error = error!(
             Code::TypeCast,
@@ -166,5 +188,14 @@ pub fn store_result(target: &Tensor, result: &Tensor) -> Result<()> {
         let error = error!(Code::ShapeBroadcast, "cannot write {result} into {target}: the result has more axes");
         return Err(error.blame(target).blame_axis(result, 0).called("result"));
     }
-    assign(target, result).map_err(|error| captioned(error, result, "result"))
+    if is_there(target, result) {
+        target.note_written();
+        return Ok(());
+    }
+    target.require_no_leaf()?;
+    target.spare_saved(result, began);
+    write(target, result).map_err(|error| captioned(error, result, "result"))?;
+    result.enter_as_part_of(target);
+    record_write(target, result, !result.is_tracked());
+    Ok(())
 }

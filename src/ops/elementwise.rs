@@ -1,5 +1,9 @@
 //! Element-wise operations, and the promotion of dtypes.
 
+mod slopes;
+
+pub use slopes::only_where;
+
 use super::broadcast::{broadcast, broadcast_to, shape_of};
 use super::prelude::*;
 use super::{extents, faults};
@@ -102,7 +106,18 @@ impl fmt::Display for Verb<'_> {
     }
 }
 
+#[inline]
 pub fn apply(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
+    // Even the lightest recording would show in a loop over small tensors.
+    if crate::tensor::is_live() { recorded(ufunc, inputs) } else { computed(ufunc, inputs) }
+}
+
+fn recorded(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
+    let recording = Recording::of(inputs);
+    Ok(recording.finish(computed(ufunc, inputs)?, |result| slopes::of(ufunc, inputs, result)))
+}
+
+fn computed(ufunc: &Ufunc, inputs: &[&Tensor]) -> Result<Tensor> {
     let dialect = Dialect::of(inputs);
     let mut common = dialect.promote(inputs);
     if !common.is_inexact() && matches!(ufunc.typing, Typing::Float | Typing::Quotient) {
@@ -216,19 +231,25 @@ pub fn choose(condition: &Tensor, yes: &Tensor, no: &Tensor) -> Result<Tensor> {
     let dtype = result_type(&[yes, no]);
     let axes = broadcast(&[condition, yes, no], "broadcast")?;
     let wide = dtype.widened();
-    map(&[(condition, DType::Bool), (yes, wide), (no, wide)], axes, wide, dtype, |inputs, out| {
+    let recording = Recording::of(&[yes, no]);
+    let chosen = map(&[(condition, DType::Bool), (yes, wide), (no, wide)], axes, wide, dtype, |inputs, out| {
         with_element!(wide wide, T => {
             let options = cast_slice::<u8, T>(inputs[1]).iter().zip(cast_slice::<u8, T>(inputs[2]));
             for ((out, &flag), (&yes, &no)) in cast_slice_mut(out).iter_mut().zip(inputs[0]).zip(options) {
                 *out = std::hint::select_unpredictable(flag != 0, yes, no);
             }
         });
-    })
+    })?;
+    let formula = |back: &Back, g: &Tensor, input| match input {
+        0 => choose(back.saved(0)?, g, &0.0.into()),
+        _ => choose(back.saved(0)?, &0.0.into(), g),
+    };
+    Ok(recording.finish(chosen, |_| Derivative::each(&[Some(condition)], formula)))
 }
 
 pub fn clip(x: &Tensor, low: Option<&Tensor>, high: Option<&Tensor>) -> Result<Tensor> {
     broadcast(&[Some(x), low, high].into_iter().flatten().collect::<Vec<_>>(), "clip")?;
-    let mut result = x.clone();
+    let (recording, mut result) = (Recording::of_optional(&[Some(x), low, high]), x.clone());
     for (ufunc, bound) in [(&ufunc::MAXIMUM, low), (&ufunc::MINIMUM, high)] {
         // A bound past the end of the dtype cuts nothing off.
         if let Some(bound) =
@@ -237,7 +258,28 @@ pub fn clip(x: &Tensor, low: Option<&Tensor>, high: Option<&Tensor>) -> Result<T
             result = apply(ufunc, &[&result, bound])?;
         }
     }
-    if result.id == x.id { x.copied_in_order(x.dtype) } else { Ok(result) }
+    let result = if result.id == x.id { x.copied_in_order(x.dtype)? } else { result };
+    Ok(recording.finish(result, |_| slopes::of_clip(x, low, high)))
+}
+
+/// The root of a sum of powers, as in a norm. Where that is 0 its gradient is 0, and not infinite.
+pub fn root_of_sum(total: &Tensor, degree: f64) -> Result<Tensor> {
+    let recording = Recording::of(&[total]);
+    let root = if degree == 2.0 { total.apply(&ufunc::SQRT) } else { total.combine(&ufunc::POWER, 1.0 / degree) };
+    let formula = move |back: &Back, g: &Tensor, _| {
+        let is_zero = back.saved(0)?.combine(&ufunc::EQUAL, 0)?;
+        let slope = choose(&is_zero, &1.0.into(), back.saved(0)?)?.combine(&ufunc::POWER, 1.0 - degree)?.div(degree)?;
+        choose(&is_zero, &0.0.into(), &g.mul(slope)?)
+    };
+    Ok(recording.finish(root?, |root| Derivative::each(&[Some(root)], formula)))
+}
+
+/// `1 / sqrt(x)`, which saves only its result.
+pub fn reciprocal_root(x: &Tensor) -> Result<Tensor> {
+    let recording = Recording::of(&[x]);
+    let result = Tensor::from(1.0).div(x.apply(&ufunc::SQRT)?.spent())?;
+    let formula = |back: &Back, g: &Tensor, _| back.saved(0)?.combine(&ufunc::POWER, 3.0)?.mul(-0.5)?.mul(g);
+    Ok(recording.finish(result, |result| Derivative::each(&[Some(result)], formula)))
 }
 
 pub fn round(x: &Tensor, decimals: i64) -> Result<Tensor> {

@@ -6,9 +6,9 @@ use super::create::positions;
 use super::elementwise::{clip, result_type, typing};
 use super::index::{self, Index};
 use super::prelude::*;
-use super::reshape::regrouped;
+use super::reshape::{ravel, regrouped};
 use super::view::arranged;
-use kernels::ufunc::{Typing, Ufunc};
+use kernels::ufunc::{Id, Typing, Ufunc};
 
 /// Requires a vector. `role` says what it is to the operation.
 pub fn require_vector(x: &Tensor, role: &str) -> Result<()> {
@@ -127,6 +127,7 @@ pub fn update_at(ufunc: &Ufunc, x: &Tensor, index: &[Index], values: &Tensor) ->
     let values = prepare_write(x, &index::get(x, index)?, values)?.copied(wide)?;
     let places =
         index::get(&regrouped(&positions(&Axis::new(x.count()))?, x.axes.clone())?, index)?.copied(DType::I64)?;
+    let recording = Recording::of(&[x, &values]);
     let updated = Tensor::compute(wide, x.axes.clone(), &[x, &places, &values], |views, out| {
         views[0].copy_to(out, wide);
         let (size, mut result) = (wide.size(), [0_u64; 2]);
@@ -138,5 +139,28 @@ pub fn update_at(ufunc: &Ufunc, x: &Tensor, index: &[Index], values: &Tensor) ->
         }
         Ok(())
     })?;
-    assign(x, &updated)
+    assign(x, &recording.finish(updated, |updated| derivative_of_update(ufunc, [x, &values, &places, updated])))
+}
+
+/// `tensors` are the old elements, the values, their row-major places, and the new elements.
+fn derivative_of_update(ufunc: &Ufunc, tensors: [&Tensor; 4]) -> Derivative {
+    let picked = |back: &Back, x: &Tensor| index::take(&ravel(x)?, back.saved(2)?, 0);
+    match ufunc.id {
+        Id::ADD => Derivative::each(&[None, None, Some(tensors[2])], move |back, g, input| {
+            if input == 0 { Ok(g.clone()) } else { picked(back, g) }
+        }),
+        // Those that tie for an element share its gradient.
+        Id::MAXIMUM | Id::MINIMUM => {
+            let [old, values, places, new] = tensors;
+            Derivative::each(&[Some(&old.snapshot()), Some(values), Some(places), Some(new)], move |back, g, input| {
+                let stays = back.saved(0)?.combine(&ufunc::EQUAL, back.saved(3)?)?;
+                let wins = back.saved(1)?.combine(&ufunc::EQUAL, picked(back, back.saved(3)?)?)?;
+                let ties = ravel(&stays.copied(g.dtype)?)?;
+                update_at(&ufunc::ADD, &ties, &[Index::Array(back.saved(2)?.clone())], &wins)?;
+                let share = g.div(regrouped(&ties, g.axes.clone())?)?;
+                if input == 0 { share.mul(stays) } else { picked(back, &share)?.mul(wins) }
+            })
+        }
+        _ => Derivative::missing(),
+    }
 }

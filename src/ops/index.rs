@@ -1,7 +1,8 @@
 //! Indexing in all of NumPy's forms. Integers and slices give a view; index arrays then select from that view.
 
+use super::adjoint::added_up;
 use super::axes::require_same;
-use super::broadcast::{assign, broadcast, prepare_write, shape_of};
+use super::broadcast::{assign, broadcast, prepare_write, record_write, shape_of};
 use super::create::{is_negative, range_length};
 use super::prelude::*;
 use kernels::{Flag, Selection};
@@ -221,13 +222,10 @@ error.help("index arrays are read in pairs, and a mask counts as the positions w
         (0..self.view.rank()).filter(|axis| self.arrays.iter().all(|array| array.0 != *axis))
     }
 
-    fn selection(&self, picked: &[Axis]) -> Result<Selection> {
-        let layout = self
-            .view
-            .layout
-            .as_ref()
-            .filter(|_| self.arrays.iter().all(|array| array.1.has_data()))
-            .ok_or_else(Error::unknowable)?;
+    /// `layout` is that of the view.
+    fn selection(&self, picked: &[Axis], layout: Option<&Layout>) -> Result<Selection> {
+        let layout =
+            layout.filter(|_| self.arrays.iter().all(|array| array.1.has_data())).ok_or_else(Error::unknowable)?;
         let shape = shape_of(picked);
         let length: usize = shape.iter().product();
         crate::limits::reserve(16 * length as u128, || format!("an index of shape [{}]", joined(picked)))?;
@@ -242,6 +240,64 @@ error.help("index arrays are read in pairs, and a mask counts as the positions w
         }
         Ok(selection)
     }
+
+    /// Saves the index arrays, and gives `formula` the same plan for the result's gradient.
+    fn derivative(&self, formula: fn(Self, &Back, usize) -> Result<Tensor>) -> Derivative {
+        let (axes, place) = (Vec::from_iter(self.arrays.iter().map(|array| array.0)), self.place);
+        let saved = Vec::from_iter(self.arrays.iter().map(|array| Some(&array.1)));
+        Derivative::each(&saved, move |back, g, input| {
+            let arrays = axes.iter().copied().zip(back.saved.iter().flatten().cloned()).collect();
+            formula(Self { view: g.clone(), arrays, place }, back, input)
+        })
+    }
+
+    fn gathered(&self) -> Result<Tensor> {
+        let (axes, picked) = self.axes()?;
+        let inputs = Vec::from_iter(std::iter::once(&self.view).chain(self.arrays.iter().map(|array| &array.1)));
+        let recording = Recording::of(&[&self.view]);
+        let selected = Tensor::compute_all(self.view.dtype, axes, &inputs, |views, out| {
+            self.selection(&picked, self.view.layout.as_ref()).map(|selection| selection.gather(&views[0], out))
+        });
+        let derive = |_: &Tensor| self.derivative(|plan, back, _| plan.spread(back.axes(0).clone()));
+        Ok(recording.finish(selected?.scalar_if_rank_0(), derive))
+    }
+
+    /// The opposite of `gathered`, where `view` holds what was picked from a tensor with `axes`.
+    fn spread(&self, axes: Axes) -> Result<Tensor> {
+        let recording = Recording::of(&[&self.view]);
+        let whole = Self { view: Tensor::without_data(self.view.dtype, axes.clone())?, arrays: self.arrays.clone(), ..*self };
+        let layout = Layout::contiguous(shape_of(&axes));
+        let total = added_up(&self.view, axes, || whole.selection(&whole.axes()?.1, Some(&layout)))?;
+        Ok(recording.finish(total, |_| self.derivative(|plan, _, _| plan.gathered())))
+    }
+
+    fn store(&self, owner: &Tensor, value: &Tensor) -> Result<()> {
+        let (axes, picked) = self.axes()?;
+        let source = prepare_write(owner, &Tensor::without_data(owner.dtype, axes)?, value)?;
+        match self.selection(&picked, self.view.layout.as_ref()) {
+            Ok(selection) if selection.offsets.is_empty() => owner.note_written(),
+            Ok(selection) => self.view.write_from(&source, |bytes, _, view| selection.scatter(bytes, owner.dtype, view)),
+            Err(error) if error.is_unknowable() => {
+                owner.note_written();
+                owner.forget_data();
+            }
+            Err(error) => return Err(error),
+        }
+        let recording = Recording::of(&[&self.view, value]);
+        if recording.is_on() {
+            let written = recording.finish(self.view.twin(), |_| self.derivative(Self::gradient_of_store));
+            record_write(&self.view, &written, false);
+        }
+        Ok(())
+    }
+
+    fn gradient_of_store(self, _: &Back, input: usize) -> Result<Tensor> {
+        if input == 1 {
+            return self.gathered();
+        }
+        let rest = Self { view: self.view.copied(self.view.dtype)?, ..self };
+        rest.store(&rest.view, &0.0.into()).map(|()| rest.view)
+    }
 }
 
 pub fn get(x: &Tensor, indices: &[Index]) -> Result<Tensor> {
@@ -252,12 +308,7 @@ pub fn get(x: &Tensor, indices: &[Index]) -> Result<Tensor> {
             && !indices.iter().any(|index| matches!(index, Index::Ellipsis));
         return if is_element { Ok(plan.view.copied(x.dtype)?.with_form(Form::Scalar)) } else { Ok(plan.view) };
     }
-    let (axes, picked) = plan.axes()?;
-    let inputs: Vec<&Tensor> = std::iter::once(&plan.view).chain(plan.arrays.iter().map(|array| &array.1)).collect();
-    let selected = Tensor::compute_all(x.dtype, axes, &inputs, |views, out| {
-        plan.selection(&picked).map(|selection| selection.gather(&views[0], out))
-    });
-    Ok(selected?.scalar_if_rank_0())
+    plan.gathered()
 }
 
 pub fn set(x: &Tensor, indices: &[Index], value: &Tensor) -> Result<()> {
@@ -265,15 +316,7 @@ pub fn set(x: &Tensor, indices: &[Index], value: &Tensor) -> Result<()> {
     if plan.arrays.is_empty() && !x.is_scalar() {
         return assign(&plan.view, value);
     }
-    let (axes, picked) = plan.axes()?;
-    let source = prepare_write(x, &Tensor::without_data(x.dtype, axes)?, value)?;
-    match plan.selection(&picked) {
-        Ok(selection) if selection.offsets.is_empty() => {}
-        Ok(selection) => plan.view.write_from(&source, |bytes, _, view| selection.scatter(bytes, x.dtype, view)),
-        Err(error) if error.is_unknowable() => x.forget_data(),
-        Err(error) => return Err(error),
-    }
-    Ok(())
+    plan.store(x, value)
 }
 
 /// `x[:, :, index]`, with the index at `axis`.

@@ -87,13 +87,19 @@ fn joined_along(inputs: &[Tensor], axes: Axes, axis: usize) -> Result<Tensor> {
         return Tensor::from_dims(dtype, axes, dims.concat());
     }
     let mut place = Layout::contiguous(axes.iter().map(Axis::len));
-    Tensor::compute_all(dtype, axes, &inputs, |views, out| {
+    let recording = Recording::of(&inputs);
+    let joined = Tensor::compute_all(dtype, axes, &inputs, |views, out| {
         for view in views {
             place.axes[axis].0 = view.layout.axes[axis].0;
             kernels::store(out, dtype, &place, view);
             place.offset += place.axes[axis].0 as isize * place.axes[axis].1;
         }
-    })
+    })?;
+    let parts = move |back: &Back| {
+        let parts = split_sizes(back.gradient()?, back.inputs.iter().map(|input| input.axes[axis].size.clone()), axis)?;
+        Ok(parts.into_iter().map(Some).collect())
+    };
+    Ok(recording.finish(joined, |_| Derivative::all(&[], parts).passing(Passing::Always)))
 }
 
 /// The parts of `x` between the cuts.

@@ -1,5 +1,7 @@
 //! Linear algebra on batches of matrices.
 
+mod gradients;
+
 use super::axes::{require_rank, require_same};
 use super::broadcast::{broadcast_leading, broadcast_to};
 use super::complex::conjugate;
@@ -57,7 +59,8 @@ fn factored<const N: usize>(x: &Tensor, parts: [(DType, &[&Axis]); N], method: M
     let (batch, rows, columns) = matrices(x, "linalg")?;
     let mut results: [Tensor; N] = std::array::from_fn(|_| x.clone());
     for (result, (dtype, own)) in results.iter_mut().zip(parts) {
-        *result = Tensor::without_data(dtype.or_f64(), batch.iter().chain(own.iter().copied()).cloned().collect())?;
+        let axes = batch.iter().chain(own.iter().copied()).cloned().collect();
+        *result = Tensor::without_data(dtype.or_f64(), axes)?.with_dialect(x.dialect).without_gradient(&[x]);
     }
     let lengths = Vec::from_iter(results.iter().chain([x]).map(|each| each.count().known().unwrap_or(0) as usize));
     if !x.has_data() || !lengths.iter().copied().all(crate::tensor::keeps_data) {
@@ -87,8 +90,21 @@ fn factored<const N: usize>(x: &Tensor, parts: [(DType, &[&Axis]); N], method: M
             // What an empty matrix leaves to fill is a whole orthogonal basis.
             None => Scalar::Bool(at / side % side == at % side),
         };
-        *result = Tensor::from_fn(result.dtype, result.axes.clone(), element)?;
+        *result = Tensor::from_fn(result.dtype, result.axes.clone(), element)?.with_dialect(x.dialect).without_gradient(&[x]);
     }
+    Ok(results)
+}
+
+/// A decomposition whose gradient needs only its results.
+fn recorded<const N: usize>(
+    x: &Tensor,
+    derive: fn(&[Tensor]) -> Derivative,
+    decompose: impl FnOnce() -> Result<[Tensor; N]>,
+) -> Result<[Tensor; N]> {
+    let recording = Recording::of(&[x]);
+    let mut results = decompose()?;
+    let derivative = derive(&results);
+    recording.finish_all(&mut results, derivative);
     Ok(results)
 }
 
@@ -118,13 +134,14 @@ pub fn solve(a: &Tensor, b: &Tensor) -> Result<Tensor> {
         let axes = batch.iter().chain(&x.axes[x.rank() - 2..]).cloned().collect();
         broadcast_to(&x.cast(x.dtype.or_f64())?, axes)
     };
+    let recording = Recording::of(&[a, &sides]);
     let augmented = concat(&[stretched(a)?, stretched(&sides)?], &AxisRef::Number(-1))?;
     let shape = [&a.axes[a.rank() - 1].joined(&side), &sides.axes[sides.rank() - 1]];
     let [solution] = factored(&augmented, [(augmented.dtype, &shape)], Method::Solve).map_err(|mut error| {
         error.operands.clear();
         error.blame(a)
     })?;
-    first_column_if(b.rank() == 1, solution)
+    first_column_if(b.rank() == 1, recording.finish(solution, |solution| gradients::of_solve(a, solution)))
 }
 
 fn identity_like(a: &Tensor) -> Result<Tensor> {
@@ -133,16 +150,20 @@ fn identity_like(a: &Tensor) -> Result<Tensor> {
 
 pub fn inverse(a: &Tensor) -> Result<Tensor> {
     require_square(a, "inv")?;
-    solve(a, &identity_like(a)?)
+    let recording = Recording::of(&[a]);
+    Ok(recording.finish(solve(a, &identity_like(a)?)?, gradients::of_inverse))
 }
 
 /// The sign of the determinant and the logarithm of its size, in double precision.
 fn signed_logarithm(a: &Tensor, name: &str) -> Result<[Tensor; 2]> {
     let side = require_square(a, name)?;
+    let recording = Recording::of(&[a]);
     let [pivots] = factored(a, [(a.dtype.promote(DType::F64), &[&side])], Method::Pivots)?;
     let (signs, over) = (pivots.apply(&ufunc::SIGN)?, last_axis(&pivots));
     let logarithms = pivots.apply(&ufunc::ABSOLUTE)?.apply(&ufunc::LOG)?;
-    Ok([reduce(&ufunc::MULTIPLY, &signs, &over, None)?, sum(&logarithms, &over)?])
+    let mut results = [reduce(&ufunc::MULTIPLY, &signs, &over, None)?, sum(&logarithms, &over)?];
+    recording.finish_all(&mut results, gradients::of_log_determinant(a));
+    Ok(results)
 }
 
 fn rounded_to(dtype: DType, result: &Tensor) -> Result<Tensor> {
@@ -162,28 +183,31 @@ pub fn determinant(a: &Tensor) -> Result<Tensor> {
 pub fn cholesky(a: &Tensor, upper: bool) -> Result<Tensor> {
     let side = require_square(a, "cholesky")?;
     let flipped = |x: &Tensor| if upper { adjoint(x) } else { Ok(x.clone()) };
-    let [lower] = factored(&flipped(a)?, [(a.dtype, &[&side, &side])], Method::Cholesky)?;
-    flipped(&lower)
+    let a = &flipped(a)?;
+    let recording = Recording::of(&[a]);
+    let [lower] = factored(a, [(a.dtype, &[&side, &side])], Method::Cholesky)?;
+    flipped(&recording.finish(lower, gradients::of_cholesky))
 }
 
 pub fn qr(a: &Tensor, complete: bool) -> Result<[Tensor; 2]> {
     let (_, rows, columns) = matrices(a, "qr")?;
     let inner = if complete { rows.clone() } else { shorter(rows, columns) };
-    factored(a, [(a.dtype, &[rows, &inner]), (a.dtype, &[&inner, columns])], Method::Qr { complete })
+    let derive = if inner.size == columns.size { gradients::of_qr } else { |_: &[Tensor]| Derivative::missing() };
+    recorded(a, derive, || factored(a, [(a.dtype, &[rows, &inner]), (a.dtype, &[&inner, columns])], Method::Qr { complete }))
 }
 
 pub fn svd(a: &Tensor, full: bool) -> Result<[Tensor; 3]> {
     let (_, rows, columns) = matrices(a, "svd")?;
     let inner = shorter(rows, columns);
     let (left, right) = if full { (rows, columns) } else { (&inner, &inner) };
-    factored(
-        a,
-        [(a.dtype, &[rows, left]), (a.dtype.real(), &[&inner]), (a.dtype, &[right, columns])],
-        Method::Svd { full },
-    )
+    let parts: [(_, &[_]); 3] = [(a.dtype, &[rows, left]), (a.dtype.real(), &[&inner]), (a.dtype, &[right, columns])];
+    recorded(a, gradients::of_svd, || factored(a, parts, Method::Svd { full }))
 }
 
 pub fn singular_values(a: &Tensor) -> Result<Tensor> {
+    if a.is_tracked() {
+        return svd(a, false).map(|[_, values, _]| values);
+    }
     let (_, rows, columns) = matrices(a, "svd")?;
     factored(a, [(a.dtype.real(), &[&shorter(rows, columns)])], Method::SingularValues).map(|[values]| values)
 }
@@ -191,7 +215,8 @@ pub fn singular_values(a: &Tensor) -> Result<Tensor> {
 pub fn eigh(a: &Tensor, upper: bool, name: &str) -> Result<[Tensor; 2]> {
     let side = require_square(a, name)?;
     let lower = if upper { adjoint(a)? } else { a.clone() };
-    factored(&lower, [(a.dtype.real(), &[&side]), (a.dtype, &[&side, &side])], Method::Eigh)
+    let parts: [(_, &[_]); 2] = [(a.dtype.real(), &[&side]), (a.dtype, &[&side, &side])];
+    recorded(&lower, gradients::of_eigh, || factored(&lower, parts, Method::Eigh))
 }
 
 /// The eigenvalues and the eigenvectors, both complex.

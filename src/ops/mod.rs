@@ -1,6 +1,7 @@
 //! Operations on tensors, one file per family. Each runs its shape rule on types alone, then hands a kernel to the
-//! dispatcher. Nothing here knows about source text or the interpreter's values.
+//! dispatcher, and says how a gradient goes back through it. Nothing here knows about source text or the interpreter's values.
 
+pub mod adjoint;
 pub mod axes;
 pub mod broadcast;
 pub mod closeness;
@@ -41,5 +42,5 @@ mod prelude {
     pub(crate) use crate::kernels::{self, DType, Layout, Scalar, ufunc};
     pub(crate) use crate::op::{Class, Needs, Op};
     pub(crate) use crate::shape::{Axes, Axis, Dim, element_count, require};
-    pub(crate) use crate::tensor::{Form, Tensor};
+    pub(crate) use crate::tensor::{Back, Derivative, Form, Passing, Recording, Tensor};
 }

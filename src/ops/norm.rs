@@ -1,5 +1,6 @@
 //! Norms of vectors and matrices.
 
+use super::elementwise::root_of_sum;
 use super::linalg::singular_values;
 use super::prelude::*;
 use super::reduce::{Over, reduce, sum};
@@ -34,11 +35,11 @@ pub fn norm(x: &Tensor, order: Order, over: &Over) -> Result<Tensor> {
     sorted.axes.sort_unstable();
     let result = match (order, &over.axes[..]) {
         (Order::Euclidean, _) | (Order::Frobenius, [_, _]) | (Order::Power(2.0), [_]) => {
-            sum(&floats.mul(&floats)?, &sorted)?.apply(&ufunc::SQRT)?
+            root_of_sum(&sum(&floats.mul(&floats)?, &sorted)?, 2.0)?
         }
         (Order::Power(0.0), [_]) => sum(&floats.combine(&ufunc::NOT_EQUAL, 0.0)?.cast(floats.dtype)?, over)?,
         (Order::Power(p), [_]) if p.is_infinite() => extreme(&sizes()?, over, p)?,
-        (Order::Power(p), [_]) => sum(&sizes()?.combine(&ufunc::POWER, p)?, over)?.combine(&ufunc::POWER, 1.0 / p)?,
+        (Order::Power(p), [_]) => root_of_sum(&sum(&sizes()?.combine(&ufunc::POWER, p)?, over)?, p)?,
         (Order::Power(p), &[rows, columns]) if p.abs() == 1.0 || p.is_infinite() => {
             extreme(&sum(&sizes()?, &along(if p.is_infinite() { columns } else { rows }))?, &sorted, p)?
         }

@@ -45,7 +45,7 @@ pub fn argsort(x: &Tensor, axis: usize, descending: bool) -> Result<Tensor> {
 }
 
 pub fn sort(x: &Tensor, axis: usize) -> Result<Tensor> {
-    if x.dtype.is_complex() {
+    if x.dtype.is_complex() || x.is_tracked() {
         return take_along(x, &argsort(x, axis, false)?, axis);
     }
     let (last, wide) = (x.rank() - 1, x.dtype.widened());

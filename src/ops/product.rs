@@ -1,11 +1,11 @@
 //! Matrix products.
 
 use super::axes::{require_rank, require_same};
-use super::broadcast::{broadcast_leading, shape_of};
+use super::broadcast::{broadcast_leading, broadcast_to, shape_of};
 use super::elementwise::result_type;
 use super::prelude::*;
 use super::reshape::{flattened, regrouped};
-use super::view::{expanded, permuted};
+use super::view::{expanded, matrix_transpose, permuted};
 
 pub static MATMUL: Op = Op::new("matmul", Class::Product).needing(Needs::Factors);
 pub static DOT: Op = Op::new("dot", Class::Product);
@@ -28,13 +28,16 @@ pub fn matmul(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     require_inner(a, b)?;
     let mut axes = broadcast_leading(&[a, b], 2, "multiply batches of matrices")?;
     let batch = shape_of(&axes);
+    let is_recorded = crate::tensor::is_recording() && (a.is_tracked() || b.is_tracked());
+    let saved = is_recorded.then(|| as_multiplied(a, b, &axes)).transpose()?;
+    let [a, b] = saved.as_ref().map_or([a, b], |[a, b]| [a, b]);
     axes.extend(a.rank().checked_sub(2).map(|rows| a.axes[rows].clone()));
     axes.extend((b.rank() > 1).then(|| b.axes[b.rank() - 1].clone()));
     if a.dtype.is_complex() || b.dtype.is_complex() {
         return super::complex::bilinear(a, b, matmul);
     }
     crate::tensor::charge(|| element_count(&axes) * a.size(a.rank() - 1) * 2);
-    let dtype = result_type(&[a, b]);
+    let (recording, dtype) = (Recording::of(&[a, b]), result_type(&[a, b]));
     let wide = dtype.widened();
     let right = if b.rank() == 1 { expanded(b, &[1])? } else { b.clone() };
     // The kernel reads a transposed left factor at half its speed, so a wide product repays a copy of modest size.
@@ -53,7 +56,49 @@ pub fn matmul(a: &Tensor, b: &Tensor) -> Result<Tensor> {
         }
         Ok(())
     })?;
-    Ok(product.cast(dtype)?.scalar_if_rank_0())
+    let product = product.cast(dtype)?.scalar_if_rank_0();
+    Ok(recording.finish(product, |_| Derivative::each(&[a.needed_by(b), b.needed_by(a)], gradient_of_factor)))
+}
+
+/// The factors as PyTorch saves them. It merges the axes before their matrices, and copies where strides forbid that.
+fn as_multiplied(a: &Tensor, b: &Tensor, batch: &[Axis]) -> Result<[Tensor; 2]> {
+    if b.rank() <= 2 {
+        return Ok([with_merged_axes(a, a.rank() - 1)?, b.clone()]);
+    }
+    let stretched = |x: &Tensor| match x.rank() {
+        ..=2 => Ok(x.clone()),
+        rank if element_count(&x.axes[..rank - 2]) == element_count(batch) => with_merged_axes(x, rank - 2),
+        rank => with_merged_axes(&broadcast_to(x, [batch, &x.axes[rank - 2..]].concat().into())?, batch.len()),
+    };
+    Ok([stretched(a)?, stretched(b)?])
+}
+
+/// `x` if its first `count` axes could be viewed as one, and else a copy.
+pub(super) fn with_merged_axes(x: &Tensor, count: usize) -> Result<Tensor> {
+    if super::strides::breaks(x).iter().any(|axis| axis + 1 < count) { x.copied(x.dtype) } else { Ok(x.clone()) }
+}
+
+/// `left`ᵀ `right`, over all the rows of a batch.
+pub(super) fn summed_over_rows(left: &Tensor, right: &Tensor) -> Result<Tensor> {
+    let rows = |x: &Tensor| if x.rank() == 2 { Ok(x.clone()) } else { flattened(x, 0..x.rank() - 1) };
+    matmul(&matrix_transpose(&rows(left)?)?, &rows(right)?)
+}
+
+fn gradient_of_factor(back: &Back, g: &Tensor, input: usize) -> Result<Tensor> {
+    // A vector is a matrix of one row on the left, and of one column on the right.
+    let (is_row, is_column) = (back.axes(0).len() == 1, back.axes(1).len() == 1);
+    let g = if is_column { expanded(g, &[g.rank()])? } else { g.clone() };
+    let g = if is_row { expanded(&g, &[g.rank() - 1])? } else { g };
+    let other = back.saved(1 - input)?;
+    if input == 0 {
+        return matmul(&g, &if is_column { expanded(other, &[0])? } else { matrix_transpose(other)? });
+    }
+    let a = if is_row { expanded(other, &[0])? } else { other.clone() };
+    match back.axes(1).len() {
+        1 => flattened(&summed_over_rows(&a, &g)?, 0..2),
+        2 => summed_over_rows(&a, &g),
+        _ => matmul(&matrix_transpose(&a)?, &g),
+    }
 }
 
 /// Makes sure of room for the copies that a product of `factors` needs, and for `more` bytes.

@@ -18,7 +18,12 @@ impl State for Option<Twister> {
 }
 
 pub fn fill(x: &Tensor, draw: crate::tensor::Draw) -> Result<()> {
-    x.draw_later(draw).map_or(Ok(()), |numbers| assign(x, &numbers))
+    let Some(numbers) = x.draw_later(draw) else {
+        x.note_written();
+        super::broadcast::record_write(x, &0.0.into(), true);
+        return Ok(());
+    };
+    assign(x, &numbers)
 }
 
 /// The shape of a draw: `size` if every parameter stretches to it, else that of the parameters together.

@@ -1,5 +1,7 @@
 //! Reductions and running totals.
 
+mod gradients;
+
 use super::elementwise::{on_dims, typing};
 use super::prelude::*;
 use super::reshape::flattened;
@@ -117,13 +119,14 @@ pub fn reduce(ufunc: &Ufunc, x: &Tensor, over: &Over, dtype: Option<DType>) -> R
             dims.chunks(length as usize).filter_map(|lane| lane.iter().cloned().reduce(|a, b| function(&a, &b)));
         return Ok(Tensor::from_dims(dtype, axes, totals.collect())?.scalar_if_rank_0());
     }
+    let recording = Recording::of(&[x]);
     let result = match identity(ufunc).filter(|_| over.count(x).is(0) && x.has_data()) {
         Some(identity) => Tensor::from_fn(dtype, axes, |_| identity),
         None => Tensor::compute_all(dtype, axes, &[&input], |views, out| {
             kernels::reduce(ufunc, &views[0], &over.axes, wide, dtype, out)
         }),
     };
-    Ok(result?.scalar_if_rank_0())
+    Ok(recording.finish(result?.scalar_if_rank_0(), |result| gradients::of_reduction(ufunc, x, over, result)))
 }
 
 pub fn sum(x: &Tensor, over: &Over) -> Result<Tensor> {
@@ -132,12 +135,22 @@ pub fn sum(x: &Tensor, over: &Over) -> Result<Tensor> {
 
 pub fn mean(x: &Tensor, over: &Over, dtype: Option<DType>) -> Result<Tensor> {
     let dtype = dtype.unwrap_or(x.dtype.or_f64());
+    let recording = Recording::of(&[x]);
     let total = reduce(&ufunc::ADD, x, over, Some(dtype.widened()))?;
-    Ok(total.div(&over.count(x))?.cast(dtype)?.scalar_if_rank_0())
+    Ok(recording.finish(total.div(&over.count(x))?.cast(dtype)?.scalar_if_rank_0(), |_| gradients::of_mean(x, over)))
 }
 
 pub fn variance(x: &Tensor, over: &Over, ddof: f64, dtype: Option<DType>) -> Result<Tensor> {
     let dtype = dtype.unwrap_or(x.dtype.or_f64());
+    let recording = Recording::of(&[x]);
+    let result = variance_in_steps(x, over, ddof, dtype)?;
+    Ok(recording.finish(result, |_| {
+        let over = over.clone();
+        Derivative::again(&[Some(x)], move |back| variance_in_steps(back.saved(0)?, &over, ddof, dtype))
+    }))
+}
+
+fn variance_in_steps(x: &Tensor, over: &Over, ddof: f64, dtype: DType) -> Result<Tensor> {
     let deviations = x.sub(mean(x, &over.kept(), Some(dtype.widened()))?)?;
     let divisor = Tensor::from(&over.count(x)).sub(ddof)?.combine(&ufunc::MAXIMUM, 0.0)?.with_form(Form::Weak);
     let sizes = if dtype.is_complex() { deviations.apply(&ufunc::ABSOLUTE)? } else { deviations };
@@ -157,7 +170,9 @@ pub fn position_of_extreme(x: &Tensor, over: &Over, greatest: bool) -> Result<Te
 /// Running totals along `axis`.
 pub fn scan(ufunc: &Ufunc, x: &Tensor, axis: usize, dtype: Option<DType>) -> Result<Tensor> {
     let (input, wide, dtype) = accumulation(ufunc, x, dtype)?;
-    Tensor::compute_all(dtype, x.axes.clone(), &[&input], |views, out| {
+    let recording = Recording::of(&[x]);
+    let totals = Tensor::compute_all(dtype, x.axes.clone(), &[&input], |views, out| {
         kernels::scan(ufunc, &views[0], axis, wide, dtype, out)
-    })
+    })?;
+    Ok(recording.finish(totals, |totals| gradients::of_scan(ufunc, x, axis, totals)))
 }

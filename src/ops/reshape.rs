@@ -19,11 +19,15 @@ pub fn regrouped(x: &Tensor, axes: Axes) -> Result<Tensor> {
     let strided = |layout: &Layout| layout.reshaped(shape.iter().copied());
     let copies = axes.iter().all(|axis| axis.size.known().is_some())
         && x.layout.as_ref().is_some_and(|layout| strided(layout).is_none());
-    if copies {
-        x.copied(x.dtype)?.view(axes, strided)
-    } else {
-        Ok(super::strides::passed_on(x, with_ramp_of(x, x.view(axes, strided)?)))
+    if !copies {
+        let view = with_ramp_of(x, x.view(axes.clone(), strided)?);
+        // With data the layout decides, which may allow what sizes alone cannot show.
+        let fallback = (x.has_own_strides() && (view.layout.is_some() || x.order_is_guessed())).then(|| view.clone());
+        if let Some(view) = super::strides::passed_on(x, view).or(fallback) {
+            return Ok(view);
+        }
     }
+    x.copied(x.dtype)?.view(axes, strided)
 }
 
 /// A ramp stays one where only axes of size 1 come and go.
@@ -153,6 +157,9 @@ fn multiplied(x: &Tensor, counts: &[Option<Axis>], whole: bool) -> Result<Tensor
         merged.push(count.clone().filter(|_| axis.is_unit()).unwrap_or_else(|| Axis::merged(&stretched[start..])));
     }
     let stretched = broadcast_to(&expanded(x, &places)?, stretched)?;
+    if stretched.is_tracked() {
+        return regrouped(&stretched.copied(x.dtype)?, merged);
+    }
     let copies = Tensor::compute_all(x.dtype, merged, &[&stretched], |views, out| views[0].copy_to(out, x.dtype));
     Ok(copies?.with_values_of(x))
 }

@@ -5,7 +5,10 @@ use crate::op::ResultOrder;
 use crate::tensor::memory_order;
 
 /// The axes after which the next one does not follow on in memory.
-fn breaks(x: &Tensor) -> Vec<usize> {
+pub(super) fn breaks(x: &Tensor) -> Vec<usize> {
+    if !x.has_own_strides() {
+        return Vec::new();
+    }
     let (strides, long): (_, Vec<usize>) =
         (x.strides(), (0..x.rank()).filter(|axis| !x.axes[*axis].is_unit()).collect());
     let follows = |outer: usize, inner: usize| {
@@ -54,24 +57,24 @@ fn axes_covering(x: &Tensor, last: usize, axes: &[Axis]) -> Option<usize> {
     })
 }
 
-/// Gives a regrouping of `x` its strides, unless it stands for a copy.
-pub fn passed_on(x: &Tensor, regrouped: Tensor) -> Tensor {
+/// Gives a regrouping of `x` its strides. `None` if they allow no view.
+pub fn passed_on(x: &Tensor, regrouped: Tensor) -> Option<Tensor> {
     if !x.dialect.needs_strides() || !x.has_own_strides() {
-        return regrouped;
+        return Some(regrouped);
     }
     // Each stretch that follows on in memory, by the axis of `x` that ends it and the number of new axes up to there.
     let axes = regrouped.axes.clone();
     let stretches = breaks(x).into_iter().map(|last| Some((last, axes_covering(x, last, &axes)?)));
-    let Some(mut stretches) = stretches.collect::<Option<Vec<_>>>() else { return regrouped };
-    let Some(innermost) = x.axes.iter().rposition(|axis| !axis.is_unit()) else { return regrouped };
+    let mut stretches = stretches.collect::<Option<Vec<_>>>()?;
+    let Some(innermost) = x.axes.iter().rposition(|axis| !axis.is_unit()) else { return Some(regrouped) };
     stretches.push((innermost, axes.len()));
-    regrouped.strided(x, |strides| {
+    Some(regrouped.strided(x, |strides| {
         let stride = |at: usize| {
             let (last, end) = stretches.iter().copied().find(|(_, end)| at < *end).unwrap_or((innermost, axes.len()));
             &strides[last] * element_count(&axes[at + 1..end])
         };
         (0..axes.len()).map(stride).collect()
-    })
+    }))
 }
 
 /// As `reshape`, but never a copy.
@@ -118,7 +121,12 @@ pub fn as_strided(x: &Tensor, axes: Axes, strides: Vec<Dim>, offset: Option<Dim>
         }
     }
     let empty = |layout: Layout| if layout.len() == 0 { Layout::contiguous(layout.shape()) } else { layout };
-    Ok(x.view(axes, |_| layout.map(empty).filter(|_| x.has_data()))?.strided(x, |_| strides).read_as(x.dtype))
+    let layout = layout.map(empty).filter(|_| x.has_data() && !x.holds_dims());
+    let view = x.view(axes, |_| layout.clone())?.strided(x, |_| strides).with_dialect(x.dialect);
+    // Its places are those of the memory, which are those of `x` only if that begins it and lies in order.
+    let is_in_order = x.layout.as_ref().is_none_or(|own| own.offset == 0 && own.is_contiguous());
+    let is_inside = view.layout.as_ref().is_none_or(|own| x.count().known() >= Some(own.end() as i64));
+    Ok(if is_in_order && is_inside { view.without_extent() } else { view.read_as(x.dtype) })
 }
 
 const CHANNELS_LAST: [usize; 4] = [0, 2, 3, 1];

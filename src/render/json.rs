@@ -80,7 +80,7 @@ fn float(value: f64) -> Json {
     if value.is_finite() { value.into() } else { value.to_string().to_lowercase().into() }
 }
 
-fn size(dim: &Dim) -> Json {
+pub(super) fn size(dim: &Dim) -> Json {
     match dim.refreshed() {
         Dim::Int(size) => size.into(),
         dim if dim.depends_on_data() => Json::Null,

@@ -6,6 +6,7 @@ mod excerpt;
 mod grid;
 mod help;
 mod json;
+mod memory;
 mod picture;
 #[cfg(test)]
 mod reference;
@@ -17,6 +18,7 @@ pub use brief::{github_line, short_line};
 pub use grid::{type_text, value_text};
 pub use help::help_for;
 pub use json::{event_json, step_json};
+pub use memory::MemoryReport;
 pub use picture::picture_text;
 pub use report::report;
 pub use table::{fitted_table, table};

@@ -2,14 +2,14 @@
 
 use super::{Style, fitted_table};
 use crate::explain::Row;
-use crate::limits::byte_size;
+use crate::limits::{byte_size, short_count};
 use crate::shape::Dim;
 use comfy_table::CellAlignment;
 
 fn flops(count: &Dim) -> String {
     match count.known() {
         Some(0) => String::new(),
-        Some(count) => byte_size(count as u128).trim_end_matches('B').trim_end().into(),
+        Some(count) => short_count(count as u128),
         None => count.to_string(),
     }
 }
@@ -33,14 +33,17 @@ pub fn trace_table(rows: &[Row], style: Style) -> String {
             times(row.count),
         ]
     });
-    let total = |of: fn(&Row) -> &Dim| rows.iter().map(|row| of(row) * row.count).sum::<Dim>();
+    let total = |of: fn(&Row) -> &Dim, amount: fn(u128) -> String| {
+        let total = rows.iter().map(|row| of(row) * row.count).sum::<Dim>();
+        if total.is(0) { String::new() } else { total.in_units(amount) }
+    };
     let steps = rows.iter().map(|row| row.count).sum::<usize>().to_string();
     let totals = [
         String::new(),
         "total".into(),
         String::new(),
-        flops(&total(|row| &row.flops)),
-        bytes(&total(|row| &row.bytes)),
+        total(|row| &row.flops, short_count),
+        total(|row| &row.bytes, byte_size),
         steps,
     ];
     // Without any repeats, the last column would be empty.

@@ -155,6 +155,10 @@ impl Dim {
         atoms
     }
 
+    pub fn free_dims(&self) -> Vec<Symbol> {
+        self.atoms().into_iter().filter_map(|atom| if let Atom::Free(name) = atom { Some(name) } else { None }).collect()
+    }
+
     pub(super) fn from_terms(mut terms: Vec<Term>) -> Self {
         terms.sort();
         let mut overflowed = false;

@@ -59,6 +59,35 @@ fn sum(mut terms: Vec<Term>) -> String {
     if terms.is_empty() { "0".into() } else { text }
 }
 
+/// `batch × seq²`.
+fn powers(atoms: &[Atom]) -> String {
+    let power = |same: &[Atom]| {
+        let base = if matches!(same[0], Atom::Div(..)) { format!("({})", same[0]) } else { same[0].to_string() };
+        match same.len() {
+            count @ 1..=3 => base + ["", "²", "³"][count - 1],
+            count => format!("{base}^{count}"),
+        }
+    };
+    atoms.chunk_by(|a, b| a == b).map(power).collect::<Vec<_>>().join(" × ")
+}
+
+impl Dim {
+    /// An amount to read and not to compute with, as in `1.4 GiB + 2.4 GiB × batch`. `amount` writes each number.
+    pub fn in_units(&self, amount: impl Fn(u128) -> String) -> String {
+        let mut terms = self.refreshed().terms();
+        terms.sort_by_key(|(atoms, coefficient)| (*coefficient < 0, atoms.len()));
+        let mut text = String::new();
+        for (atoms, coefficient) in &terms {
+            text += if *coefficient < 0 { " - " } else if text.is_empty() { "" } else { " + " };
+            text += &amount(coefficient.unsigned_abs().into());
+            if !atoms.is_empty() {
+                text += &format!(" × {}", powers(atoms));
+            }
+        }
+        if terms.is_empty() { amount(0) } else { text }
+    }
+}
+
 impl Display for Atom {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {

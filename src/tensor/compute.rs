@@ -1,6 +1,6 @@
 //! The one dispatcher: it decides whether a kernel runs, and charges the memory.
 
-use super::{Contents, Form, Tensor, checked_length};
+use super::{Contents, Derivative, Form, Recording, Tensor, checked_length};
 use crate::dialect::Dialect;
 use crate::error::{Result, error, joined};
 use crate::kernels::{Buffer, DType, Element, Scalar, View, with_element};
@@ -49,7 +49,7 @@ impl Tensor {
         inputs: &[&Self],
         kernel: impl FnOnce(&[View], &mut [u8]) -> Result<()>,
     ) -> Result<Self> {
-        Self::compute_in(Buffer::zeroed, dtype, axes, inputs, kernel)
+        Self::compute_in(Buffer::zeroed, dtype, axes, inputs, kernel).map(|made| made.without_gradient(inputs))
     }
 
     /// As `compute`, for a kernel that writes every element and so needs no zeros.
@@ -59,7 +59,14 @@ impl Tensor {
         inputs: &[&Self],
         kernel: impl FnOnce(&[View], &mut [u8]) -> R,
     ) -> Result<Self> {
-        Self::compute_in(Buffer::unfilled, dtype, axes, inputs, |views, out| kernel(views, out).into_result())
+        let made = Self::compute_in(Buffer::unfilled, dtype, axes, inputs, |views, out| kernel(views, out).into_result());
+        made.map(|made| made.without_gradient(inputs))
+    }
+
+    /// For a result of these inputs, unless its operation records a gradient for it.
+    #[inline(always)]
+    pub fn without_gradient(self, inputs: &[&Self]) -> Self {
+        if super::is_live() { Recording::of(inputs).finish(self, |_| Derivative::missing()) } else { self }
     }
 
     fn compute_in(
@@ -162,8 +169,9 @@ impl Tensor {
         if let Some(dims) = self.holds_dims().then(|| self.dims()).flatten() {
             return Self::from_dims(dtype, self.axes.clone(), dims);
         }
+        let recording = Recording::of(&[self]);
         let copy = Self::compute_all(dtype, self.axes.clone(), &[self], |views, out| views[0].copy_to(out, dtype));
-        Ok(copy?.with_extent(self.extent().cloned()))
+        Ok(recording.finish(copy?.with_extent(self.extent().cloned()), |_| Derivative::same()))
     }
 
     /// Itself if it has this dtype, else a copy.

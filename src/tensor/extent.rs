@@ -4,7 +4,6 @@
 
 use super::{Contents, Tensor};
 use crate::error::Result;
-use crate::journal::Shared;
 use crate::kernels::DType;
 use crate::shape::Dim;
 use std::rc::Rc;
@@ -21,18 +20,23 @@ impl Tensor {
     /// It holds only until something is written to the memory.
     #[inline]
     pub fn extent(&self) -> Option<&Extent> {
-        self.extent.as_deref().filter(|_| matches!(*self.storage.read(), Contents::Unwritten))
+        self.extent.as_deref().filter(|_| matches!(self.storage.read().contents, Contents::Unwritten))
     }
 
     /// For a new tensor or view. Narrow integers may have wrapped around, so they get none.
     pub fn with_extent(mut self, extent: Option<Extent>) -> Self {
         let (Some(extent), DType::I32 | DType::I64) = (extent, self.dtype) else { return self };
-        let is_new = matches!(*self.storage.read(), Contents::Missing) && Rc::strong_count(&self.storage) == 1;
+        let is_new = matches!(self.storage.read().contents, Contents::Missing) && Rc::strong_count(&self.storage) == 1;
         let parts = Rc::make_mut(&mut self.0);
         if is_new {
-            parts.storage = Shared::new(Contents::Unwritten);
+            parts.storage = super::Storage::shared(Contents::Unwritten);
         }
         parts.extent = Some(Rc::new(extent));
+        self
+    }
+
+    pub fn without_extent(mut self) -> Self {
+        Rc::make_mut(&mut self.0).extent = None;
         self
     }
 

@@ -1,13 +1,15 @@
 //! A tensor as an object. Its axes never change, so one that the program reshapes in place points to its new self.
 
+use super::variable::Variable;
 use super::{Parts, Tensor};
 use crate::journal::{Merge, Shared, State};
-use std::{any::Any, cell::OnceCell, rc::Rc};
+use std::{any::Any, rc::Rc};
 
 /// What all names of one tensor share, and a program can change.
 #[derive(Clone, Default)]
 pub(super) struct Identity {
-    pub marks: u8,
+    pub is_parameter: bool,
+    pub variable: Variable,
     /// Its class and attributes, which this layer does not look into.
     body: Option<Rc<dyn Any>>,
     /// What it is now, if that has changed. This has no identity of its own, which would make a cycle.
@@ -22,10 +24,11 @@ impl State for Identity {
     fn merged(&self, other: &Self, _: &Merge) -> Self {
         let original = self.original.clone().or(other.original.clone());
         let [ours, theirs] = [self, other].map(|side| side.replacement.as_ref().or(original.as_ref()));
-        let replacement = ours.zip(theirs).and_then(|(ours, theirs)| ours.merged(theirs)).map(|both| both.anonymous());
+        let replacement = ours.zip(theirs).and_then(|(ours, theirs)| ours.merged(theirs)).map(|both| both.bare());
         let is_lost = original.is_some() && replacement.is_none();
         Self {
-            marks: self.marks & other.marks,
+            is_parameter: self.is_parameter && other.is_parameter,
+            variable: self.variable.merged(&other.variable),
             body: self.body.clone().or(other.body.clone()),
             replacement,
             original,
@@ -37,10 +40,6 @@ impl State for Identity {
 impl Tensor {
     pub(super) fn identity(&self) -> &Rc<Shared<Identity>> {
         self.identity.get_or_init(|| Shared::dating_from(self.id, Identity::default()))
-    }
-
-    fn anonymous(&self) -> Self {
-        Self(Rc::new(Parts { identity: OnceCell::new(), ..Parts::clone(self) }))
     }
 
     /// The same for a tensor before and after a change in place.
@@ -75,7 +74,7 @@ impl Tensor {
             identity.original =
                 Self::without_data(self.dtype, self.axes.clone()).ok().inspect(|own| own.place_as(self));
         }
-        identity.replacement = other.map(Self::anonymous);
+        identity.replacement = other.map(Self::bare);
         identity.is_lost = other.is_none();
     }
 

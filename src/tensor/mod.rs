@@ -5,25 +5,32 @@ mod device;
 mod dialect;
 mod element;
 mod extent;
+mod graph;
 mod identity;
+mod ledger;
 mod order;
 mod origin;
+mod recording;
 mod reuse;
 mod settings;
 mod storage;
 mod torch;
+mod variable;
 
 pub use compute::{keeps_data, set_data_limit};
-pub use device::Device;
+pub use device::{Device, Placement};
 pub use extent::Extent;
+pub use graph::{Back, Edge, Input, Passing, Rule, Saved, Slot, Tensors, Vertex};
+pub use ledger::{Lease, Ledger, Stay, Use, is_counting_memory};
 pub use order::memory_order;
 pub use origin::{
-    History, Lineage, Reduction, Squashing, Step, Steps, charge, count_work, is_counting_work, known_steps, take_work,
+    Cut, History, Lineage, Reduction, Squashing, Step, Steps, charge, count_work, is_counting_work, known_steps, take_work,
     work_so_far,
 };
+pub use recording::{Derivative, GradientMode, Recording, Saving, Tape, is_live, is_recording, saving_at_most};
+pub use reuse::allow_reuse;
 pub use settings::{OwnSettings, Settings};
-pub use storage::Draw;
-pub use torch::Mark;
+pub use storage::{Draw, Write};
 
 use crate::dialect::Dialect;
 use crate::error::{Error, Operand, Result, error, fail, joined};
@@ -37,7 +44,7 @@ use std::{
     ops::Deref,
     rc::Rc,
 };
-use storage::Contents;
+use storage::{Contents, Storage};
 
 pub const MAX_RANK: usize = 32;
 
@@ -53,7 +60,11 @@ pub struct Parts {
     pub dialect: Dialect,
     /// `None` when it is not known which elements of the storage this tensor covers.
     pub layout: Option<Layout>,
-    storage: Rc<Shared<Contents>>,
+    storage: Rc<Shared<Storage>>,
+    /// For a view, the tensor in whose history a write to it is recorded.
+    base: Option<Tensor>,
+    /// Whether writes through it go unnoticed by backward passes.
+    is_unwatched: bool,
     step: OnceCell<Rc<Step>>,
     /// Made when the program first changes the tensor as an object.
     identity: OnceCell<Rc<Shared<Identity>>>,
@@ -63,7 +74,7 @@ pub struct Parts {
     strides: Option<Rc<[Dim]>>,
     /// Set where PyTorch may have other strides, so that nothing is refused because of these.
     order_is_guessed: Cell<bool>,
-    placement: Cell<device::Placement>,
+    placement: Cell<Placement>,
     extent: Option<Rc<Extent>>,
 }
 
@@ -113,7 +124,9 @@ impl Tensor {
             axes,
             form: Form::Array,
             layout,
-            storage: Shared::new(contents),
+            storage: Storage::shared(contents),
+            base: None,
+            is_unwatched: false,
             step: OnceCell::new(),
             dialect,
             identity: OnceCell::new(),
@@ -131,10 +144,18 @@ impl Tensor {
     }
 
     /// Another look at the same memory. `arrange` is asked only if the sizes are known.
-    pub fn view(&self, axes: Axes, arrange: impl FnOnce(&Layout) -> Option<Layout>) -> Result<Self> {
-        let layout = checked_length(&axes)?.and(self.layout.as_ref()).and_then(arrange);
+    pub fn view(&self, axes: Axes, arrange: impl Fn(&Layout) -> Option<Layout>) -> Result<Self> {
+        let layout = checked_length(&axes)?.and(self.layout.as_ref()).and_then(&arrange);
+        let mut view = self.at_places(axes, layout);
+        view.follow(self, &arrange);
+        Ok(view)
+    }
+
+    /// A view without a history.
+    fn at_places(&self, axes: Axes, layout: Option<Layout>) -> Self {
         // Nothing may write to a scalar, so its views get a copy.
-        let storage = if self.is_scalar() { Shared::new(self.storage.read().clone()) } else { self.storage.clone() };
+        let storage =
+            if self.is_scalar() { Storage::shared(self.storage.read().contents.clone()) } else { self.storage.clone() };
         let form = if self.form == Form::ReadOnly { Form::ReadOnly } else { Form::Array };
         let is_whole = self.extent().is_some() && element_count(&axes) == self.count();
         let view = Self(Rc::new(Parts {
@@ -144,6 +165,8 @@ impl Tensor {
             form,
             layout,
             storage,
+            base: None,
+            is_unwatched: self.is_unwatched,
             step: OnceCell::new(),
             dialect: self.dialect,
             identity: OnceCell::new(),
@@ -153,7 +176,7 @@ impl Tensor {
             placement: self.placement.clone(),
             extent: None,
         }));
-        Ok(if is_whole { view.with_values_of(self) } else { view })
+        if is_whole { view.with_values_of(self) } else { view }
     }
 
     /// A view of the same elements in the same places, under axes of the same sizes.
@@ -181,7 +204,10 @@ impl Tensor {
         let parts = Rc::make_mut(&mut self.0);
         parts.layout = parts.layout.take().filter(|_| holds_bytes);
         (parts.dtype, parts.extent) = (dtype, None);
-        self
+        if !dtype.is_inexact() {
+            self.set_edge(None);
+        }
+        Recording::of(&[&self]).finish(self, |_| Derivative::missing())
     }
 
     pub fn with_form(mut self, form: Form) -> Self {
@@ -226,7 +252,7 @@ impl Tensor {
     }
 
     pub fn has_data(&self) -> bool {
-        self.layout.is_some() && matches!(*self.storage.read(), Contents::Data(_) | Contents::Undrawn(_))
+        self.layout.is_some() && matches!(self.storage.read().contents, Contents::Data(_) | Contents::Undrawn(_))
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&View) -> T) -> Option<T> {
@@ -235,8 +261,8 @@ impl Tensor {
     }
 
     #[inline]
-    fn viewed<'a>(&self, contents: &'a Contents) -> Option<View<'a>> {
-        let Contents::Data(buffer) = contents else { return None };
+    fn viewed<'a>(&self, storage: &'a Storage) -> Option<View<'a>> {
+        let Contents::Data(buffer) = &storage.contents else { return None };
         let bytes = buffer.bytes();
         Some(View { bytes: &bytes[..self.usable(bytes.len())], dtype: self.dtype, layout: self.layout.clone()? })
     }
@@ -281,13 +307,13 @@ impl Tensor {
 
     /// Whether its elements are dims, as in `array(x.shape)`.
     pub fn holds_dims(&self) -> bool {
-        self.layout.is_some() && matches!(*self.storage.read(), Contents::Dims(_))
+        self.layout.is_some() && matches!(self.storage.read().contents, Contents::Dims(_))
     }
 
     /// The elements of an integer tensor, which may be dims.
     pub fn dims(&self) -> Option<Vec<Dim>> {
         if let (Contents::Dims(all), Some(layout)) =
-            (&*self.storage.read(), self.layout.as_ref().filter(|layout| layout.len() <= 4096))
+            (&self.storage.read().contents, self.layout.as_ref().filter(|layout| layout.len() <= 4096))
         {
             return Some(layout.array::<Dim, ndarray::IxDyn>(all).iter().cloned().collect());
         }
@@ -307,6 +333,7 @@ impl Tensor {
 
     /// Writes into the memory. If `source` has no data, or the place is unknown, the memory loses its data instead.
     pub fn write_from(&self, source: &Self, write: impl FnOnce(&mut [u8], &Layout, &View)) {
+        self.note_written();
         if source.has_data() && source.realise().and(self.realise()).is_err() {
             return self.forget_data();
         }
@@ -314,7 +341,7 @@ impl Tensor {
         let contents = source.storage.read().clone();
         match (&self.layout, source.viewed(&contents)) {
             (Some(layout), _) if layout.len() == 0 => {}
-            (Some(layout), Some(view)) => self.storage.write().change(|bytes| {
+            (Some(layout), Some(view)) => self.storage.write().contents.change(|bytes| {
                 let usable = self.usable(bytes.len());
                 write(&mut bytes[..usable], layout, &view);
             }),
@@ -323,7 +350,7 @@ impl Tensor {
     }
 
     pub fn forget_data(&self) {
-        *self.storage.write() = Contents::Missing;
+        self.storage.write().contents = Contents::Missing;
     }
 
     /// What is known of a tensor that is one of these two, if they agree in dtype and rank.
@@ -343,9 +370,9 @@ impl Tensor {
             (ours, theirs) if ours == theirs || ours == Device::Open => merged.place_as(other),
             _ => merged.place(Device::Unknown),
         }
-        for mark in [Mark::Parameter, Mark::RequiresGrad] {
-            merged.mark(mark, self.has(mark));
-        }
+        merged.mark_as_parameter(self.is_parameter());
+        merged.merge_histories(self, other);
+        merged.enter_as_part_of(other);
         if !self.is_surely_row_major() || !other.is_surely_row_major() {
             merged.doubt_order();
         }

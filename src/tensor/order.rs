@@ -1,6 +1,6 @@
 //! The order in which a tensor's axes lie in memory. An element-wise result keeps that of its operands.
 
-use super::Tensor;
+use super::{Derivative, Recording, Tensor};
 use crate::dialect::Dialect;
 use crate::error::Result;
 use crate::kernels::{DType, Layout};
@@ -81,10 +81,11 @@ impl Tensor {
 
     /// A copy whose axes lie in memory in this order.
     pub fn copied_as(&self, dtype: DType, order: &[usize]) -> Result<Self> {
+        let recording = Recording::of(&[self]);
         let copy = Self::compute_all(dtype, self.axes.clone(), &[self], |views, out| {
             views[0].with_layout(views[0].layout.picked(order.iter().copied())).copy_to(out, dtype)
         });
-        Ok(copy?.filled_in(order).with_extent(self.extent().cloned()))
+        Ok(recording.finish(copy?.filled_in(order).with_extent(self.extent().cloned()), |_| Derivative::same()))
     }
 
     /// A new tensor, whose kernel has gone through the axes in this order.

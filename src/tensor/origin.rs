@@ -30,8 +30,19 @@ pub struct Step {
     /// The function whose last part it is, with that function's inputs.
     whole: OnceCell<Box<(&'static Op, Ids)>>,
     pub lineage: Lineage,
+    /// Set if an input needed a gradient, and the result does not.
+    pub cut: Cell<Option<Cut>>,
     /// How many steps had been put in the ring when this one last was.
     kept_at: Cell<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    ByOperation,
+    /// Gradients were switched off.
+    ByMode,
+    /// The result is a gradient, for which no graph was asked.
+    ByBackwardPass,
 }
 
 /// What warnings need to know of a tensor's past, however long ago it was.
@@ -212,6 +223,7 @@ impl Tensor {
             inputs: ids_of(inputs),
             whole: OnceCell::new(),
             lineage,
+            cut: Cell::new(None),
             kept_at: Cell::new(0),
         }
     }

@@ -6,19 +6,37 @@ use crate::error::Result;
 use crate::kernels::View;
 use crate::shape::{Axes, Axis};
 use smallvec::SmallVec;
-use std::rc::Rc;
+use std::{cell::Cell, rc::Rc};
 
 /// Below this, new memory is as quick. It is more than `check` ever has data for.
 const LEAST_BYTES: usize = 1 << 16;
 
+thread_local! {
+    static IS_ALLOWED: Cell<bool> = const { Cell::new(true) };
+}
+
+pub fn allow_reuse(is_allowed: bool) {
+    IS_ALLOWED.set(is_allowed);
+}
+
 impl Tensor {
-    /// Whether it is large, and is all of its memory in order.
+    /// Whether it has data of at least so many bytes, and is all of its memory in order.
     #[inline]
-    fn is_reusable(&self) -> bool {
-        let Contents::Data(buffer) = &*self.storage.read() else { return false };
+    fn fills_memory(&self, least: usize) -> bool {
+        let Contents::Data(buffer) = &self.storage.read().contents else { return false };
         let bytes = buffer.bytes().len();
         let is_whole = |layout: &super::Layout| layout.is_contiguous() && layout.len() * self.dtype.size() == bytes;
-        bytes >= LEAST_BYTES && self.form == Form::Array && self.layout.as_ref().is_some_and(is_whole)
+        bytes >= least && self.form != Form::ReadOnly && self.layout.as_ref().is_some_and(is_whole)
+    }
+
+    #[inline]
+    fn is_reusable(&self) -> bool {
+        self.fills_memory(LEAST_BYTES) && IS_ALLOWED.get()
+    }
+
+    /// Whether it is all of its memory in order, and nothing else can see that.
+    pub fn owns_memory(&self) -> bool {
+        self.is_temporary() && !self.has_own_strides() && (!self.has_data() || self.fills_memory(0))
     }
 
     /// Whether nothing else can see its elements.
@@ -60,7 +78,7 @@ impl Tensor {
                 contents.as_ref().and_then(|contents| input.viewed(contents)).unwrap_or(own.clone())
             })
             .collect();
-        self.storage.write().change(|bytes| kernel(&views, bytes));
-        Ok(self.view(axes, |layout| Some(layout.clone()))?.with_dialect(Dialect::of(inputs)))
+        self.storage.write().contents.change(|bytes| kernel(&views, bytes));
+        Ok(self.at_places(axes, self.layout.clone()).with_dialect(Dialect::of(inputs)))
     }
 }

@@ -1,5 +1,6 @@
 //! What a program has set of the arithmetic on tensors.
 
+use super::GradientMode;
 use crate::journal::{Merge, Shared, State};
 use crate::kernels::DType;
 use std::{cell::RefCell, rc::Rc};
@@ -12,12 +13,13 @@ pub struct Settings {
     pub raises_on_divide: bool,
     pub raises_on_overflow: bool,
     pub raises_on_invalid: bool,
+    pub gradients: GradientMode,
 }
 
 impl State for Settings {
     fn merged(&self, other: &Self, how: &Merge) -> Self {
         how.differ(self != other);
-        *self
+        Self { gradients: if self.gradients == other.gradients { self.gradients } else { GradientMode::Unsure }, ..*self }
     }
 }
 
@@ -32,6 +34,7 @@ impl Default for OwnSettings {
             raises_on_divide: false,
             raises_on_overflow: false,
             raises_on_invalid: false,
+            gradients: GradientMode::On,
         }))
     }
 }
@@ -51,6 +54,14 @@ impl Settings {
     #[inline]
     pub fn current() -> Self {
         SETTINGS.with_borrow(|own| *own.0.read())
+    }
+
+    pub fn with_gradients<T>(mode: GradientMode, run: impl FnOnce() -> T) -> T {
+        let before = Self::current().gradients;
+        Self::change(|settings| settings.gradients = mode);
+        let result = run();
+        Self::change(|settings| settings.gradients = before);
+        result
     }
 
     pub fn change(change: impl FnOnce(&mut Self)) {

@@ -1,9 +1,50 @@
-use crate::journal::{Merge, State};
+use super::ledger::Lease;
+use crate::journal::{Merge, Shared, State};
 use crate::kernels::{Buffer, DType, Element, Scalar, random::Twister, with_element};
-use crate::shape::Dim;
+use crate::shape::{Built, Dim};
+use crate::syntax::ast::Node;
 use std::rc::Rc;
 
-/// What the memory behind a tensor and its views holds. Missing data belongs here, so all views lose it together.
+/// The memory behind a tensor and its views.
+#[derive(Clone)]
+pub struct Storage {
+    pub contents: Contents,
+    pub writes: Writes,
+    /// Set while memory is being counted.
+    pub lease: Option<Rc<Lease>>,
+}
+
+/// Those that a backward pass would notice.
+#[derive(Clone, Default)]
+pub struct Writes {
+    pub count: u32,
+    pub last: Option<Rc<Write>>,
+}
+
+pub struct Write {
+    pub site: Option<Node>,
+    /// The layer of the library's that has made it.
+    pub layer: Option<Rc<Built>>,
+    pub was_recorded: bool,
+}
+
+impl Storage {
+    #[inline(always)]
+    pub fn shared(contents: Contents) -> Rc<Shared<Self>> {
+        Shared::new(Self { contents, writes: Writes::default(), lease: None })
+    }
+}
+
+impl State for Storage {
+    /// A write counts only if it is certain.
+    fn merged(&self, other: &Self, _: &Merge) -> Self {
+        let writes = if other.writes.count < self.writes.count { &other.writes } else { &self.writes };
+        let lease = self.lease.clone().or(other.lease.clone());
+        Self { contents: self.contents.merged(&other.contents), writes: writes.clone(), lease }
+    }
+}
+
+/// What that memory holds. Missing data belongs here, so all views lose it together.
 #[derive(Clone)]
 pub enum Contents {
     Missing,
@@ -46,10 +87,8 @@ impl Contents {
             _ => *self = Self::Missing,
         }
     }
-}
 
-impl State for Contents {
-    fn merged(&self, other: &Self, _: &Merge) -> Self {
+    fn merged(&self, other: &Self) -> Self {
         match (self, other) {
             (Self::Data(one), Self::Data(other)) if one == other => self.clone(),
             (Self::Undrawn(one), Self::Undrawn(other)) if Rc::ptr_eq(one, other) => self.clone(),

@@ -4,33 +4,27 @@ use super::{Contents, Draw, Tensor, keeps_data};
 use crate::error::Result;
 use std::rc::Rc;
 
-#[derive(Clone, Copy)]
-pub enum Mark {
-    Parameter = 1,
-    RequiresGrad = 2,
-}
-
 impl Tensor {
-    pub fn has(&self, mark: Mark) -> bool {
-        self.identity.get().is_some_and(|identity| identity.read().marks & mark as u8 != 0)
+    pub fn is_parameter(&self) -> bool {
+        self.identity.get().is_some_and(|identity| identity.read().is_parameter)
     }
 
-    pub fn mark(&self, mark: Mark, on: bool) {
-        if self.has(mark) != on {
-            self.identity().write().marks ^= mark as u8;
+    pub fn mark_as_parameter(&self, is_parameter: bool) {
+        if self.is_parameter() != is_parameter {
+            self.identity().write().is_parameter = is_parameter;
         }
     }
 
     /// Has it get random numbers once they are read. If it covers only part of its memory, gives them as a tensor instead.
     pub fn draw_later(&self, draw: Draw) -> Option<Self> {
-        let whole = match &*self.storage.read() {
+        let whole = match &self.storage.read().contents {
             Contents::Data(buffer) => buffer.bytes().len() / self.dtype.size(),
             Contents::Undrawn(old) => old.length * old.dtype.size() / self.dtype.size(),
             _ => draw.length,
         };
         let undrawn = Contents::Undrawn(Rc::new(draw));
         if self.layout.as_ref().is_some_and(|layout| layout.len() == whole) {
-            *self.storage.write() = undrawn;
+            self.storage.write().contents = undrawn;
             return None;
         }
         Some(Self::new(self.dtype, self.axes.clone(), undrawn))
@@ -51,10 +45,10 @@ impl Tensor {
     /// Draws the numbers, if that is still to do.
     #[inline]
     pub(super) fn realise(&self) -> Result<()> {
-        let draw = if let Contents::Undrawn(draw) = &*self.storage.read() { draw.clone() } else { return Ok(()) };
+        let draw = if let Contents::Undrawn(draw) = &self.storage.read().contents { draw.clone() } else { return Ok(()) };
         if keeps_data(draw.length) {
             crate::limits::reserve((draw.length as u128) * draw.dtype.size() as u128, || self.to_string())?;
-            *self.storage.write() = Contents::Data(Rc::new(draw.buffer()));
+            self.storage.write().contents = Contents::Data(Rc::new(draw.buffer()));
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::dialect::Dialect;
 use crate::error::{Result, joined};
 use crate::journal::{Merge, State};
 use crate::kernels::{DType, Scalar, View};
-use crate::tensor::{Mark, Tensor};
+use crate::tensor::Tensor;
 
 #[derive(Clone, Copy)]
 pub struct PrintOptions {
@@ -118,9 +118,9 @@ fn torch(tensor: &Tensor, view: &View, options: PrintOptions) -> Result<String> 
         &Vec::from_iter(view.layout.shape()),
         view.dtype,
         tensor.device(),
-        tensor.has(Mark::RequiresGrad),
+        torch_text::history(tensor),
     );
-    Ok(format!("{}tensor({body}{suffixes})", if tensor.has(Mark::Parameter) { "Parameter containing:\n" } else { "" }))
+    Ok(format!("{}tensor({body}{suffixes})", if tensor.is_parameter() { "Parameter containing:\n" } else { "" }))
 }
 
 fn text(view: &View, as_repr: bool, options: PrintOptions) -> Result<String> {

@@ -44,6 +44,15 @@ impl Value {
         })
     }
 
+    /// As `item_of`, for a number that is computed with. `grad` would silently miss what becomes of that.
+    pub fn taken_out(tensor: &Tensor) -> Result<Self> {
+        if tensor.dialect == crate::dialect::Dialect::NumPy && tensor.is_tracked() && crate::tensor::is_recording() {
+            let error = crate::error::error!(Code::ValueGradient, "a gradient cannot go back through a Python number");
+            return Err(error.help("keep it a tensor: `np.exp` takes one, where `math.exp` and `float` do not").blame(tensor));
+        }
+        Ok(Self::item_of(tensor))
+    }
+
     /// The one element of a tensor, as a Python number.
     pub fn item_of(tensor: &Tensor) -> Self {
         match (tensor.first(), tensor.dtype) {
@@ -74,7 +83,7 @@ impl Value {
     /// As `number`, for a tensor of rank 0 too.
     pub fn to_number(&self) -> Result<Number> {
         match self {
-            Self::Tensor(tensor) if tensor.rank() == 0 => Self::item_of(tensor).to_number(),
+            Self::Tensor(tensor) if tensor.rank() == 0 => Self::taken_out(tensor)?.to_number(),
             _ => self.number().ok_or_else(|| self.refuse("a number")),
         }
     }

@@ -26,6 +26,7 @@ pub use format::{Spec, digits, format_float};
 pub use function::{Function, Globals, Home};
 pub use key::{Key, hash_of_items};
 pub use number_text::{complex_text, element_text, float_text};
+pub use torch_text::backward_name;
 pub use vague::{Case, Vague};
 
 use crate::dialect::Dialect;

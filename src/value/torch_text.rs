@@ -37,8 +37,37 @@ pub fn words(elements: &[Scalar], dtype: DType, options: PrintOptions) -> Vec<St
     elements.iter().map(|element| format!("{:>width$}", word(*element))).collect()
 }
 
+/// PyTorch's name for the gradient of the last operation, or one that is made as its names are.
+pub fn backward_name(x: &crate::tensor::Tensor) -> String {
+    let name = match x.step().map_or("copy", |step| step.op().name) {
+        "subtract" => "sub",
+        "multiply" => "mul",
+        "divide" => "div",
+        "power" | "square" => "pow",
+        "negative" => "neg",
+        "absolute" => "abs",
+        "matmul" => "mm",
+        "linear" => "addmm",
+        "copy" | "astype" => "clone",
+        "index" => "select",
+        "reshape" | "flatten" => "view",
+        "concatenate" => "cat",
+        "cross_entropy" => "nll_loss",
+        "conv1d" | "conv2d" | "conv3d" => "convolution",
+        "layer_norm" => "native_layer_norm",
+        "batch_norm" => "native_batch_norm",
+        name => name,
+    };
+    let words = name.split('_').filter(|word| !word.is_empty()).map(|word| word[..1].to_uppercase() + &word[1..]);
+    String::from_iter(words) + "Backward0"
+}
+
+pub fn history(x: &crate::tensor::Tensor) -> Option<String> {
+    x.is_tracked().then(|| if x.is_leaf() { ", requires_grad=True".into() } else { format!(", grad_fn=<{}>", backward_name(x)) })
+}
+
 /// What follows the elements.
-pub fn suffixes(shape: &[usize], dtype: DType, device: crate::tensor::Device, requires_grad: bool) -> String {
+pub fn suffixes(shape: &[usize], dtype: DType, device: crate::tensor::Device, history: Option<String>) -> String {
     let is_empty = shape.contains(&0);
     let size = (is_empty && shape.len() > 1).then(|| format!(", size=({})", crate::error::joined(shape)));
     let default = crate::tensor::Settings::current().default_float;
@@ -46,5 +75,5 @@ pub fn suffixes(shape: &[usize], dtype: DType, device: crate::tensor::Device, re
         dtype == default || dtype == default.as_complex() || (!is_empty && matches!(dtype, DType::I64 | DType::Bool));
     let dtype = (!is_usual).then(|| format!(", dtype=torch.{}", dtype.numpy_name()));
     let device = device.is_gpu().then(|| format!(", device='{device}'"));
-    [device, size, dtype, requires_grad.then(|| ", requires_grad=True".into())].into_iter().flatten().collect()
+    [device, size, dtype, history].into_iter().flatten().collect()
 }

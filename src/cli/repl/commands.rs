@@ -30,13 +30,14 @@ struct Command {
     action: fn(&mut Repl, &str) -> Result<()>,
 }
 
-const COMMANDS: [Command; 13] = [
+const COMMANDS: [Command; 14] = [
     Command { name: ":help", argument: "[NAME]", purpose: "this tour, or one function; also NAME?", action: help },
     Command { name: ":vars", argument: "", purpose: "the variables, with types and bytes", action: variables::list },
     Command { name: ":type", argument: "EXPR", purpose: "the type, without computing", action: type_of },
     Command { name: ":why", argument: "EXPR", purpose: "the steps that made a tensor", action: why },
     Command { name: ":trace", argument: "EXPR", purpose: "each step, with its type and cost", action: trace },
     Command { name: ":fix", argument: "[N]", purpose: "run the failed input with a fix", action: replay::fix },
+    Command { name: ":nan", argument: "", purpose: "run the last input to its first NaN", action: replay::nan },
     Command { name: ":edit", argument: "NAME", purpose: "edit a definition, and run it again", action: replay::edit },
     Command { name: ":up", argument: "[NAME]", purpose: "the variables of the failed call", action: variables::up },
     Command { name: ":time", argument: "EXPR", purpose: "run it, and say how long it took", action: time },

@@ -33,6 +33,7 @@ pub struct Repl<'a> {
     failed_call: Option<FailedCall>,
     /// The names that `:up` has bound, each with the number of inputs before that.
     lifted: Vec<(Symbol, usize)>,
+    last_code: Option<Vec<u8>>,
 }
 
 pub fn run(session: &Session, interp: Rc<Interp>) -> Result<()> {
@@ -40,7 +41,7 @@ pub fn run(session: &Session, interp: Rc<Interp>) -> Result<()> {
     let name = if is_terminal { "<repl>" } else { "<stdin>" };
     let failed_call = interp.failed_call.take();
     let mut repl =
-        Repl { session, interp, is_done: false, name, line: 1, next_line: 1, failed_call, lifted: Vec::new() };
+        Repl { session, interp, is_done: false, name, line: 1, next_line: 1, failed_call, lifted: Vec::new(), last_code: None };
     if !is_terminal {
         return pipe::read(&mut repl);
     }
@@ -75,7 +76,8 @@ impl Repl<'_> {
     }
 
     fn run_code(&mut self, code: impl Into<Vec<u8>>) -> Result<bool> {
-        self.run_script(&Script { name: self.name.into(), bytes: code.into() }, self.line)
+        let bytes = self.last_code.insert(code.into()).clone();
+        self.run_script(&Script { name: self.name.into(), bytes }, self.line)
     }
 
     /// Tells whether it succeeded.

@@ -1,4 +1,4 @@
-//! The commands that use earlier inputs again: `:fix`, `:edit` and `:save`.
+//! The commands that use earlier inputs again: `:fix`, `:nan`, `:edit` and `:save`.
 
 use super::{Repl, commands::path_of, editor::PROMPT};
 use crate::cli::{Script, transcript::Entry};
@@ -27,6 +27,17 @@ pub fn fix(repl: &mut Repl, number: &str) -> Result<()> {
     drop(transcript);
     repl.session.output.transcript.borrow_mut().failure = None;
     run_again(repl, inputs)
+}
+
+pub fn nan(repl: &mut Repl, _: &str) -> Result<()> {
+    let code = repl.last_code.clone().ok_or_else(|| error!(Code::NameCommand, "there is no input to run again"))?;
+    let before = repl.interp.watch_for_nan(Some(Default::default()));
+    let has_succeeded = repl.run_code(code);
+    repl.interp.watch_for_nan(before);
+    if has_succeeded? {
+        repl.session.output.remark("it makes no NaN; if there is one, an earlier input has made it");
+    }
+    Ok(())
 }
 
 /// Opens the input that last gave a variable its value in the user's editor.

@@ -21,7 +21,7 @@ pub fn register(r: &mut Registry) {
         "embedding(input, weight, padding_idx=None)",
         "The rows of a table: integers [...] and [entries, d] give [..., d].",
         "embedding([2, 0], eye(3))",
-        |c| dense::embedding(&c.tensor("input")?, &c.tensor("weight")?),
+        |c| dense::embedding(&c.tensor("input")?, &c.tensor("weight")?, c.get("padding_idx").as_dim()),
     )
     .is(&dense::EMBEDDING);
     r.def(

@@ -1,4 +1,5 @@
 use crate::library::prelude::*;
+use crate::op::Class;
 use crate::ops::{create, elementwise::result_type, view};
 
 pub fn register(r: &mut Registry) {
@@ -51,19 +52,23 @@ pub fn register(r: &mut Registry) {
     .no_method();
     r.def("zeros_like(a, dtype=None, *, shape=None)", "Zeros with the type of `a`.", "zeros_like(eye(2))", |c| {
         like(c, 0_i64.into())
-    });
+    })
+    .of_class(Class::Making);
     r.def("empty_like(a, dtype=None, *, shape=None)", "As `empty`, with the type of `a`.", "empty_like(eye(2))", |c| {
         like(c, 0_i64.into())
-    });
+    })
+    .of_class(Class::Making);
     r.def("ones_like(a, dtype=None, *, shape=None)", "Ones with the type of `a`.", "ones_like(eye(2))", |c| {
         like(c, 1_i64.into())
-    });
+    })
+    .of_class(Class::Making);
     r.def(
         "full_like(a, fill_value, dtype=None, *, shape=None)",
         "One value, with the type of `a`.",
         "full_like(eye(2), 7)",
         |c| like(c, c.tensor("fill_value")?),
-    );
+    )
+    .of_class(Class::Making);
 
     r.def(
         "arange(start=..., stop=None, step=1, dtype=None)",
@@ -107,6 +112,9 @@ pub fn register(r: &mut Registry) {
 
 fn asarray(c: &Call, name: &str) -> Result<Tensor> {
     let dtype = c.dtype()?;
+    if let (Value::Tensor(x), false) = (c.get(name), c.interp.is_in_library()) {
+        crate::library::gradients::require_no_history(x)?;
+    }
     c.read(name, |value| value.to_array(dtype)).map_err(|mut error| {
         // NumPy would make an array of strings or objects.
         error.is_absence = error.code == Code::TypeArgument && dtype.is_none() && !c.interp.is_in_library();

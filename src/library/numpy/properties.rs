@@ -71,7 +71,7 @@ pub fn register(r: &mut Registry) {
                 (x, [flat]) => index::get(&reshape::ravel(&x)?, &flat.to_indices()?)?,
                 (x, several) => index::get(&x, &Value::tuple(several.to_vec()).to_indices()?)?,
             };
-            require_single(&x, "has an `item`").map(|()| Value::item_of(&x))
+            require_single(&x, "has an `item`").and_then(|()| Value::taken_out(&x))
         },
     );
     r.def("tolist(a)", "Nested lists of Python numbers.", "eye(2).tolist()", |c| {
@@ -133,7 +133,7 @@ fn axis_name(name: &Value) -> Result<&'static Name> {
 }
 
 fn nested(x: &Tensor) -> Result<Value> {
-    let Some(first) = x.axes.first() else { return Ok(Value::item_of(x)) };
+    let Some(first) = x.axes.first() else { return Value::taken_out(x) };
     let row = |at: Dim| nested(&index::get(x, &[index::Index::At(at)])?);
     crate::limits::reserve(0, || "this list".into())?;
     match first.size.known().filter(|length| x.has_data() || x.holds_dims() || (x.rank() == 1 && *length <= 32)) {

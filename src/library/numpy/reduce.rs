@@ -91,7 +91,7 @@ pub fn register(r: &mut Registry) {
         "std(a, axis=None, dtype=None, out=None, ddof|correction=0, keepdims|keepdim=False, *, where=..., dim=...)",
         "The standard deviation over some axes, or all.",
         "arange(4).std(ddof=1)",
-        |c| variance(c)?.apply(&ufunc::SQRT),
+        |c| ops::elementwise::root_of_sum(&variance(c)?, 2.0),
     )
     .is(&ops::reduce::STD);
     r.def(

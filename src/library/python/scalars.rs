@@ -169,7 +169,7 @@ fn written(c: &Call, write: impl Fn(&Value) -> Result<String>) -> Result<Value> 
 /// A Python number, also from a tensor of one element.
 pub fn plain(c: &Call, name: &str) -> Result<Value> {
     match c.get(name) {
-        Value::Tensor(tensor) => require_single(tensor, "converts to a number").map(|()| Value::item_of(tensor)),
+        Value::Tensor(tensor) => require_single(tensor, "converts to a number").and_then(|()| Value::taken_out(tensor)),
         unknown if unknown.is_blank() || unknown.vague().is_some() => Ok(Unknown::Float.into()),
         value if let Some(number) = c.interp.overriding(value, symbol!("__float__"), &[]) => number,
         value => c.read(name, Value::to_number).map(|_| value.plain()),

@@ -1,11 +1,19 @@
 //! Scaled dot-product attention.
 
+use super::activation::softmax;
 use super::require_layout;
 use crate::ops::broadcast::{broadcast_leading, broadcast_to, shape_of};
 use crate::ops::prelude::*;
-use crate::ops::{axes::require_same, create::zeros, product::reserve_copies, reshape::repeat};
+use crate::ops::create::{banded, zeros};
+use crate::ops::product::{matmul, reserve_copies};
+use crate::ops::reduce::reduce;
+use crate::ops::{axes::require_same, elementwise::choose, reshape::repeat, view::matrix_transpose};
+use crate::op::ResultOrder;
 
-pub static ATTENTION: Op = Op::new("scaled_dot_product_attention", Class::Layer).needing(Needs::OneDType(3));
+pub static ATTENTION: Op = Op {
+    order_in_torch: ResultOrder::OfOperands,
+    ..Op::new("scaled_dot_product_attention", Class::Layer).needing(Needs::OneDType(3))
+};
 
 #[derive(Clone, Default)]
 pub struct Attention {
@@ -77,6 +85,60 @@ fn require_mask(mask: &Tensor, scores: &Tensor) -> Result<()> {
 
 impl Attention {
     pub fn apply(&self, query: &Tensor, key: &Tensor, value: &Tensor) -> Result<Tensor> {
+        let inputs = [Some(query), Some(key), Some(value), self.mask.as_ref(), self.scale.as_ref()];
+        let recording = Recording::of_optional(&inputs);
+        let mut result = self.attended(query, key, value)?;
+        let is_fused = query.rank() == 4 && query.dtype != DType::F64;
+        if recording.is_on() && !is_fused {
+            drop(recording);
+            return self.in_steps(query, key, value);
+        }
+        // A GPU's kernel puts each position's heads side by side, so that merging them copies nothing.
+        if is_fused && crate::tensor::is_counting_memory() && result.rank() == 4 {
+            result = result.copied_as(result.dtype, &[0, 2, 1, 3])?;
+            result.doubt_order();
+        } else if ![query, key, value].into_iter().all(Tensor::is_surely_row_major) {
+            result.doubt_order();
+        }
+        if !recording.is_on() {
+            return Ok(result);
+        }
+        // PyTorch also keeps the result, and a total for each query.
+        let totals = Tensor::without_data(DType::F32, result.axes[..3].into())?.with_dialect(result.dialect);
+        let own = Self { mask: None, scale: None, ..*self };
+        let steps = move |back: &Back| {
+            let whole = Self { mask: back.optional(3).cloned(), scale: back.optional(4).cloned(), ..own };
+            whole.in_steps(back.saved(0)?, back.saved(1)?, back.saved(2)?)
+        };
+        Ok(recording.finish(result, |result| Derivative::again(&[&inputs[..], &[Some(result), Some(&totals)]].concat(), steps)))
+    }
+
+    fn scale_for(&self, query: &Tensor) -> Result<Tensor> {
+        self.scale.clone().map_or_else(|| Tensor::from(query.size(query.rank() - 1)).combine(&ufunc::POWER, -0.5), Ok)
+    }
+
+    fn shared(&self, query: &Tensor, x: &Tensor, role: &str) -> Result<Tensor> {
+        if self.shares_heads { shared_out(query, x, role) } else { Ok(x.clone()) }
+    }
+
+    /// As `attended`, by operations that have gradients, for tensors that are known to fit.
+    fn in_steps(&self, query: &Tensor, key: &Tensor, value: &Tensor) -> Result<Tensor> {
+        let (key, value) = (self.shared(query, key, "key")?, self.shared(query, value, "value")?);
+        let scale = self.scale_for(query)?.cast(query.dtype.or_f64())?;
+        let mut scores = matmul(&query.mul(scale)?, &matrix_transpose(&key)?)?;
+        let (last, hidden) = (scores.rank() - 1, Tensor::from(f64::NEG_INFINITY));
+        if self.is_causal {
+            let seen = banded(scores.axes[last - 1].clone(), scores.axes[last].clone(), &Dim::ZERO, DType::Bool, i64::le)?;
+            scores = choose(&seen, &scores, &hidden)?;
+        }
+        let Some(mask) = &self.mask else { return matmul(&softmax(&scores, last)?, &value) };
+        scores = if mask.dtype == DType::Bool { choose(mask, &scores, &hidden)? } else { scores.add(mask.cast(scores.dtype)?)? };
+        // A query that may attend to nothing gives zeros.
+        let sees = reduce(&ufunc::LOGICAL_OR, &scores.combine(&ufunc::NOT_EQUAL, hidden)?, &super::along(last), None)?;
+        matmul(&softmax(&choose(&sees, &scores, &0.0.into())?, last)?, &value)?.mul(sees)
+    }
+
+    fn attended(&self, query: &Tensor, key: &Tensor, value: &Tensor) -> Result<Tensor> {
         for (x, role) in [(query, "query"), (key, "key"), (value, "value")] {
             require_layout(x, role, 2..=usize::MAX, "[…, length, features]")?;
         }
@@ -87,16 +149,14 @@ impl Attention {
         require_same((key, key.rank() - 2), (value, value.rank() - 2), Code::ShapeAttention, |key, value| {
             format!("the key has length {key}, but the value has length {value}")
         })?;
-        let shared = |x: &Tensor, role| if self.shares_heads { shared_out(query, x, role) } else { Ok(x.clone()) };
-        let (key, value) = (&shared(key, "key")?, &shared(value, "value")?);
+        let (key, value) = (&self.shared(query, key, "key")?, &self.shared(query, value, "value")?);
         require_batches((query, "query"), (key, "key"))?;
         require_batches((key, "key"), (value, "value"))?;
         require_batches((query, "query"), (value, "value"))?;
 
         [query, key, value].into_iter().try_for_each(crate::ops::complex::require_real)?;
         let dtype = query.dtype.promote(key.dtype).promote(value.dtype).or_f64();
-        let scale = self.scale.clone().map_or_else(|| Tensor::from(&features.size).combine(&ufunc::POWER, -0.5), Ok)?;
-        let scaled = query.cast(dtype.widened())?.mul(scale.cast(dtype.widened())?)?;
+        let scaled = query.cast(dtype.widened())?.mul(self.scale_for(query)?.cast(dtype.widened())?)?;
         let mut axes = broadcast_leading(&[query, key, value], 2, "attend")?;
         let batch = shape_of(&axes);
         axes.extend([query.axes[query.rank() - 2].clone(), key.axes[key.rank() - 2].clone()]);

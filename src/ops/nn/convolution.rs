@@ -4,11 +4,11 @@ use super::window::{Window, cropped, require_image, require_setting, sides, stri
 use super::{require_layout, require_one_each};
 use crate::ops::complex::require_real;
 use crate::ops::elementwise::result_type;
-use crate::ops::index::{Index, get};
+use crate::ops::reduce::{Over, sum};
 use crate::ops::prelude::*;
 use crate::ops::product::{matmul, reserve_copies};
-use crate::ops::view::{matrix_transpose, padded_right, permuted};
-use crate::ops::{axes::require_same, broadcast::assign, create::zeros, reshape::regrouped};
+use crate::ops::view::{matrix_transpose, padded_right, permuted, swapped};
+use crate::ops::{adjoint::spread, axes::require_same, create::zeros, reshape::regrouped, shift::flip};
 
 pub static CONV1D: Op = Op::new("conv1d", Class::Layer).needing(Needs::ALIKE).row_major();
 pub static CONV2D: Op = Op::new("conv2d", Class::Layer).needing(Needs::ALIKE).on_pictures();
@@ -80,27 +80,94 @@ impl Convolution {
         })?;
         bias.into_iter().try_for_each(|bias| require_one_each(bias, "bias", (weight, 0), "output channel"))?;
         require_real(x).and_then(|()| require_real(weight))?;
+        self.slid(x, weight, bias, &windows)
+    }
+
+    /// The windows over `x`, as `[…batch, channels, kernel…, places…]`.
+    fn columns(x: &Tensor, windows: &[Window]) -> Result<Tensor> {
+        let (patches, first) = (unfolded(x, windows, Scalar::Int(0))?, x.rank() - windows.len());
+        permuted(&patches, (0..first).chain(x.rank()..patches.rank()).chain(first..x.rank()))
+    }
+
+    /// `apply`, for tensors whose channels are known to fit.
+    fn slid(&self, x: &Tensor, weight: &Tensor, bias: Option<&Tensor>, windows: &[Window]) -> Result<Tensor> {
+        let recording = Recording::of_optional(&[Some(x), Some(weight), bias]);
         let dtype = result_type(&[weight, x]);
-        let input = x.cast(dtype.widened())?;
-        let patches = unfolded(&input, &windows, Scalar::Int(0)).map_err(|error| error.blame(weight))?;
-        let (batch, places) = (&x.axes[..channel], &patches.axes[channel + 1..rank]);
-        let columns = permuted(&patches, (0..=channel).chain(rank..patches.rank()).chain(channel + 1..rank))?;
+        let columns = Self::columns(&x.cast(dtype.widened())?, windows).map_err(|error| error.blame(weight))?;
+        let (batch, places) = (&x.axes[..x.rank() - windows.len() - 1], &columns.axes[x.rank()..]);
         let inner = element_count(&weight.axes[1..]);
         let filters = self.grouped(weight, &[], &weight.size(0).floor_div(&self.groups), &inner)?;
         let axes: Axes = [batch, &weight.axes[..1], places].concat().into();
         crate::tensor::charge(|| element_count(&axes) * &inner * 2);
-        let product = Tensor::compute_all(input.dtype, axes, &[&filters, &columns], |views, out| {
+        let product = Tensor::compute_all(columns.dtype, axes, &[&filters, &columns], |views, out| {
             let band =
-                kernels::band_bytes(views[0].layout.row().0, places.iter().map(Axis::len).product(), input.dtype);
-            reserve_copies(&views[..1], input.dtype, band).map(|()| match views[1].layout.len() {
+                kernels::band_bytes(views[0].layout.row().0, places.iter().map(Axis::len).product(), columns.dtype);
+            reserve_copies(&views[..1], columns.dtype, band).map(|()| match views[1].layout.len() {
                 0 => out.fill(0),
                 _ => kernels::convolve(&views[0], &views[1], windows.len(), out),
             })
         })?;
-        biased(if product.dtype == dtype { product } else { product.cast(dtype)? }, bias, windows.len())
+        let result = biased(if product.dtype == dtype { product } else { product.cast(dtype)? }, bias, windows.len())?;
+        Ok(recording.finish(result, |_| {
+            let (own, windows) = (self.clone(), windows.to_vec());
+            Derivative::each(&[Some(x), Some(weight)], move |back, g, input| match input {
+                0 => own.gradient_of_input(g, back.saved(1)?, &windows, back.axes(0)),
+                1 => own.gradient_of_weight(g, back.saved(0)?, &windows, back.axes(1)),
+                _ => {
+                    let channel = g.rank() - windows.len() - 1;
+                    sum(g, &Over { axes: (0..g.rank()).filter(|axis| *axis != channel).collect(), keepdims: false })
+                }
+            })
+        }))
     }
 
-    /// The gradient of `apply`: each input element adds a whole kernel to the result.
+    fn gradient_of_input(&self, g: &Tensor, weight: &Tensor, windows: &[Window], axes: &Axes) -> Result<Tensor> {
+        let reversed = |window: &Window| {
+            let padding = window.padding.clone().map(|width| window.span() - 1 - width);
+            let is_plain = window.stride.is(1) && padding.iter().all(|width| width.known() >= Some(0));
+            is_plain.then(|| Window { padding, ..window.clone() })
+        };
+        let Some(reversed) = windows.iter().map(reversed).collect::<Option<Vec<_>>>() else {
+            return self.stamped(g, weight, windows, &axes[axes.len() - windows.len()..]);
+        };
+        // Without strides it is a convolution too, by the mirrored kernel from the outputs to the inputs.
+        let (outputs, inputs, kernel) = (weight.size(0).floor_div(&self.groups), weight.size(1), &weight.axes[2..]);
+        let sizes = [self.groups.clone(), outputs.clone(), inputs.clone(), element_count(kernel)];
+        let mirrored = flip(&swapped(&regrouped(weight, sizes.map(Axis::new).into_iter().collect())?, 1, 2)?, &[3])?;
+        let channels = [inputs * &self.groups, outputs].map(Axis::new);
+        self.slid(g, &regrouped(&mirrored.copied(weight.dtype)?, [&channels, kernel].concat().into())?, None, &reversed)
+    }
+
+    fn gradient_of_weight(&self, g: &Tensor, x: &Tensor, windows: &[Window], axes: &Axes) -> Result<Tensor> {
+        let channel = x.rank() - windows.len() - 1;
+        let (batch, places) = (&x.axes[..channel], element_count(&g.axes[channel + 1..]));
+        let columns = self.grouped(&Self::columns(x, windows)?, batch, &element_count(&axes[1..]), &places)?;
+        let g = self.grouped(g, batch, &axes[0].size.floor_div(&self.groups), &places)?;
+        let of_each = matmul(&g, &matrix_transpose(&columns)?)?;
+        regrouped(&sum(&of_each, &Over { axes: (0..channel).collect(), keepdims: false })?, axes.clone())
+    }
+
+    /// Has each element of `x` add a whole kernel to a result with the last axes `sides`.
+    fn stamped(&self, x: &Tensor, weight: &Tensor, windows: &[Window], sides: &[Axis]) -> Result<Tensor> {
+        let channel = x.rank() - windows.len() - 1;
+        let (batch, places) = (&x.axes[..channel], &x.axes[channel + 1..]);
+        let leading = [batch, &[weight.axes[1].resized(weight.size(1) * &self.groups)]].concat();
+        let share = weight.size(0).floor_div(&self.groups);
+        let filters = matrix_transpose(&self.grouped(weight, &[], &share, &element_count(&weight.axes[1..]))?)?;
+        let product = matmul(&filters, &self.grouped(x, batch, &share, &element_count(places))?)?;
+        if !product.has_data() {
+            return Tensor::without_data(product.dtype, [&leading, sides].concat().into());
+        }
+        let stamps = regrouped(&product, [&leading, &weight.axes[2..], places].concat().into())?;
+        let padded = sides.iter().zip(windows).map(|(side, each)| Axis::new(&side.size + &each.padding[0] + &each.padding[1]));
+        let whole = zeros(DType::Bool, leading.iter().cloned().chain(padded).collect())?;
+        let targets = strided(&whole, windows, places)?;
+        let order = (0..=channel).chain(x.rank()..targets.rank()).chain(channel + 1..x.rank());
+        let targets = targets.layout.as_ref().ok_or_else(Error::unknowable)?.picked(order);
+        cropped(&spread(&stamps, &targets, whole.axes.clone())?, windows, sides)?.copied(product.dtype)
+    }
+
+    /// What takes a gradient back through `apply`.
     pub fn transposed(
         &self,
         x: &Tensor,
@@ -113,9 +180,7 @@ impl Convolution {
         require_same((x, channel), (weight, 0), Code::ShapeChannels, |given, taken| {
             format!("the input has {}, but the transposed kernel takes {}", count(&given.size, "channel"), taken.size)
         })?;
-        let (batch, places) = (&x.axes[..channel], &x.axes[channel + 1..]);
-        let leading = [batch, &[weight.axes[1].resized(weight.size(1) * &self.groups)]].concat();
-        let (mut whole, mut inner) = (leading.clone(), Vec::new());
+        let (places, mut inner) = (&x.axes[channel + 1..], Vec::new());
         for (at, (window, extra)) in windows.iter().zip(output_padding).enumerate() {
             require_setting("output_padding", extra, 0)?;
             require(extra.less_than(window.stride.greatest(&window.dilation))).map_err(|why| {
@@ -137,26 +202,13 @@ impl Convolution {
                 .because(why)
                 .blame_axis(x, channel + 1 + at)
             })?;
-            whole.push(Axis::new(reach));
             inner.push(places[at].resized(size));
         }
-        let share = weight.size(0).floor_div(&self.groups);
-        let filters = matrix_transpose(&self.grouped(weight, &[], &share, &element_count(&weight.axes[1..]))?)?;
-        let product = matmul(&filters, &self.grouped(x, batch, &share, &element_count(places))?)?;
-        let stamps = regrouped(&product, [&leading, &weight.axes[2..], places].concat().into())?;
-        let canvas = if stamps.has_data() { zeros } else { Tensor::without_data }(stamps.dtype, whole.into())?;
-        if canvas.has_data() && !stamps.count().is(0) {
-            let targets = strided(&canvas, &windows, places)?;
-            for offset in ndarray::indices(Vec::from_iter(weight.axes[2..].iter().map(Axis::len))) {
-                let offset = (0..windows.len()).map(|at| Index::At(offset[at].into()));
-                let part = |x: &Tensor, skipped: usize| {
-                    get(x, &Vec::from_iter(std::iter::repeat_n(Index::ALL, skipped).chain(offset.clone())))
-                };
-                let target = part(&targets, x.rank())?;
-                assign(&target, &target.add(part(&stamps, channel + 1)?)?)?;
-            }
-        }
-        let result = cropped(&canvas, &windows, &inner)?.copied(canvas.dtype)?;
+        let recording = Recording::of(&[x, weight]);
+        let result = recording.finish(self.stamped(x, weight, &windows, &inner)?, |_| {
+            let (own, windows) = (self.clone(), windows.clone());
+            Derivative::again(&[Some(x), Some(weight)], move |back| own.stamped(back.saved(0)?, back.saved(1)?, &windows, &inner))
+        });
         bias.into_iter().try_for_each(|bias| require_one_each(bias, "bias", (&result, channel), "output channel"))?;
         biased(result, bias, windows.len())
     }

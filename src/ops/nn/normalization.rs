@@ -1,10 +1,12 @@
 //! Normalisation layers.
 
 use super::{require_layout, require_one_each, widely};
+use crate::ops::adjoint::summed_to;
 use crate::ops::broadcast::assign;
 use crate::ops::prelude::*;
 use crate::ops::reduce::{Over, mean, variance};
 use crate::ops::{reshape::regrouped, view::padded_right};
+use crate::tensor::Tensors;
 
 pub static LAYER_NORM: Op = Op::new("layer_norm", Class::Layer).row_major();
 pub static RMS_NORM: Op = Op::new("rms_norm", Class::Layer);
@@ -46,16 +48,88 @@ impl Affine {
         self.parameters().try_for_each(|(role, parameter)| require_one_each(parameter, role, (x, 1), "channel"))
     }
 
-    fn scaled(&self, deviations: &Tensor, variance: &Tensor) -> Result<Tensor> {
-        deviations.div(variance.add(self.epsilon)?.apply(&ufunc::SQRT)?)
+    /// What a backward pass has saved of it.
+    fn saved_in(back: &Back, epsilon: f64) -> Self {
+        Self { weight: back.optional(1).cloned(), bias: back.optional(2).cloned(), epsilon }
     }
 
-    /// `x` with a mean square of 1 over `axes`, and if `centred` a mean of 0.
-    fn standardised(&self, x: &Tensor, axes: Vec<usize>, centred: bool) -> Result<Tensor> {
-        let over = Over { axes, keepdims: true };
-        widely(x, |x| {
-            let deviations = if centred { x.sub(mean(x, &over, None)?)? } else { x.clone() };
-            self.scaled(&deviations, &mean(&deviations.mul(&deviations)?, &over, None)?)
+    fn recording(&self, x: &Tensor) -> Recording {
+        Recording::of_optional(&[Some(x), self.weight.as_ref(), self.bias.as_ref()])
+    }
+}
+
+/// Which elements are normalised together.
+#[derive(Clone)]
+struct Groups {
+    /// The axes under which they are told apart, if not the input's own.
+    axes: Option<Axes>,
+    over: Over,
+    /// Whether they get a mean of 0, as well as a mean square of 1.
+    are_centred: bool,
+    /// As in `Affine::apply`.
+    from_end: usize,
+}
+
+impl Groups {
+    fn of(axes: impl IntoIterator<Item = usize>, from_end: usize) -> Self {
+        Self { axes: None, over: Over { axes: axes.into_iter().collect(), keepdims: true }, are_centred: true, from_end }
+    }
+
+    fn grouped(&self, x: &Tensor) -> Result<Tensor> {
+        self.axes.clone().map_or(Ok(x.clone()), |axes| regrouped(x, axes))
+    }
+
+    fn ungrouped(&self, x: Tensor, axes: &Axes) -> Result<Tensor> {
+        if self.axes.is_some() { regrouped(&x, axes.clone()) } else { Ok(x) }
+    }
+
+    /// The result, and each group's mean and deviation.
+    fn steps(&self, x: &Tensor, affine: &Affine) -> Result<(Tensor, [Option<Tensor>; 2])> {
+        let mut statistics = [None, None];
+        let standard = widely(&self.grouped(x)?, |x| {
+            let centre = self.are_centred.then(|| mean(x, &self.over, None)).transpose()?;
+            let offsets = centre.as_ref().map_or(Ok(x.clone()), |centre| x.sub(centre))?;
+            let deviation = mean(&offsets.mul(&offsets)?, &self.over, None)?.add(affine.epsilon)?.apply(&ufunc::SQRT)?;
+            statistics = [centre, Some(deviation.clone())];
+            offsets.spent().div(deviation)
+        })?;
+        Ok((affine.apply(self.ungrouped(standard, &x.axes)?, self.from_end)?, statistics))
+    }
+
+    /// As `steps`, and one operation to a backward pass.
+    fn normalised(self, x: &Tensor, affine: &Affine) -> Result<(Tensor, [Option<Tensor>; 2])> {
+        let recording = affine.recording(x);
+        let (result, statistics) = self.steps(x, affine)?;
+        let result = recording.finish(result, |_| {
+            let ([centre, deviation], own, epsilon) = (&statistics, self.clone(), affine.epsilon);
+            let saved = [Some(x), affine.weight.as_ref(), affine.bias.as_ref(), centre.as_ref(), deviation.as_ref()];
+            Derivative::again(&saved, move |back| Ok(own.steps(back.saved(0)?, &Affine::saved_in(back, epsilon))?.0))
+                .or_quickly(move |back| self.gradients(back))
+        });
+        Ok((result, statistics))
+    }
+
+    fn gradients(&self, back: &Back) -> Result<Tensors> {
+        let (g, x, deviation) = (back.gradient()?, back.saved(0)?, back.saved(4)?);
+        let offsets = back.optional(3).map_or(self.grouped(x), |centre| self.grouped(x)?.sub(centre))?;
+        let standard = offsets.spent().div(deviation)?;
+        let as_parameter = |input: usize, products: &Tensor| {
+            let lined_up = padded_right(back.saved(input)?, self.from_end)?;
+            regrouped(&summed_to(products.clone(), &lined_up.axes)?, back.axes(input).clone())
+        };
+        back.each(|input| match input {
+            0 => {
+                let weighted = back.optional(1).map_or(Ok(g.clone()), |own| g.mul(padded_right(own, self.from_end)?))?;
+                let weighted = self.grouped(&weighted)?;
+                let along = standard.mul(mean(&weighted.mul(&standard)?, &self.over, None)?)?.spent();
+                let mut rest = weighted.sub(along)?;
+                if self.are_centred {
+                    rest = rest.spent().sub(mean(&weighted, &self.over, None)?)?;
+                }
+                self.ungrouped(rest.spent().div(deviation)?, &x.axes)
+            }
+            1 => as_parameter(1, &g.mul(self.ungrouped(standard.clone(), &x.axes)?)?),
+            _ => as_parameter(2, g),
         })
     }
 }
@@ -79,7 +153,7 @@ pub fn layer_norm(x: &Tensor, shape: &[Axis], affine: &Affine, centred: bool) ->
     }
     require_ending(x, "input", shape, true)?;
     affine.parameters().try_for_each(|(role, parameter)| require_ending(parameter, role, shape, false))?;
-    affine.apply(affine.standardised(x, (x.rank() - shape.len()..x.rank()).collect(), centred)?, 0)
+    Ok(Groups { are_centred: centred, ..Groups::of(x.rank() - shape.len()..x.rank(), 0) }.normalised(x, affine)?.0)
 }
 
 pub fn group_norm(x: &Tensor, groups: &Dim, affine: &Affine) -> Result<Tensor> {
@@ -91,8 +165,8 @@ pub fn group_norm(x: &Tensor, groups: &Dim, affine: &Affine) -> Result<Tensor> {
             .blame_axis(x, 1)
     })?;
     let each = x.size(1).floor_div(groups) * element_count(&x.axes[2..]);
-    let grouped = regrouped(x, smallvec::smallvec![x.axes[0].clone(), Axis::new(groups), Axis::new(each)])?;
-    affine.apply(regrouped(&affine.standardised(&grouped, vec![2], true)?, x.axes.clone())?, x.rank() - 1)
+    let axes = Some(smallvec::smallvec![x.axes[0].clone(), Axis::new(groups), Axis::new(each)]);
+    Ok(Groups { axes, ..Groups::of([2], x.rank() - 1) }.normalised(x, affine)?.0)
 }
 
 /// With a `momentum` it trains: it uses the batch's own statistics, and moves the running ones towards them.
@@ -107,8 +181,14 @@ pub fn batch_norm(x: &Tensor, running: Option<&Running>, affine: &Affine, moment
         let Some(running) = running else {
             fail!(Code::ValueArgument, "outside training, `batch_norm` needs a running mean and variance")
         };
-        let deviations = x.sub(padded_right(&running.mean, from_end)?)?;
-        return affine.apply(affine.scaled(&deviations, &padded_right(&running.variance, from_end)?)?, from_end);
+        let recording = affine.recording(x);
+        let centre = padded_right(&running.mean.snapshot(), from_end)?;
+        let deviation = padded_right(&running.variance.snapshot(), from_end)?.add(affine.epsilon)?.apply(&ufunc::SQRT)?;
+        let steps = move |x: &Tensor, affine: &Affine| affine.apply(x.sub(&centre)?.spent().div(&deviation)?, from_end);
+        return Ok(recording.finish(steps(x, affine)?, |_| {
+            let saved = [Some(x), affine.weight.as_ref(), affine.bias.as_ref()];
+            Derivative::again(&saved, move |back| steps(back.saved(0)?, &Affine::saved_in(back, 0.0)))
+        }));
     };
     let over = Over { axes: (0..x.rank()).filter(|&axis| axis != 1).collect(), keepdims: false };
     require(over.count(x).differs_from_one()).map_err(|why| {
@@ -120,11 +200,12 @@ pub fn batch_norm(x: &Tensor, running: Option<&Running>, affine: &Affine, moment
         fail!(Code::ValueArgument, "in training, `eps` must be above 0, unlike {}", affine.epsilon);
     }
     if let Some(running) = running {
+        let x = &x.bare();
         for (kept, seen) in
             [(&running.mean, mean(x, &over, None)?), (&running.variance, variance(x, &over, 1.0, None)?)]
         {
-            assign(kept, &kept.mul(1.0 - momentum)?.add(seen.mul(momentum)?)?)?;
+            assign(&kept.unwatched(), &kept.bare().mul(1.0 - momentum)?.add(seen.mul(momentum)?)?)?;
         }
     }
-    affine.apply(affine.standardised(x, over.axes, true)?, from_end)
+    Ok(Groups::of(over.axes, from_end).normalised(x, affine)?.0)
 }

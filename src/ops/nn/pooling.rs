@@ -2,7 +2,9 @@
 
 use super::window::{Window, require_image, unfolded};
 use crate::ops::create::positions;
+use crate::ops::gather::take_along;
 use crate::ops::prelude::*;
+use crate::ops::reshape::{flattened, regrouped};
 use crate::ops::reduce::{Over, position_of_extreme, reduce, sum};
 use crate::ops::view::padded_right;
 
@@ -43,8 +45,23 @@ fn starts(pooled: &Tensor, windows: &[Window], at: usize) -> Result<Tensor> {
 }
 
 pub fn max_pool(x: &Tensor, windows: &[Window]) -> Result<Tensor> {
+    let recording = Recording::of(&[x]);
     let (patches, over) = patches(x, windows, lowest(x.dtype))?;
-    reduce(&ufunc::MAXIMUM, &patches, &over, None)
+    let pooled = reduce(&ufunc::MAXIMUM, &patches, &over, None)?;
+    if !recording.is_on() {
+        return Ok(pooled);
+    }
+    let indices = match pooled.has_data() {
+        true => max_pool_indices(x, windows)?,
+        false => Tensor::without_data(DType::I64, pooled.axes.clone())?.with_dialect(x.dialect),
+    };
+    let first = x.rank() - windows.len();
+    let steps = move |back: &Back| {
+        let [x, indices] = [back.saved(0)?, back.saved(1)?];
+        let picked = take_along(&flattened(x, first..x.rank())?, &flattened(indices, first..x.rank())?, first)?;
+        regrouped(&picked, indices.axes.clone())
+    };
+    Ok(recording.finish(pooled, |_| Derivative::again(&[Some(x), Some(&indices)], steps)))
 }
 
 /// Where each maximum lies among the flattened elements of its channel.
@@ -61,6 +78,14 @@ pub fn max_pool_indices(x: &Tensor, windows: &[Window]) -> Result<Tensor> {
 }
 
 pub fn avg_pool(x: &Tensor, windows: &[Window], divisor: Divisor) -> Result<Tensor> {
+    let recording = Recording::of(&[x]);
+    Ok(recording.finish(averaged(x, windows, divisor)?, |_| {
+        let windows = windows.to_vec();
+        Derivative::again(&[Some(x)], move |back| averaged(back.saved(0)?, &windows, divisor))
+    }))
+}
+
+fn averaged(x: &Tensor, windows: &[Window], divisor: Divisor) -> Result<Tensor> {
     // PyTorch rounds the means of integers towards 0.
     if x.dialect == Dialect::Torch && x.dtype == DType::I64 {
         return avg_pool(&x.cast(DType::F64)?, windows, divisor)?.cast(x.dtype);

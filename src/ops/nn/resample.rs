@@ -78,29 +78,54 @@ fn taps(filter: Filter, align_corners: bool, target: &Target, old: usize, new: u
     }
 }
 
+/// How the last axes of a tensor are resized.
+#[derive(Clone)]
+struct Resizing {
+    /// Each with its axis before and after.
+    sides: Vec<(Target, Axis, Axis)>,
+    filter: Filter,
+    align_corners: bool,
+}
+
+impl Resizing {
+    /// `backwards` gives each old element the new ones that it has a part in, by the same weights.
+    fn apply(&self, x: &Tensor, dtype: DType, backwards: bool) -> Result<Tensor> {
+        let (recording, mut result) = (Recording::of(&[x]), x.clone());
+        for (axis, (target, old, new)) in (x.rank() - self.sides.len()..).zip(&self.sides) {
+            let (mut axes, along) = (result.axes.clone(), ndarray::Axis(axis));
+            axes[axis] = if backwards { old } else { new }.clone();
+            result = Tensor::compute_arrays::<f64, f64>(axes, &[&result], |inputs, mut out| {
+                for at in 0..new.len() {
+                    crate::limits::check_interrupt()?;
+                    for (source, weight) in taps(self.filter, self.align_corners, target, old.len(), new.len(), at) {
+                        let (to, from) = if backwards { (source, at) } else { (at, source) };
+                        out.index_axis_mut(along, to).scaled_add(weight, &inputs[0].index_axis(along, from));
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        Ok(recording.finish(result.cast(dtype)?, |_| {
+            let own = self.clone();
+            Derivative::each(&[], move |_, g, _| own.apply(g, g.dtype, !backwards))
+        }))
+    }
+}
+
 /// Resizes the last axes of `x`, one for each target.
 pub fn resample(x: &Tensor, targets: &[Target], filter: Filter, align_corners: bool) -> Result<Tensor> {
-    let mut result = x.clone();
-    for (axis, target) in (x.rank() - targets.len()..).zip(targets) {
-        let mut axes = result.axes.clone();
-        axes[axis] = target.axis(&x.axes[axis])?;
-        let (old, new) = (&x.axes[axis], axes[axis].clone());
+    let side = |(axis, target): (usize, &Target)| {
+        let (old, new) = (x.axes[axis].clone(), target.axis(&x.axes[axis])?);
         require(old.size.at_least(1)).and_then(|()| require(new.size.at_least(1))).map_err(|why| {
             error!(Code::ShapeSize, "cannot resize axis {axis} from {old} to {new}: both must be at least 1")
                 .because(why)
                 .blame_axis(x, axis)
         })?;
-        result = Tensor::compute_arrays::<f64, f64>(axes, &[&result], |inputs, mut out| {
-            for (at, mut slice) in out.axis_iter_mut(ndarray::Axis(axis)).enumerate() {
-                crate::limits::check_interrupt()?;
-                for (source, weight) in taps(filter, align_corners, target, old.len(), new.len(), at) {
-                    slice.scaled_add(weight, &inputs[0].index_axis(ndarray::Axis(axis), source));
-                }
-            }
-            Ok(())
-        })?;
-    }
-    result.cast(if matches!(filter, Filter::Nearest | Filter::NearestExact) { x.dtype } else { x.dtype.or_f64() })
+        Ok((target.clone(), old, new))
+    };
+    let sides = (x.rank() - targets.len()..).zip(targets).map(side).collect::<Result<_>>()?;
+    let dtype = if matches!(filter, Filter::Nearest | Filter::NearestExact) { x.dtype } else { x.dtype.or_f64() };
+    Resizing { sides, filter, align_corners }.apply(x, dtype, false)
 }
 
 /// A size of `None` stays as it is.
