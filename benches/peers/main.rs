@@ -13,8 +13,8 @@ use wait4::Wait4;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const PROGRAMS: [&str; 10] =
-    ["large", "matmul", "small", "scalar", "objects", "gpt2", "mlp", "kmeans", "stencil", "nn"];
+const PROGRAMS: [&str; 11] =
+    ["large", "matmul", "small", "scalar", "objects", "gpt2", "mlp", "kmeans", "stencil", "nn", "training"];
 /// The two sides take turns this often, and the best of each counts.
 const ROUNDS: usize = 3;
 
@@ -131,6 +131,9 @@ fn projects() -> Result<()> {
     let import = || python_for("import torch");
     let script = tsr(&["check", "benches/programs/train.tsr"]);
     compare_processes("check of a training script / import torch", [(script, ""), import()])?;
+    let step = ["benches/programs/gpt2_model.tsr", "--train", "--budget", "24GiB", "-e", "GPT2()(i64[batch, 1024])"];
+    let memory = tsr(&[&["memory"], &step[..]].concat());
+    compare_processes("the batch that fits GPT-2 / import torch", [(memory, ""), import()])?;
     let Some(folder) = var_os("REPOSITORY") else { return Ok(()) };
     let mut check = tsr(&["check"]);
     check.arg(folder);

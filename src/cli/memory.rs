@@ -54,7 +54,8 @@ impl Session {
         interp.warn_of_kept_graphs()?;
         self.unused_sizes(&interp).iter().for_each(|note| self.output.note(note));
         let (count, coverage) = (&interp.machine.count, interp.coverage.borrow());
-        let on_line = |span: Option<crate::syntax::Span>| span.map_or(String::new(), |span| format!(" on line {}", span.line()));
+        let on_line =
+            |span: Option<crate::syntax::Span>| span.map_or(String::new(), |span| format!(" on line {}", span.line()));
         let doubt = match (coverage.causes.keys().next(), usage.unknown) {
             _ if self.output.errors.get() > 0 => Some("the program has errors, and not all of it was followed".into()),
             _ if self.output.has_exited.get() => Some("the program exits early".into()),
@@ -64,7 +65,12 @@ impl Session {
             _ if usage.is_empty() => Some("the program makes none of PyTorch's tensors".into()),
             _ => count.doubt.take(),
         };
-        Ok(Measured { usage, doubt, has_loader: count.has_loader.get(), has_backward_pass: count.backward_passes.get() > 0 })
+        Ok(Measured {
+            usage,
+            doubt,
+            has_loader: count.has_loader.get(),
+            has_backward_pass: count.backward_passes.get() > 0,
+        })
     }
 
     /// The same program where its loader's batches have any size. `None` if it does not take that.
@@ -96,7 +102,8 @@ impl Session {
             }
         }
         if !has_backward_pass && !trains {
-            remarks.push("there is no backward pass; `--train -e 'model(f32[batch, …])'` follows a training step".into());
+            remarks
+                .push("there is no backward pass; `--train -e 'model(f32[batch, …])'` follows a training step".into());
         }
         if !usage.is_on_gpu && !usage.is_empty() && !trains {
             remarks.push("nothing is put on a GPU, so all is counted as if it were".into());
@@ -128,9 +135,15 @@ fn verdict(usage: &Usage, budget: u128) -> (String, bool) {
     let peak = usage.bytes_at(&usage.peaks(&point)[0].total, &point);
     let text = match (usage.dims.first(), budget.checked_sub(peak)) {
         (None, Some(rest)) => format!("it fits in {}, with {} to spare", binary_size(budget), binary_size(rest)),
-        (None, None) => format!("it does not fit in {}, but is {} above", binary_size(budget), binary_size(peak - budget)),
-        (Some(_), None) => format!("no sizes fit in {}: where each is 1, the peak is {}", binary_size(budget), binary_size(peak)),
-        (Some(name), Some(_)) => format!("to find the largest size that fits, give all dims but one, as in `--dim {name}=8`"),
+        (None, None) => {
+            format!("it does not fit in {}, but is {} above", binary_size(budget), binary_size(peak - budget))
+        }
+        (Some(_), None) => {
+            format!("no sizes fit in {}: where each is 1, the peak is {}", binary_size(budget), binary_size(peak))
+        }
+        (Some(name), Some(_)) => {
+            format!("to find the largest size that fits, give all dims but one, as in `--dim {name}=8`")
+        }
     };
     (text, peak <= budget)
 }

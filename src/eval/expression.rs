@@ -370,9 +370,14 @@ impl Interp {
             [] => add(frame).map(|()| Flow::NEXT),
             [Clause::For(target, items), rest @ ..] => {
                 let mut cursor = self.cursor_of(items, frame)?;
-                self.for_each([target, items], &mut cursor, &mut self.pace_of(items, &[]), Flow::NEXT, frame, &|frame| {
-                    roomy(|| self.run_clauses(rest, frame, add))
-                })
+                self.for_each(
+                    [target, items],
+                    &mut cursor,
+                    &mut self.pace_of(items, &[]),
+                    Flow::NEXT,
+                    frame,
+                    &|frame| roomy(|| self.run_clauses(rest, frame, add)),
+                )
             }
             [Clause::If(condition), rest @ ..] => {
                 let truth = self.test(condition, frame)?;

@@ -46,7 +46,9 @@ impl Interp {
         let mut numbers = Vec::new();
         for value in args.iter().flat_map(|arg| arg.value.listed().unwrap_or_else(|| vec![arg.value.clone()])) {
             match value {
-                Value::Float(number) if number.is_nan() || op.class == Class::Elementwise => numbers.push(number.into()),
+                Value::Float(number) if number.is_nan() || op.class == Class::Elementwise => {
+                    numbers.push(number.into())
+                }
                 Value::Int(..) if op.class == Class::Elementwise => numbers.extend(value.to_tensor()),
                 _ => {}
             }

@@ -110,7 +110,16 @@ impl Interp {
         let (steps, rhythm) = (self.steps_left.get(), self.rhythm.get());
         let last_pass = self.settled_passes.borrow().get(&header.span).copied();
         let (began, memory) = ((steps, rhythm), Default::default());
-        Some(Pace { steps_at_start: steps, began, at_start: rhythm, last_pass, repeats_a_model: false, header, body, memory })
+        Some(Pace {
+            steps_at_start: steps,
+            began,
+            at_start: rhythm,
+            last_pass,
+            repeats_a_model: false,
+            header,
+            body,
+            memory,
+        })
     }
 
     /// Whether a loop that was cut short before is met again while later passes of one around it are worked out. Its

@@ -68,7 +68,8 @@ impl Interp {
         }
         passes.since_a_step += usize::from(count.optimizer_steps.get() > passes.before.1);
         // What the first pass makes may well be meant to stay, and what the last has made may be about to go.
-        let mut left = if passes.count < 3 { Vec::new() } else { Ledger::alive_from(passes.starts[0]..passes.starts[1]) };
+        let mut left =
+            if passes.count < 3 { Vec::new() } else { Ledger::alive_from(passes.starts[0]..passes.starts[1]) };
         left.retain(|stay| stay.use_at(now) >= Use::Saved);
         let growth: Dim = left.iter().map(|stay| stay.bytes.clone()).sum();
         passes.grows = growth.known().is_none_or(|bytes| bytes >= LEAST_GROWTH);
@@ -78,7 +79,8 @@ impl Interp {
             && pace.repeats_a_model()
             && self.layers.borrow().is_empty()
         {
-            let mut keeps = |holder| self.glance(frame, |frame| self.eval(holder, frame)).is_some_and(|own| holds_a_graph(&own));
+            let mut keeps =
+                |holder| self.glance(frame, |frame| self.eval(holder, frame)).is_some_and(|own| holds_a_graph(&own));
             let keeper = kept_graph::keepers(pace.body).into_iter().find(|(_, holder)| keeps(holder));
             count.kept.borrow_mut().push((keeper.map_or(pace.header.span, |keeper| keeper.0), saved, growth));
         }
@@ -91,7 +93,10 @@ impl Interp {
         let trains = count.has_optimizer.get() && count.backward_passes.get() > passes.before.0;
         // After a step there is its state, and a pass later there may also be gradients that are being added up.
         let awaits_step = trains && passes.since_a_step < 3;
-        if passes.count <= 3 || (awaits_step && passes.count < MOST_PASSES) || (passes.grows && steps_taken < MOST_STEPS) {
+        if passes.count <= 3
+            || (awaits_step && passes.count < MOST_PASSES)
+            || (passes.grows && steps_taken < MOST_STEPS)
+        {
             return true;
         }
         let line = || pace.header.span.line();

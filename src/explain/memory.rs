@@ -118,7 +118,9 @@ impl Usage {
         let ladder = || (0..=10).map(|power| 1 << (2 * power));
         let mut points = Vec::from_iter(ladder().map(|size| vec![size; self.dims.len()]));
         for at in (0..self.dims.len()).filter(|_| self.dims.len() > 1) {
-            for (others, own) in [1, TYPICAL, 1024].into_iter().flat_map(|others| ladder().map(move |own| (others, own))) {
+            for (others, own) in
+                [1, TYPICAL, 1024].into_iter().flat_map(|others| ladder().map(move |own| (others, own)))
+            {
                 points.push((0..self.dims.len()).map(|each| if each == at { own } else { others }).collect());
             }
         }

@@ -29,11 +29,13 @@ fn without_inplace(call: &CallSite) -> Option<Fix> {
 /// The same operation, with a result of its own.
 fn out_of_place(site: Node) -> Option<Fix> {
     if let (ExprKind::Binary(operator, target, value), false) = (&site.kind, site.is_read()) {
-        let is_compound = value.span.text().contains(' ') && !matches!(value.kind, ExprKind::Call(..) | ExprKind::Index(..));
+        let is_compound =
+            value.span.text().contains(' ') && !matches!(value.kind, ExprKind::Call(..) | ExprKind::Index(..));
         let (name, value) = (target.span.text(), value.span.text());
         let value = if is_compound { format!("({value})") } else { value.into() };
         let edit = (site.span, format!("{name} = {name} {} {value}", operator.text()));
-        let is_whole = !matches!(target.kind, ExprKind::Index(..)) && site.span.text().contains(&format!("{}=", operator.text()));
+        let is_whole =
+            !matches!(target.kind, ExprKind::Index(..)) && site.span.text().contains(&format!("{}=", operator.text()));
         return is_whole.then(|| Fix::new(NEW_TENSOR, site.span, vec![edit]));
     }
     let call = CallSite::of(site)?;

@@ -80,7 +80,8 @@ pub fn without_gradient(vertex: &Vertex) -> Error {
         ExprKind::Call(callee, _) if let Some(name) = callee.last_name() => name.text().into(),
         _ => site.focus().one_line(),
     });
-    let of_complex = if vertex.inputs.iter().any(|input| input.dtype.is_complex()) { " of complex numbers" } else { "" };
+    let of_complex =
+        if vertex.inputs.iter().any(|input| input.dtype.is_complex()) { " of complex numbers" } else { "" };
     let error = error!(Code::SyntaxUnsupported, "tsr has no gradient for `{}`{of_complex}", name.unwrap_or_default());
     noted(error, vertex.site, "the backward pass gets to this").help("`tsr check` still follows its types")
 }
@@ -132,7 +133,9 @@ pub fn without_history(x: &Tensor, role: &str, is_running: bool) -> Option<Error
         Past::NotKnown if !is_running => return None,
         _ => {
             let error = noted(error, x.step().map(|step| step.site), "nothing that this comes from needs one");
-            return Some(error.help("its parameters may all be frozen, or it was made again from numbers, as by `.item()`"));
+            return Some(
+                error.help("its parameters may all be frozen, or it was made again from numbers, as by `.item()`"),
+            );
         }
     };
     let (label, help) = match how {

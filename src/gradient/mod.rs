@@ -64,8 +64,14 @@ struct Pass<'a> {
 pub fn backward(mut request: Request) -> Result<Outcome> {
     let (roots, mode) = (std::mem::take(&mut request.roots), request.makes_graph);
     let outcome = Outcome { gradients: vec![None; request.wanted.len()], has_doubts: false };
-    let mut pass =
-        Pass { request, site: here(), began: fresh_id(), waiting: BTreeMap::new(), leads: FxHashMap::default(), outcome };
+    let mut pass = Pass {
+        request,
+        site: here(),
+        began: fresh_id(),
+        waiting: BTreeMap::new(),
+        leads: FxHashMap::default(),
+        outcome,
+    };
     let starts = Vec::from_iter(roots.iter().map(|root| root.0.clone()));
     Settings::with_gradients(if mode { GradientMode::On } else { GradientMode::Off }, || {
         roots.into_iter().try_for_each(|(edge, gradient)| pass.send(&edge, gradient, true))?;

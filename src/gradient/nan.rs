@@ -55,7 +55,8 @@ fn beneath(x: &Tensor, result: &Tensor, index: &[usize]) -> Option<f64> {
     let first = result.rank().checked_sub(x.rank())?;
     let lines_up = x.axes.iter().zip(&result.axes[first..]).all(|(own, whole)| own.is_unit() || own.size == whole.size);
     x.read(|view| {
-        let steps = view.layout.axes.iter().zip(&index[first..]).map(|((length, stride), at)| (at % length) as isize * stride);
+        let steps =
+            view.layout.axes.iter().zip(&index[first..]).map(|((length, stride), at)| (at % length) as isize * stride);
         lines_up.then(|| view.at(view.layout.offset + steps.sum::<isize>()).float())
     })?
 }
@@ -77,9 +78,14 @@ impl NanWatch {
             let has_it = |x: &&&Tensor| match beneath(x, result, &index) {
                 _ if x.dtype == crate::kernels::DType::Bool => false,
                 Some(value) => Special::of(value) == Some(kind),
-                None => (kind == Special::Infinite || result.is_view_of(&[x])) && find(x, |own| Special::of(own) == Some(kind)).is_some(),
+                None => {
+                    (kind == Special::Infinite || result.is_view_of(&[x]))
+                        && find(x, |own| Special::of(own) == Some(kind)).is_some()
+                }
             };
-            let Some(origin) = inputs.iter().filter(has_it).find_map(|x| self.origin(x, kind)).or(site) else { continue };
+            let Some(origin) = inputs.iter().filter(has_it).find_map(|x| self.origin(x, kind)).or(site) else {
+                continue;
+            };
             let mut origins = self.origins.borrow_mut();
             if origins[0].len() >= REMEMBERED {
                 origins[1] = std::mem::take(&mut origins[0]);

@@ -1,9 +1,9 @@
-//! `exp`, `tanh` and `log` as polynomials without branches, which the compiler turns into vector instructions.
-//! Each is within about one unit in the last place, and `tanh` within three.
+//! `exp`, `tanh`, `log` and the `erf` of `f32` as polynomials without branches, which the compiler turns into vector instructions.
+//! Each is within about one unit in the last place, and `tanh` and `erf` within three.
 
-use super::Element;
-use super::loops::{any_order, vectorised};
+use super::loops::{any_order, binary, vectorised};
 use super::reader::CHUNK;
+use super::{DType, Element};
 use std::ops::{Add, DivAssign, Sub};
 
 pub trait Real: Element + Add<Output = Self> + Sub<Output = Self> + DivAssign + faer::traits::ComplexField {
@@ -126,6 +126,28 @@ macro_rules! real {
 
 real!(f32, i32, exp_terms 7, log_terms 4, exp_limit 105.0);
 real!(f64, i64, exp_terms 12, log_terms 10, exp_limit 746.0);
+
+/// Fitted for the least greatest error: `erf(x) / x - 1` in powers of x² up to 1, and `log(erfc(x))` in powers of x - 1 up to 4.
+const ERF_NEAR: [f32; 7] =
+    [0.128_379_17, -0.376_126_26, 0.112_835_85, -0.026_853_811, 5.188_326_3e-3, -8.010_18e-4, 7.853_811e-5];
+const ERF_FAR: [f32; 7] =
+    [-1.849_605_6, -2.638_965_6, -0.843_135_36, -0.041_424_55, 9.749_345e-3, -1.713_622_2e-3, 1.542_331_7e-4];
+
+#[inline(always)]
+pub fn error_function(x: f32) -> f32 {
+    let polynomial = |x: f32, terms: [f32; 7]| (0..6).rev().fold(terms[6], |total, at| total.mul_add(x, terms[at]));
+    let beyond = if x.abs() > 4.0 { 3.0 } else { x.abs() - 1.0 };
+    let far = (1.0 - polynomial(beyond, ERF_FAR).exponential()).copysign(x);
+    if x.abs() < 1.0 { x.mul_add(polynomial(x * x, ERF_NEAR), x) } else { far }
+}
+
+/// The loop for two slices of `f32` or `f64`, each times its weight.
+pub fn weighted_sum(inputs: &[&[u8]], out: &mut [u8], dtype: DType, [first, second]: [f64; 2]) {
+    match dtype {
+        DType::F32 => binary(inputs, out, |a: f32, b: f32| a * first as f32 + b * second as f32),
+        _ => binary(inputs, out, |a: f64, b: f64| a * first + b * second),
+    }
+}
 
 /// The greater of the two, or NaN if either is.
 #[inline(always)]

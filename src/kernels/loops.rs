@@ -101,6 +101,8 @@ pub fn running<T: Element>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(T
 /// The loops of one function for a class of dtypes. The body sees the element type as `T`.
 macro_rules! loops {
     (float $($rest:tt)+) => { &[loops!(@ f32, $($rest)+), loops!(@ f64, $($rest)+)] };
+    (single $($rest:tt)+) => { &[loops!(@ f32, $($rest)+)] };
+    (wide $($rest:tt)+) => { &[loops!(@ f64, $($rest)+)] };
     (int $($rest:tt)+) => { &[loops!(@ i64, $($rest)+), loops!(@ u64, $($rest)+)] };
     (number $($rest:tt)+) => { &[loops!(@ f32, $($rest)+), loops!(@ f64, $($rest)+), loops!(@ i64, $($rest)+), loops!(@ u64, $($rest)+)] };
     (signed $($rest:tt)+) => { &[loops!(@ i64, $($rest)+)] };

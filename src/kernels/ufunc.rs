@@ -2,7 +2,7 @@
 //! dtypes are computed as those, and wrapped or rounded afterwards.
 
 use super::complex::{Outcome, Pair, loaded, power, quotient};
-use super::elementary::{Real, greater};
+use super::elementary::{Real, error_function, greater};
 use super::loops::*;
 use super::{DType, Element, Flag};
 use crate::op::{Class, Needs, Op};
@@ -212,7 +212,7 @@ ufuncs! {
     ARCSINH "arcsinh" 1 Float "The inverse hyperbolic sine." [double libm::asinh] [complex |a| a.asinh()];
     ARCCOSH "arccosh" 1 Float "The inverse hyperbolic cosine." [double libm::acosh] [complex |a| a.acosh()];
     ARCTANH "arctanh" 1 Float "The inverse hyperbolic tangent." [double libm::atanh] [complex |a| a.atanh()];
-    ERF "erf" 1 Float "The error function." [double libm::erf];
+    ERF "erf" 1 Float "The error function." [single |a| error_function(a)] [wide |a| libm::erf(a)];
 }
 
 /// A quicker loop for a float to this power, which reads only the base.

@@ -8,8 +8,8 @@ use crate::journal::fresh_id;
 use crate::op::{Class, Op};
 use crate::shape::here;
 use crate::tensor::{
-    Back, Cut, Derivative, GradientMode, Input, Lease, Ledger, Lineage, Recording, Rule, Saving, Settings, Tensors, Use,
-    is_counting_memory, is_recording, saving_at_most,
+    Back, Cut, Derivative, GradientMode, Input, Lease, Ledger, Lineage, Recording, Rule, Saving, Settings, Tensors,
+    Use, is_counting_memory, is_recording, saving_at_most,
 };
 use crate::value::{Opaque, Truth};
 use rustc_hash::FxHashMap;
@@ -47,7 +47,13 @@ pub fn register(r: &mut Registry) {
         };
         if c.get("mode").is_bound() {
             let mode = match c.interp.truth(c.get("mode"))? {
-                Truth::Known(is_on) => if is_on { GradientMode::On } else { GradientMode::Off },
+                Truth::Known(is_on) => {
+                    if is_on {
+                        GradientMode::On
+                    } else {
+                        GradientMode::Off
+                    }
+                }
                 _ => GradientMode::Unsure,
             };
             Settings::change(|settings| settings.gradients = mode);
@@ -65,8 +71,10 @@ pub fn register(r: &mut Registry) {
         Ok(target.into())
     });
     r.def("rsqrt|_rsqrt(a)", "", "", |c| ops::elementwise::reciprocal_root(&c.tensor("a")?)).elementwise();
-    r.def("power|_root_of_sum(a, degree)", "", "", |c| ops::elementwise::root_of_sum(&c.tensor("a")?, c.float("degree")?))
-        .elementwise();
+    r.def("power|_root_of_sum(a, degree)", "", "", |c| {
+        ops::elementwise::root_of_sum(&c.tensor("a")?, c.float("degree")?)
+    })
+    .elementwise();
 }
 
 fn differentiated(c: &Call, gives_value: bool) -> Result<Value> {
@@ -85,7 +93,10 @@ fn histories(r: &mut Registry) {
         Ok(is_recording() && c.rest("values").iter().filter_map(tensor_in).any(|x| x.is_tracked()))
     });
     r.method("_requires_grad(a)", |c| {
-        Ok(c.tensor("a")?.requires_gradient().filter(|_| !c.interp.is_guessing()).map_or(Unknown::Bool.into(), Value::from))
+        Ok(c.tensor("a")?
+            .requires_gradient()
+            .filter(|_| !c.interp.is_guessing())
+            .map_or(Unknown::Bool.into(), Value::from))
     });
     r.method("_set_requires_grad(a, flag)", |c| {
         if let Some(x) = tensor_in(c.get("a")).filter(|x| x.dialect == Dialect::Torch) {
@@ -156,7 +167,8 @@ fn set_requires_grad(x: &Tensor, flag: &Truth) -> Result<()> {
 
 /// `.grad`. One that a backward pass may have set, which tsr could not follow, has its type.
 fn gradient_of(interp: &Interp, x: &Tensor) -> Result<Option<Tensor>> {
-    let (gradient, set_at) = x.known_slot().map_or((None, 0), |slot| (slot.read().gradient.clone(), slot.read().set_at));
+    let (gradient, set_at) =
+        x.known_slot().map_or((None, 0), |slot| (slot.read().gradient.clone(), slot.read().set_at));
     let may_be_set = x.is_tracked() || x.step().is_none_or(|step| step.op() == &ops::create::TYPE);
     if gradient.is_none() && may_be_set && x.dtype.is_inexact() && interp.machine.hidden_passes.get() > set_at {
         return Input::of(Some(x)).blank().map(Some);
@@ -262,14 +274,17 @@ fn follow_backward(c: &Call, inputs: Option<&[Value]>) -> Result<Value> {
     let mut roots = Vec::new();
     for (output, seed) in interp.items(c.get("outputs"))?.iter().zip(interp.items(c.get("seeds"))?) {
         let output = known(output)?;
-        roots.push((edge_of(&output, "the loss")?, seed_for(interp, &output, &seed)?));
+        let (edge, seed) = (edge_of(&output, "the loss")?, seed_for(interp, &output, &seed)?);
+        seed.enter();
+        roots.push((edge, seed));
     }
     let inputs = inputs.unwrap_or_default().iter().map(known).collect::<Result<Vec<_>>>()?;
     let wanted = inputs.iter().map(|x| edge_of(x, "one of the inputs")).collect::<Result<_>>()?;
     let (keeps_graph, makes_graph) = (c.flag("keeps_graph")?, c.flag("makes_graph")?);
     let nan = interp.machine.nan.borrow().clone();
     count.backward_passes.update(|passes| passes + 1);
-    let outcome = gradient::backward(Request { roots, wanted, keeps_graph, makes_graph, host: interp, nan: nan.as_deref() })?;
+    let outcome =
+        gradient::backward(Request { roots, wanted, keeps_graph, makes_graph, host: interp, nan: nan.as_deref() })?;
     if outcome.has_doubts && inputs.is_empty() {
         interp.machine.note_hidden_backward();
     }
@@ -323,15 +338,20 @@ fn whole(c: &Call) -> Result<Value> {
     let recording = Recording::of_optional(&references(&inputs));
     let result = c.interp.invoke(&function, values.clone())?;
     let Some(made) = tensor_in(&result).filter(|_| recording.is_on()) else { return Ok(result) };
-    let others = Vec::from_iter(values.into_iter().map(|value| if tensor_in(&value).is_some() { Value::None } else { value }));
+    let others =
+        Vec::from_iter(values.into_iter().map(|value| if tensor_in(&value).is_some() { Value::None } else { value }));
     let given = move |back: &Back| {
-        Vec::from_iter(others.iter().zip(back.saved).map(|(other, saved)| saved.clone().map_or(other.clone(), Value::from)))
+        Vec::from_iter(
+            others.iter().zip(back.saved).map(|(other, saved)| saved.clone().map_or(other.clone(), Value::from)),
+        )
     };
     let keeps_result = c.flag("keeps_result")?;
     let derive = |made: &Tensor| {
         let saved = [references(&inputs), vec![keeps_result.then_some(made)]].concat();
         if gradient.is_none() {
-            return Derivative::again(&saved, move |back| interp_of(back.host)?.as_one(&function, given(back))?.to_tensor());
+            return Derivative::again(&saved, move |back| {
+                interp_of(back.host)?.as_one(&function, given(back))?.to_tensor()
+            });
         }
         Derivative::all(&saved, move |back| {
             let args = [vec![back.gradient()?.clone().into()], given(back)].concat();
@@ -348,29 +368,39 @@ fn own_formulas(r: &mut Registry) {
     // For `autograd.Function`. `backward` gets the gradients, what was saved, and which inputs need one.
     r.method("_recorded(results, inputs, saved, backward)", |c| {
         let [results, inputs, saved] = ["results", "inputs", "saved"].map(|name| as_tensors(c.get(name)));
-        let (backward, types) = (c.get("backward").clone(), Vec::from_iter(results.iter().map(|each| Input::of(each.as_ref()))));
-        let types = Vec::from_iter(types.into_iter().zip(&results).map(|(own, given)| given.as_ref().map(|_| Input { edge: None, ..own })));
+        let (backward, types) =
+            (c.get("backward").clone(), Vec::from_iter(results.iter().map(|each| Input::of(each.as_ref()))));
+        let types = Vec::from_iter(
+            types.into_iter().zip(&results).map(|(own, given)| given.as_ref().map(|_| Input { edge: None, ..own })),
+        );
         let formula = move |back: &Back| {
             let has_data = back.gradients.iter().flatten().all(Tensor::has_data);
-            let zeros = |own: &Input| if has_data { ops::create::zeros(own.dtype, own.axes.clone()) } else { own.blank() };
+            let zeros =
+                |own: &Input| if has_data { ops::create::zeros(own.dtype, own.axes.clone()) } else { own.blank() };
             let mut gradients = Vec::new();
             for (gradient, own) in back.gradients.iter().zip(&types) {
-                let filled = own.as_ref().filter(|_| gradient.is_none()).map(|own| zeros(own).map(|zeros| own.adopted(zeros)));
+                let filled =
+                    own.as_ref().filter(|_| gradient.is_none()).map(|own| zeros(own).map(|zeros| own.adopted(zeros)));
                 gradients.push(Value::from(filled.transpose()?.or(gradient.clone())));
             }
             let args = [gradients, as_values(back.saved)].map(Value::tuple);
             let given = interp_of(back.host)?.invoke(&backward, args)?;
             let given = given.listed().unwrap_or_else(|| vec![Value::UNKNOWN; back.inputs.len()]);
             let each = given.iter().zip(back.inputs);
-            each.map(|(value, input)| if value.is_opaque() { input.blank().map(Some) } else { Ok(tensor_in(value)) }).collect()
+            each.map(|(value, input)| if value.is_opaque() { input.blank().map(Some) } else { Ok(tensor_in(value)) })
+                .collect()
         };
         let derivative = Derivative::of(Rule::Program(Box::new(formula)), &references(&saved));
         Ok(Value::list(as_values(&finished(Recording::of_optional(&references(&inputs)), &results, derivative))))
     });
-    r.method("_saving_nothing(function)", |c| saving_at_most(Saving::Nothing, || c.interp.invoke(c.get("function"), [])));
+    r.method("_saving_nothing(function)", |c| {
+        saving_at_most(Saving::Nothing, || c.interp.invoke(c.get("function"), []))
+    });
+    r.method("_saving_values(function)", |c| saving_at_most(Saving::Values, || c.interp.invoke(c.get("function"), [])));
     // For a checkpoint. `again` gets what was saved, and makes the results once more.
     r.method("_recomputed(results, saved, again)", |c| {
-        let (results, saved, again) = (as_tensors(c.get("results")), as_tensors(c.get("saved")), c.get("again").clone());
+        let (results, saved, again) =
+            (as_tensors(c.get("results")), as_tensors(c.get("saved")), c.get("again").clone());
         let steps = move |back: &Back| Ok(as_tensors(&interp_of(back.host)?.invoke(&again, as_values(back.saved))?));
         let rule = Rule::Again { steps: Box::new(steps), quick: None, is_program: true };
         let recording = Recording::of_optional(&references(&results));
@@ -403,7 +433,8 @@ fn follow_step(c: &Call) -> Result<()> {
         }
         x.forget_data();
         if let (Some(State(held)), true) = (c.get("holder").downcast(), is_counting_memory()) {
-            let lease = |units, purpose| Ledger::lease(x.count() * x.dtype.size() * units, x.device(), purpose, Ledger::now());
+            let lease =
+                |units, purpose| Ledger::lease(x.count() * x.dtype.size() * units, x.device(), purpose, Ledger::now());
             if !Ledger::is_ignoring() {
                 held.borrow_mut().entry(x.object_id()).or_insert_with(|| lease(state.unwrap_or(0), Use::Optimizer));
             }
@@ -421,6 +452,10 @@ fn optimisers(r: &mut Registry) {
     r.method("_state_holder()", |c| {
         c.interp.machine.count.has_optimizer.set(true);
         Ok(Value::opaque(State::default()))
+    });
+    r.method("_blend(a, kept, other, added)", |c| {
+        let x = c.tensor("a")?;
+        ops::elementwise::blend_into(&x, &c.tensor("other")?, [c.float("kept")?, c.float("added")?]).map(|()| x)
     });
     r.method("_follow_step(holder, parameters, state, temporary)", follow_step);
     r.method("_trained()", |c| {

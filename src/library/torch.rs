@@ -138,7 +138,9 @@ fn operations(c: &Call) -> Result<()> {
             let class =
                 if elementwise.contains(&name) || elementwise == ["*"] { Class::Elementwise } else { Class::Other };
             let listed = [&CROSS_ENTROPY, &NLL_LOSS, &BINARY_WITH_LOGITS].into_iter().find(|op| op.name == name);
-            function.op.get_or_init(|| listed.unwrap_or_else(|| Op { saves_as_torch, ..Op::new(name, class) }.for_good()));
+            function
+                .op
+                .get_or_init(|| listed.unwrap_or_else(|| Op { saves_as_torch, ..Op::new(name, class) }.for_good()));
         }
     }
     Ok(())

@@ -41,7 +41,8 @@ pub fn spread(x: &Tensor, places: &Layout, axes: Axes) -> Result<Tensor> {
     let recording = Recording::of(&[x]);
     let total = added_up(x, axes, || Ok(Selection::of(places)))?;
     let places = places.clone();
-    Ok(recording.finish(total, |_| Derivative::each(&[], move |back, g, _| at_places(g, &places, back.axes(0).clone()))))
+    Ok(recording
+        .finish(total, |_| Derivative::each(&[], move |back, g, _| at_places(g, &places, back.axes(0).clone()))))
 }
 
 /// Adds `x` to these places of a tensor that lies in row-major order. Says whether its dtype has allowed that.
@@ -54,7 +55,7 @@ pub fn add_at_places(whole: &Tensor, places: &Layout, x: &Tensor) -> bool {
 }
 
 /// Zeros under `axes`, to which the elements of `x` are added where `selection` says.
-pub(super) fn added_up(x: &Tensor, axes: Axes, selection: impl FnOnce() -> Result<Selection>) -> Result<Tensor> {
+pub fn added_up(x: &Tensor, axes: Axes, selection: impl FnOnce() -> Result<Selection>) -> Result<Tensor> {
     let wide = x.dtype.widened();
     let total = Tensor::compute(wide, axes, &[x], |views, out| {
         if views[0].layout.len() > 0 {
@@ -81,7 +82,8 @@ pub fn from_view(gradient: &Tensor, view: &Layout, source: Option<&Layout>, axes
 /// For a write to a tensor with `axes`. `places` are its own and its base's, if it has one.
 pub(super) fn of_write(places: Option<[Option<Layout>; 2]>, axes: Axes) -> Derivative {
     let Some(places) = places else {
-        let formula = |_: &Back, g: &Tensor, input| if input == 0 { zeros(g.dtype, g.axes.clone()) } else { Ok(g.clone()) };
+        let formula =
+            |_: &Back, g: &Tensor, input| if input == 0 { zeros(g.dtype, g.axes.clone()) } else { Ok(g.clone()) };
         return Derivative::each(&[], formula).passing(Passing::UnlessStretched);
     };
     Derivative::all(&[], move |back| {

@@ -282,6 +282,18 @@ pub fn reciprocal_root(x: &Tensor) -> Result<Tensor> {
     Ok(recording.finish(result, |result| Derivative::each(&[Some(result)], formula)))
 }
 
+/// Makes floats `x * kept + other * added` in one pass, which is most of what optimisers do.
+pub fn blend_into(x: &Tensor, other: &Tensor, weights: [f64; 2]) -> Result<()> {
+    let (wide, axes) = (x.dtype.widened(), broadcast(&[x, other], "add")?);
+    super::complex::require_real(x)?;
+    x.offer(true);
+    let blend = map(&[(x, wide), (other, wide)], axes, wide, x.dtype, |inputs, out| {
+        kernels::weighted_sum(inputs, out, wide, weights)
+    });
+    x.offer(false);
+    super::broadcast::store_result(x, &blend?)
+}
+
 pub fn round(x: &Tensor, decimals: i64) -> Result<Tensor> {
     let scale = 10_f64.powf(decimals.abs() as f64);
     let rounded = match decimals {

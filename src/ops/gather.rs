@@ -146,9 +146,14 @@ pub fn update_at(ufunc: &Ufunc, x: &Tensor, index: &[Index], values: &Tensor) ->
 fn derivative_of_update(ufunc: &Ufunc, tensors: [&Tensor; 4]) -> Derivative {
     let picked = |back: &Back, x: &Tensor| index::take(&ravel(x)?, back.saved(2)?, 0);
     match ufunc.id {
-        Id::ADD => Derivative::each(&[None, None, Some(tensors[2])], move |back, g, input| {
-            if input == 0 { Ok(g.clone()) } else { picked(back, g) }
-        }),
+        Id::ADD => {
+            Derivative::each(
+                &[None, None, Some(tensors[2])],
+                move |back, g, input| {
+                    if input == 0 { Ok(g.clone()) } else { picked(back, g) }
+                },
+            )
+        }
         // Those that tie for an element share its gradient.
         Id::MAXIMUM | Id::MINIMUM => {
             let [old, values, places, new] = tensors;

@@ -265,7 +265,8 @@ error.help("index arrays are read in pairs, and a mask counts as the positions w
     /// The opposite of `gathered`, where `view` holds what was picked from a tensor with `axes`.
     fn spread(&self, axes: Axes) -> Result<Tensor> {
         let recording = Recording::of(&[&self.view]);
-        let whole = Self { view: Tensor::without_data(self.view.dtype, axes.clone())?, arrays: self.arrays.clone(), ..*self };
+        let whole =
+            Self { view: Tensor::without_data(self.view.dtype, axes.clone())?, arrays: self.arrays.clone(), ..*self };
         let layout = Layout::contiguous(shape_of(&axes));
         let total = added_up(&self.view, axes, || whole.selection(&whole.axes()?.1, Some(&layout)))?;
         Ok(recording.finish(total, |_| self.derivative(|plan, _, _| plan.gathered())))
@@ -276,7 +277,9 @@ error.help("index arrays are read in pairs, and a mask counts as the positions w
         let source = prepare_write(owner, &Tensor::without_data(owner.dtype, axes)?, value)?;
         match self.selection(&picked, self.view.layout.as_ref()) {
             Ok(selection) if selection.offsets.is_empty() => owner.note_written(),
-            Ok(selection) => self.view.write_from(&source, |bytes, _, view| selection.scatter(bytes, owner.dtype, view)),
+            Ok(selection) => {
+                self.view.write_from(&source, |bytes, _, view| selection.scatter(bytes, owner.dtype, view))
+            }
             Err(error) if error.is_unknowable() => {
                 owner.note_written();
                 owner.forget_data();

@@ -90,7 +90,8 @@ fn factored<const N: usize>(x: &Tensor, parts: [(DType, &[&Axis]); N], method: M
             // What an empty matrix leaves to fill is a whole orthogonal basis.
             None => Scalar::Bool(at / side % side == at % side),
         };
-        *result = Tensor::from_fn(result.dtype, result.axes.clone(), element)?.with_dialect(x.dialect).without_gradient(&[x]);
+        *result =
+            Tensor::from_fn(result.dtype, result.axes.clone(), element)?.with_dialect(x.dialect).without_gradient(&[x]);
     }
     Ok(results)
 }
@@ -193,7 +194,9 @@ pub fn qr(a: &Tensor, complete: bool) -> Result<[Tensor; 2]> {
     let (_, rows, columns) = matrices(a, "qr")?;
     let inner = if complete { rows.clone() } else { shorter(rows, columns) };
     let derive = if inner.size == columns.size { gradients::of_qr } else { |_: &[Tensor]| Derivative::missing() };
-    recorded(a, derive, || factored(a, [(a.dtype, &[rows, &inner]), (a.dtype, &[&inner, columns])], Method::Qr { complete }))
+    recorded(a, derive, || {
+        factored(a, [(a.dtype, &[rows, &inner]), (a.dtype, &[&inner, columns])], Method::Qr { complete })
+    })
 }
 
 pub fn svd(a: &Tensor, full: bool) -> Result<[Tensor; 3]> {

@@ -65,7 +65,9 @@ impl MemoryReport<'_> {
 
     pub fn text(&self) -> String {
         let at_least = if self.doubt.is_some() { "at least " } else { "" };
-        let at = |peak: &Moment| peak.place.map_or(String::new(), |span| format!(", at {}  {}", place(span), code(span, 36)));
+        let at = |peak: &Moment| {
+            peak.place.map_or(String::new(), |span| format!(", at {}  {}", place(span), code(span, 36)))
+        };
         let peak = &self.peaks[0];
         let mut text = format!("peak: {at_least}{}{}\n", bytes(&peak.total), at(peak));
         for other in &self.peaks[1..] {
@@ -78,7 +80,8 @@ impl MemoryReport<'_> {
         }
         let total = self.usage.bytes_at(&peak.total, &self.point);
         let counts = |line: &&(Span, Dim)| self.usage.bytes_at(&line.1, &self.point) * 50 >= total;
-        let lines = Vec::from_iter(peak.lines.iter().take(LINES_SHOWN).filter(counts).map(|(span, size)| (bytes(size), *span)));
+        let lines =
+            Vec::from_iter(peak.lines.iter().take(LINES_SHOWN).filter(counts).map(|(span, size)| (bytes(size), *span)));
         let width = lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
         text += if lines.is_empty() { "" } else { "\nthe lines that hold the most:\n" };
         for (size, span) in lines {

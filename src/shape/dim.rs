@@ -156,7 +156,10 @@ impl Dim {
     }
 
     pub fn free_dims(&self) -> Vec<Symbol> {
-        self.atoms().into_iter().filter_map(|atom| if let Atom::Free(name) = atom { Some(name) } else { None }).collect()
+        self.atoms()
+            .into_iter()
+            .filter_map(|atom| if let Atom::Free(name) = atom { Some(name) } else { None })
+            .collect()
     }
 
     pub(super) fn from_terms(mut terms: Vec<Term>) -> Self {

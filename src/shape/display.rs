@@ -78,7 +78,13 @@ impl Dim {
         terms.sort_by_key(|(atoms, coefficient)| (*coefficient < 0, atoms.len()));
         let mut text = String::new();
         for (atoms, coefficient) in &terms {
-            text += if *coefficient < 0 { " - " } else if text.is_empty() { "" } else { " + " };
+            text += if *coefficient < 0 {
+                " - "
+            } else if text.is_empty() {
+                ""
+            } else {
+                " + "
+            };
             text += &amount(coefficient.unsigned_abs().into());
             if !atoms.is_empty() {
                 text += &format!(" × {}", powers(atoms));

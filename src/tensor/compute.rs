@@ -59,7 +59,8 @@ impl Tensor {
         inputs: &[&Self],
         kernel: impl FnOnce(&[View], &mut [u8]) -> R,
     ) -> Result<Self> {
-        let made = Self::compute_in(Buffer::unfilled, dtype, axes, inputs, |views, out| kernel(views, out).into_result());
+        let made =
+            Self::compute_in(Buffer::unfilled, dtype, axes, inputs, |views, out| kernel(views, out).into_result());
         made.map(|made| made.without_gradient(inputs))
     }
 

@@ -62,14 +62,21 @@ pub enum Rule {
     /// It stands for any of its inputs, or for a history that is not known. Their types are not kept.
     Either,
     /// The result has the places `view` in memory in which the input has the places `source`, or lies in row-major order.
-    View { view: Option<Layout>, source: Option<Layout> },
+    View {
+        view: Option<Layout>,
+        source: Option<Layout>,
+    },
     /// It gives the gradients of the inputs. Without data it is not run, as their types are known.
     Formula(Formula),
     /// As `Formula`, and run without data too, since it is the program's own.
     Program(Formula),
     /// It makes the results again from what was saved, step by step, and the gradient goes through those steps. A
     /// `quick` formula takes its place where the gradient needs no graph of its own.
-    Again { steps: Formula, quick: Option<Formula>, is_program: bool },
+    Again {
+        steps: Formula,
+        quick: Option<Formula>,
+        is_program: bool,
+    },
     /// tsr has no gradient for it.
     Missing,
 }
@@ -190,7 +197,11 @@ impl Vertex {
             id: fresh_id(),
             site: here(),
             is_sure: is_sure || matches!(rule, Rule::Leaf),
-            passing: if matches!(rule, Rule::Same | Rule::View { .. }) { Passing::UnlessStretched } else { Passing::Never },
+            passing: if matches!(rule, Rule::Same | Rule::View { .. }) {
+                Passing::UnlessStretched
+            } else {
+                Passing::Never
+            },
             inputs,
             rule,
             results: 1,
@@ -232,7 +243,9 @@ impl Vertex {
     pub fn unpacked(self: &Rc<Self>, with_history: bool) -> Tensors {
         let unpack = |saved: &Saved| match &saved.origin {
             Origin::Before(Some(edge)) if with_history => saved.tensor.twin_at(edge.clone()),
-            Origin::Result(result) if with_history => saved.tensor.twin_at(Edge { vertex: self.clone(), result: *result }),
+            Origin::Result(result) if with_history => {
+                saved.tensor.twin_at(Edge { vertex: self.clone(), result: *result })
+            }
             _ => saved.tensor.clone(),
         };
         self.saved.borrow().iter().map(|saved| saved.as_ref().map(unpack)).collect()

@@ -24,8 +24,8 @@ pub use graph::{Back, Edge, Input, Passing, Rule, Saved, Slot, Tensors, Vertex};
 pub use ledger::{Lease, Ledger, Stay, Use, is_counting_memory};
 pub use order::memory_order;
 pub use origin::{
-    Cut, History, Lineage, Reduction, Squashing, Step, Steps, charge, count_work, is_counting_work, known_steps, take_work,
-    work_so_far,
+    Cut, History, Lineage, Reduction, Squashing, Step, Steps, charge, count_work, is_counting_work, known_steps,
+    take_work, work_so_far,
 };
 pub use recording::{Derivative, GradientMode, Recording, Saving, Tape, is_live, is_recording, saving_at_most};
 pub use reuse::allow_reuse;

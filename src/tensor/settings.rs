@@ -19,7 +19,10 @@ pub struct Settings {
 impl State for Settings {
     fn merged(&self, other: &Self, how: &Merge) -> Self {
         how.differ(self != other);
-        Self { gradients: if self.gradients == other.gradients { self.gradients } else { GradientMode::Unsure }, ..*self }
+        Self {
+            gradients: if self.gradients == other.gradients { self.gradients } else { GradientMode::Unsure },
+            ..*self
+        }
     }
 }
 

@@ -45,7 +45,8 @@ impl Tensor {
     /// Draws the numbers, if that is still to do.
     #[inline]
     pub(super) fn realise(&self) -> Result<()> {
-        let draw = if let Contents::Undrawn(draw) = &self.storage.read().contents { draw.clone() } else { return Ok(()) };
+        let draw =
+            if let Contents::Undrawn(draw) = &self.storage.read().contents { draw.clone() } else { return Ok(()) };
         if keeps_data(draw.length) {
             crate::limits::reserve((draw.length as u128) * draw.dtype.size() as u128, || self.to_string())?;
             self.storage.write().contents = Contents::Data(Rc::new(draw.buffer()));

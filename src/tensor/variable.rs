@@ -40,7 +40,8 @@ fn either(one: &Option<Edge>, other: &Option<Edge>) -> Option<Edge> {
 
 fn unsure(edges: impl Iterator<Item = Edge>) -> Edge {
     come_alive();
-    let mut vertex = Vertex::new(edges.map(|edge| Input { edge: Some(edge), ..Input::of(None) }).collect(), Rule::Either);
+    let mut vertex =
+        Vertex::new(edges.map(|edge| Input { edge: Some(edge), ..Input::of(None) }).collect(), Rule::Either);
     vertex.is_sure = false;
     vertex.edge()
 }
@@ -202,6 +203,13 @@ impl Tensor {
         let mut snapshot = self.bare();
         Rc::make_mut(&mut snapshot.0).storage = Storage::shared(self.storage.read().contents.clone());
         snapshot
+    }
+
+    /// The same tensor to errors, without its data.
+    pub fn type_only(&self) -> Self {
+        let mut blank = self.bare();
+        Rc::make_mut(&mut blank.0).layout = None;
+        blank
     }
 
     pub fn writes(&self) -> Writes {

@@ -48,7 +48,9 @@ impl Value {
     pub fn taken_out(tensor: &Tensor) -> Result<Self> {
         if tensor.dialect == crate::dialect::Dialect::NumPy && tensor.is_tracked() && crate::tensor::is_recording() {
             let error = crate::error::error!(Code::ValueGradient, "a gradient cannot go back through a Python number");
-            return Err(error.help("keep it a tensor: `np.exp` takes one, where `math.exp` and `float` do not").blame(tensor));
+            return Err(error
+                .help("keep it a tensor: `np.exp` takes one, where `math.exp` and `float` do not")
+                .blame(tensor));
         }
         Ok(Self::item_of(tensor))
     }

@@ -63,7 +63,8 @@ pub fn backward_name(x: &crate::tensor::Tensor) -> String {
 }
 
 pub fn history(x: &crate::tensor::Tensor) -> Option<String> {
-    x.is_tracked().then(|| if x.is_leaf() { ", requires_grad=True".into() } else { format!(", grad_fn=<{}>", backward_name(x)) })
+    x.is_tracked()
+        .then(|| if x.is_leaf() { ", requires_grad=True".into() } else { format!(", grad_fn=<{}>", backward_name(x)) })
 }
 
 /// What follows the elements.

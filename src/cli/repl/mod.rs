@@ -40,8 +40,17 @@ pub fn run(session: &Session, interp: Rc<Interp>) -> Result<()> {
     let is_terminal = std::io::stdin().is_terminal();
     let name = if is_terminal { "<repl>" } else { "<stdin>" };
     let failed_call = interp.failed_call.take();
-    let mut repl =
-        Repl { session, interp, is_done: false, name, line: 1, next_line: 1, failed_call, lifted: Vec::new(), last_code: None };
+    let mut repl = Repl {
+        session,
+        interp,
+        is_done: false,
+        name,
+        line: 1,
+        next_line: 1,
+        failed_call,
+        lifted: Vec::new(),
+        last_code: None,
+    };
     if !is_terminal {
         return pipe::read(&mut repl);
     }

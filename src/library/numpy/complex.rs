@@ -13,6 +13,7 @@ pub fn register(r: &mut Registry) {
     r.def("real(val)", "The real parts, as a view.", "real(array([1 + 2j]))", |c| part(c, "val", real_part))
         .no_method();
     r.def("imag(val)", "The imaginary parts, as a view.", "imag(array([1 + 2j]))", |c| part(c, "val", imaginary_part))
+        .of_class(crate::op::Class::Making)
         .no_method();
 
     r.members_of(Native::NdArray);

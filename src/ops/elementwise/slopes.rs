@@ -45,12 +45,13 @@ pub(super) fn of(ufunc: &Ufunc, inputs: &[&Tensor], result: &Tensor) -> Derivati
     match ufunc.id {
         Id::ADD | Id::POSITIVE | Id::CONJUGATE => Derivative::same(),
         Id::SUBTRACT => {
-            let formula = |_: &Back, g: &Tensor, input| if input == 0 { Ok(g.clone()) } else { g.apply(&ufunc::NEGATIVE) };
+            let formula =
+                |_: &Back, g: &Tensor, input| if input == 0 { Ok(g.clone()) } else { g.apply(&ufunc::NEGATIVE) };
             Derivative::each(&[], formula).passing(Passing::UnlessStretched)
         }
-        Id::MULTIPLY => Derivative::each(&[x.needed_by(last), last.needed_by(x)], |back, g, input| {
-            g.mul(back.saved(1 - input)?)
-        }),
+        Id::MULTIPLY => {
+            Derivative::each(&[x.needed_by(last), last.needed_by(x)], |back, g, input| g.mul(back.saved(1 - input)?))
+        }
         Id::DIVIDE => Derivative::each(&[x.needed_by(last), Some(last)], |back, g, input| {
             let share = g.div(back.saved(1)?)?;
             if input == 0 { Ok(share) } else { share.mul(back.saved(0)?.div(back.saved(1)?)?)?.apply(&ufunc::NEGATIVE) }
@@ -64,7 +65,12 @@ pub(super) fn of(ufunc: &Ufunc, inputs: &[&Tensor], result: &Tensor) -> Derivati
         Id::FMIN => by_both(inputs, |g, own, other, is_first| picked(g, own, &ufunc::LESS_EQUAL, other, is_first)),
         Id::ARCTAN2 => by_both(inputs, |g, own, other, is_first| {
             let squares = square(own)?.add(square(other)?)?;
-            only_where(&g.mul(other)?.div(squares.mul(if is_first { 1.0 } else { -1.0 })?)?, &squares, &ufunc::NOT_EQUAL, 0)
+            only_where(
+                &g.mul(other)?.div(squares.mul(if is_first { 1.0 } else { -1.0 })?)?,
+                &squares,
+                &ufunc::NOT_EQUAL,
+                0,
+            )
         }),
         Id::HYPOT => by_both(inputs, |g, own, other, _| g.mul(own.div(own.combine(&ufunc::HYPOT, other)?)?)),
         Id::LOGADDEXP => by_both(inputs, |g, own, other, _| g.div(gap(other, own)?.apply(&ufunc::EXP)?.add(1.0)?)),

@@ -117,7 +117,8 @@ pub(super) fn of_svd(results: &[Tensor]) -> Derivative {
         if back.gradients[0].is_none() && back.gradients[2].is_none() {
             return back.each(|_| matmul(&left, &transposed(&v)?));
         }
-        let (of_u, of_v) = (leading(&gradient_or_zeros(back, 0)?)?, leading(&transposed(&gradient_or_zeros(back, 2)?)?)?);
+        let (of_u, of_v) =
+            (leading(&gradient_or_zeros(back, 0)?)?, leading(&transposed(&gradient_or_zeros(back, 2)?)?)?);
         let turns = skew(&u, &of_u)?.mul(row(values)?)?.add(skew(&v, &of_v)?.mul(column(values)?)?)?;
         left = left.add(matmul(&u, &turns.div(gaps(&values.mul(values)?)?)?)?)?;
         // What lies outside the span of the vectors, if there is room for that.

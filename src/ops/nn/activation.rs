@@ -77,7 +77,8 @@ pub fn log_softmax(x: &Tensor, axis: usize) -> Result<Tensor> {
         let total = sum(&x.apply(&ufunc::EXP)?, &over)?;
         x.spent().sub(total.apply(&ufunc::LOG)?)
     };
-    let slope = move |g: &Tensor, y: &Tensor| g.sub(y.apply(&ufunc::EXP)?.spent().mul(sum(g, &lane_of(y, axis))?)?.spent());
+    let slope =
+        move |g: &Tensor, y: &Tensor| g.sub(y.apply(&ufunc::EXP)?.spent().mul(sum(g, &lane_of(y, axis))?)?.spent());
     by_result(x, |x| widely(x, steps), slope)
 }
 
@@ -86,7 +87,8 @@ pub fn relu(x: &Tensor) -> Result<Tensor> {
 }
 
 pub fn leaky_relu(x: &Tensor, slope: &Tensor) -> Result<Tensor> {
-    let leaking = |x: &Tensor, sign: &Tensor, slope: &Tensor| choose(&sign.combine(&ufunc::GREATER, 0.0)?, x, &x.mul(slope)?);
+    let leaking =
+        |x: &Tensor, sign: &Tensor, slope: &Tensor| choose(&sign.combine(&ufunc::GREATER, 0.0)?, x, &x.mul(slope)?);
     if slope.is_tracked() {
         return widely(x, |x| leaking(x, x, slope));
     }
@@ -116,13 +118,27 @@ pub fn gelu(x: &Tensor, by_tanh: bool) -> Result<Tensor> {
     let scale = (2.0 / PI).sqrt();
     // From -1 to 1.
     let gate = move |x: &Tensor| match by_tanh {
-        true => x.mul(x)?.spent().mul(CUBE)?.spent().add(1.0)?.spent().mul(x)?.spent().mul(scale)?.spent().apply(&ufunc::TANH),
+        true => x
+            .mul(x)?
+            .spent()
+            .mul(CUBE)?
+            .spent()
+            .add(1.0)?
+            .spent()
+            .mul(x)?
+            .spent()
+            .mul(scale)?
+            .spent()
+            .apply(&ufunc::TANH),
         false => x.mul(FRAC_1_SQRT_2)?.spent().apply(&ufunc::ERF),
     };
     let slope = move |g: &Tensor, x: &Tensor| {
         let (gate, square) = (gate(x)?, x.mul(x)?.spent());
         let rise = match by_tanh {
-            true => Tensor::from(1.0).sub(gate.mul(&gate)?.spent())?.spent().mul(square.mul(3.0 * CUBE)?.spent().add(1.0)?)?,
+            true => Tensor::from(1.0)
+                .sub(gate.mul(&gate)?.spent())?
+                .spent()
+                .mul(square.mul(3.0 * CUBE)?.spent().add(1.0)?)?,
             false => square.mul(-0.5)?.spent().apply(&ufunc::EXP)?,
         };
         drop(square);

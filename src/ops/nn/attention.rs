@@ -2,13 +2,13 @@
 
 use super::activation::softmax;
 use super::require_layout;
+use crate::op::ResultOrder;
 use crate::ops::broadcast::{broadcast_leading, broadcast_to, shape_of};
-use crate::ops::prelude::*;
 use crate::ops::create::{banded, zeros};
+use crate::ops::prelude::*;
 use crate::ops::product::{matmul, reserve_copies};
 use crate::ops::reduce::reduce;
 use crate::ops::{axes::require_same, elementwise::choose, reshape::repeat, view::matrix_transpose};
-use crate::op::ResultOrder;
 
 pub static ATTENTION: Op = Op {
     order_in_torch: ResultOrder::OfOperands,
@@ -110,7 +110,8 @@ impl Attention {
             let whole = Self { mask: back.optional(3).cloned(), scale: back.optional(4).cloned(), ..own };
             whole.in_steps(back.saved(0)?, back.saved(1)?, back.saved(2)?)
         };
-        Ok(recording.finish(result, |result| Derivative::again(&[&inputs[..], &[Some(result), Some(&totals)]].concat(), steps)))
+        Ok(recording
+            .finish(result, |result| Derivative::again(&[&inputs[..], &[Some(result), Some(&totals)]].concat(), steps)))
     }
 
     fn scale_for(&self, query: &Tensor) -> Result<Tensor> {
@@ -128,11 +129,16 @@ impl Attention {
         let mut scores = matmul(&query.mul(scale)?, &matrix_transpose(&key)?)?;
         let (last, hidden) = (scores.rank() - 1, Tensor::from(f64::NEG_INFINITY));
         if self.is_causal {
-            let seen = banded(scores.axes[last - 1].clone(), scores.axes[last].clone(), &Dim::ZERO, DType::Bool, i64::le)?;
+            let seen =
+                banded(scores.axes[last - 1].clone(), scores.axes[last].clone(), &Dim::ZERO, DType::Bool, i64::le)?;
             scores = choose(&seen, &scores, &hidden)?;
         }
         let Some(mask) = &self.mask else { return matmul(&softmax(&scores, last)?, &value) };
-        scores = if mask.dtype == DType::Bool { choose(mask, &scores, &hidden)? } else { scores.add(mask.cast(scores.dtype)?)? };
+        scores = if mask.dtype == DType::Bool {
+            choose(mask, &scores, &hidden)?
+        } else {
+            scores.add(mask.cast(scores.dtype)?)?
+        };
         // A query that may attend to nothing gives zeros.
         let sees = reduce(&ufunc::LOGICAL_OR, &scores.combine(&ufunc::NOT_EQUAL, hidden)?, &super::along(last), None)?;
         matmul(&softmax(&choose(&sees, &scores, &0.0.into())?, last)?, &value)?.mul(sees)

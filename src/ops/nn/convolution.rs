@@ -4,9 +4,9 @@ use super::window::{Window, cropped, require_image, require_setting, sides, stri
 use super::{require_layout, require_one_each};
 use crate::ops::complex::require_real;
 use crate::ops::elementwise::result_type;
-use crate::ops::reduce::{Over, sum};
 use crate::ops::prelude::*;
 use crate::ops::product::{matmul, reserve_copies};
+use crate::ops::reduce::{Over, sum};
 use crate::ops::view::{matrix_transpose, padded_right, permuted, swapped};
 use crate::ops::{adjoint::spread, axes::require_same, create::zeros, reshape::regrouped, shift::flip};
 
@@ -16,6 +16,9 @@ pub static CONV3D: Op = Op::new("conv3d", Class::Layer).needing(Needs::ALIKE);
 pub static CONV_TRANSPOSE1D: Op = Op::new("conv_transpose1d", Class::Enlargement).needing(Needs::ALIKE).row_major();
 pub static CONV_TRANSPOSE3D: Op = Op::new("conv_transpose3d", Class::Enlargement).needing(Needs::ALIKE);
 pub static CONV_TRANSPOSE2D: Op = Op::new("conv_transpose2d", Class::Enlargement).needing(Needs::ALIKE).on_pictures();
+
+/// A weight's gradient is added up in so many parts, however many threads there are.
+const MOST_PARTS: i64 = 8;
 
 /// Each list has one item for each axis that the kernel slides along.
 #[derive(Clone)]
@@ -141,10 +144,21 @@ impl Convolution {
     fn gradient_of_weight(&self, g: &Tensor, x: &Tensor, windows: &[Window], axes: &Axes) -> Result<Tensor> {
         let channel = x.rank() - windows.len() - 1;
         let (batch, places) = (&x.axes[..channel], element_count(&g.axes[channel + 1..]));
-        let columns = self.grouped(&Self::columns(x, windows)?, batch, &element_count(&axes[1..]), &places)?;
-        let g = self.grouped(g, batch, &axes[0].size.floor_div(&self.groups), &places)?;
-        let of_each = matmul(&g, &matrix_transpose(&columns)?)?;
-        regrouped(&sum(&of_each, &Over { axes: (0..channel).collect(), keepdims: false })?, axes.clone())
+        let (columns, inner) = (Self::columns(&x.cast(x.dtype.widened())?, windows)?, element_count(&axes[1..]));
+        let g = self.grouped(g, batch, &axes[0].size.floor_div(&self.groups), &places)?.cast(columns.dtype)?;
+        // The kernel has no gradient of its own.
+        if g.is_tracked() || columns.is_tracked() || columns.count().is(0) {
+            let of_each = matmul(&g, &matrix_transpose(&self.grouped(&columns, batch, &inner, &places)?)?)?;
+            return regrouped(&sum(&of_each, &Over { axes: (0..channel).collect(), keepdims: false })?, axes.clone());
+        }
+        let parts = Axis::new(element_count(batch).least(&MOST_PARTS.into()));
+        let totals =
+            Tensor::compute(columns.dtype, [&[parts], &axes[..]].concat().into(), &[&g, &columns], |views, out| {
+                let band = kernels::band_bytes(inner.known().unwrap_or(0) as usize, usize::MAX, columns.dtype);
+                reserve_copies(&views[..1], columns.dtype, band)
+                    .map(|()| kernels::correlate(&views[0], &views[1], windows.len(), out))
+            })?;
+        sum(&totals, &Over { axes: vec![0], keepdims: false })
     }
 
     /// Has each element of `x` add a whole kernel to a result with the last axes `sides`.
@@ -159,7 +173,8 @@ impl Convolution {
             return Tensor::without_data(product.dtype, [&leading, sides].concat().into());
         }
         let stamps = regrouped(&product, [&leading, &weight.axes[2..], places].concat().into())?;
-        let padded = sides.iter().zip(windows).map(|(side, each)| Axis::new(&side.size + &each.padding[0] + &each.padding[1]));
+        let padded =
+            sides.iter().zip(windows).map(|(side, each)| Axis::new(&side.size + &each.padding[0] + &each.padding[1]));
         let whole = zeros(DType::Bool, leading.iter().cloned().chain(padded).collect())?;
         let targets = strided(&whole, windows, places)?;
         let order = (0..=channel).chain(x.rank()..targets.rank()).chain(channel + 1..x.rank());
@@ -207,7 +222,9 @@ impl Convolution {
         let recording = Recording::of(&[x, weight]);
         let result = recording.finish(self.stamped(x, weight, &windows, &inner)?, |_| {
             let (own, windows) = (self.clone(), windows.clone());
-            Derivative::again(&[Some(x), Some(weight)], move |back| own.stamped(back.saved(0)?, back.saved(1)?, &windows, &inner))
+            Derivative::again(&[Some(x), Some(weight)], move |back| {
+                own.stamped(back.saved(0)?, back.saved(1)?, &windows, &inner)
+            })
         });
         bias.into_iter().try_for_each(|bias| require_one_each(bias, "bias", (&result, channel), "output channel"))?;
         biased(result, bias, windows.len())

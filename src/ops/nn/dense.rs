@@ -3,9 +3,9 @@
 use super::{require_indices, require_layout, require_one_each};
 use crate::ops::axes::{require_rank, require_same};
 use crate::ops::prelude::*;
+use crate::ops::product::{matmul, summed_over_rows, with_merged_axes};
 use crate::ops::reduce::{Over, reduce};
 use crate::ops::view::{expanded, reversed_axes};
-use crate::ops::product::{matmul, summed_over_rows, with_merged_axes};
 use crate::ops::{create::positions, elementwise::choose, index::take};
 
 pub static LINEAR: Op = Op::new("linear", Class::Layer).needing(Needs::ALIKE).row_major();

@@ -33,7 +33,8 @@ impl Reduction {
 
 pub fn mse_loss(input: &Tensor, target: &Tensor, reduction: Reduction) -> Result<Tensor> {
     broadcast(&[input, target], "compare the input with the target")?;
-    let steps = move |input: &Tensor, target: &Tensor| reduction.apply(input.sub(target)?.spent().apply(&ufunc::SQUARE)?);
+    let steps =
+        move |input: &Tensor, target: &Tensor| reduction.apply(input.sub(target)?.spent().apply(&ufunc::SQUARE)?);
     let recording = Recording::of(&[input, target]);
     Ok(recording.finish(steps(input, target)?, |_| {
         Derivative::again(&[Some(input), Some(target)], move |back| steps(back.saved(0)?, back.saved(1)?))

@@ -4,7 +4,7 @@ use super::{require_layout, require_one_each, widely};
 use crate::ops::adjoint::summed_to;
 use crate::ops::broadcast::assign;
 use crate::ops::prelude::*;
-use crate::ops::reduce::{Over, mean, variance};
+use crate::ops::reduce::{Over, mean};
 use crate::ops::{reshape::regrouped, view::padded_right};
 use crate::tensor::Tensors;
 
@@ -58,6 +58,10 @@ impl Affine {
     }
 }
 
+fn deviation(variance: &Tensor, epsilon: f64) -> Result<Tensor> {
+    variance.add(epsilon)?.apply(&ufunc::SQRT)
+}
+
 /// Which elements are normalised together.
 #[derive(Clone)]
 struct Groups {
@@ -72,7 +76,12 @@ struct Groups {
 
 impl Groups {
     fn of(axes: impl IntoIterator<Item = usize>, from_end: usize) -> Self {
-        Self { axes: None, over: Over { axes: axes.into_iter().collect(), keepdims: true }, are_centred: true, from_end }
+        Self {
+            axes: None,
+            over: Over { axes: axes.into_iter().collect(), keepdims: true },
+            are_centred: true,
+            from_end,
+        }
     }
 
     fn grouped(&self, x: &Tensor) -> Result<Tensor> {
@@ -83,14 +92,15 @@ impl Groups {
         if self.axes.is_some() { regrouped(&x, axes.clone()) } else { Ok(x) }
     }
 
-    /// The result, and each group's mean and deviation.
+    /// The result, and each group's mean and variance.
     fn steps(&self, x: &Tensor, affine: &Affine) -> Result<(Tensor, [Option<Tensor>; 2])> {
         let mut statistics = [None, None];
         let standard = widely(&self.grouped(x)?, |x| {
             let centre = self.are_centred.then(|| mean(x, &self.over, None)).transpose()?;
             let offsets = centre.as_ref().map_or(Ok(x.clone()), |centre| x.sub(centre))?;
-            let deviation = mean(&offsets.mul(&offsets)?, &self.over, None)?.add(affine.epsilon)?.apply(&ufunc::SQRT)?;
-            statistics = [centre, Some(deviation.clone())];
+            let variance = mean(&offsets.mul(&offsets)?, &self.over, None)?;
+            let deviation = deviation(&variance, affine.epsilon)?;
+            statistics = [centre, Some(variance)];
             offsets.spent().div(deviation)
         })?;
         Ok((affine.apply(self.ungrouped(standard, &x.axes)?, self.from_end)?, statistics))
@@ -101,16 +111,16 @@ impl Groups {
         let recording = affine.recording(x);
         let (result, statistics) = self.steps(x, affine)?;
         let result = recording.finish(result, |_| {
-            let ([centre, deviation], own, epsilon) = (&statistics, self.clone(), affine.epsilon);
-            let saved = [Some(x), affine.weight.as_ref(), affine.bias.as_ref(), centre.as_ref(), deviation.as_ref()];
+            let ([centre, variance], own, epsilon) = (&statistics, self.clone(), affine.epsilon);
+            let saved = [Some(x), affine.weight.as_ref(), affine.bias.as_ref(), centre.as_ref(), variance.as_ref()];
             Derivative::again(&saved, move |back| Ok(own.steps(back.saved(0)?, &Affine::saved_in(back, epsilon))?.0))
-                .or_quickly(move |back| self.gradients(back))
+                .or_quickly(move |back| self.gradients(back, epsilon))
         });
         Ok((result, statistics))
     }
 
-    fn gradients(&self, back: &Back) -> Result<Tensors> {
-        let (g, x, deviation) = (back.gradient()?, back.saved(0)?, back.saved(4)?);
+    fn gradients(&self, back: &Back, epsilon: f64) -> Result<Tensors> {
+        let (g, x, deviation) = (back.gradient()?, back.saved(0)?, &deviation(back.saved(4)?, epsilon)?);
         let offsets = back.optional(3).map_or(self.grouped(x), |centre| self.grouped(x)?.sub(centre))?;
         let standard = offsets.spent().div(deviation)?;
         let as_parameter = |input: usize, products: &Tensor| {
@@ -119,7 +129,8 @@ impl Groups {
         };
         back.each(|input| match input {
             0 => {
-                let weighted = back.optional(1).map_or(Ok(g.clone()), |own| g.mul(padded_right(own, self.from_end)?))?;
+                let weighted =
+                    back.optional(1).map_or(Ok(g.clone()), |own| g.mul(padded_right(own, self.from_end)?))?;
                 let weighted = self.grouped(&weighted)?;
                 let along = standard.mul(mean(&weighted.mul(&standard)?, &self.over, None)?)?.spent();
                 let mut rest = weighted.sub(along)?;
@@ -183,7 +194,7 @@ pub fn batch_norm(x: &Tensor, running: Option<&Running>, affine: &Affine, moment
         };
         let recording = affine.recording(x);
         let centre = padded_right(&running.mean.snapshot(), from_end)?;
-        let deviation = padded_right(&running.variance.snapshot(), from_end)?.add(affine.epsilon)?.apply(&ufunc::SQRT)?;
+        let deviation = deviation(&padded_right(&running.variance.snapshot(), from_end)?, affine.epsilon)?;
         let steps = move |x: &Tensor, affine: &Affine| affine.apply(x.sub(&centre)?.spent().div(&deviation)?, from_end);
         return Ok(recording.finish(steps(x, affine)?, |_| {
             let saved = [Some(x), affine.weight.as_ref(), affine.bias.as_ref()];
@@ -199,13 +210,14 @@ pub fn batch_norm(x: &Tensor, running: Option<&Running>, affine: &Affine, moment
     if affine.epsilon <= 0.0 {
         fail!(Code::ValueArgument, "in training, `eps` must be above 0, unlike {}", affine.epsilon);
     }
-    if let Some(running) = running {
-        let x = &x.bare();
-        for (kept, seen) in
-            [(&running.mean, mean(x, &over, None)?), (&running.variance, variance(x, &over, 1.0, None)?)]
-        {
-            assign(&kept.unwatched(), &kept.bare().mul(1.0 - momentum)?.add(seen.mul(momentum)?)?)?;
+    let count = Tensor::from(&over.count(x));
+    let (result, statistics) = Groups::of(over.axes, from_end).normalised(x, affine)?;
+    if let (Some(running), [Some(centre), Some(variance)]) = (running, statistics) {
+        let unbiased = variance.mul(&count)?.div(count.sub(1)?.with_form(Form::Weak))?;
+        for (kept, seen) in [(&running.mean, centre), (&running.variance, unbiased)] {
+            let seen = regrouped(&seen, kept.axes.clone())?.mul(momentum)?;
+            assign(&kept.unwatched(), &kept.bare().mul(1.0 - momentum)?.add(seen)?)?;
         }
     }
-    Ok(Groups::of(over.axes, from_end).normalised(x, affine)?.0)
+    Ok(result)
 }

@@ -51,7 +51,8 @@ pub(super) fn of_reduction(ufunc: &Ufunc, x: &Tensor, over: &Over, result: &Tens
 /// The product of all that come before each element along `axis`.
 fn product_before(x: &Tensor, axis: usize) -> Result<Tensor> {
     let one = full(x.dtype, axes_with(x, axis, Axis::new(1)), &1.0.into())?;
-    let shifted = narrowed(&concat(&[one, x.clone()], &AxisRef::Number(axis as i64))?, axis, &Dim::ZERO, x.axes[axis].clone())?;
+    let shifted =
+        narrowed(&concat(&[one, x.clone()], &AxisRef::Number(axis as i64))?, axis, &Dim::ZERO, x.axes[axis].clone())?;
     scan(&ufunc::MULTIPLY, &shifted, axis, None)
 }
 
@@ -64,7 +65,9 @@ fn product_of_the_others(x: &Tensor, over: &Over) -> Result<Tensor> {
 
 pub(super) fn of_scan(ufunc: &Ufunc, x: &Tensor, axis: usize, result: &Tensor) -> Derivative {
     match ufunc.id {
-        Id::ADD => Derivative::each(&[], move |_, g, _| flip(&scan(&ufunc::ADD, &flip(g, &[axis])?, axis, None)?, &[axis])),
+        Id::ADD => {
+            Derivative::each(&[], move |_, g, _| flip(&scan(&ufunc::ADD, &flip(g, &[axis])?, axis, None)?, &[axis]))
+        }
         Id::MULTIPLY => Derivative::each(&[Some(x), Some(result)], move |back, g, _| {
             let x = back.saved(0)?.cast(g.dtype)?;
             product_before(&x, axis)?.mul(weighted_from_the_end(g, axis, |at| place(&x, axis, at + 1))?)
