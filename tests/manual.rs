@@ -76,7 +76,11 @@ fn every_diagnostic_code_is_documented_with_an_example_that_gives_it() {
         // An example in words is one that a line cannot hold.
         let Some(example) = row[2].strip_prefix('`').and_then(|example| example.strip_suffix('`')) else { continue };
         let source = example.replace(" ⏎ ", "\n").replace("\\|", "|");
-        let command: &[&str] = if code(row).starts_with("check") { &["check", "--json", "-"] } else { &["--json"] };
+        let command: &[&str] = match &*code(row) {
+            "check::skipped" => &["check", "--json", "-"],
+            "lint::kept_graph" => &["memory", "--json", "-"],
+            _ => &["--json"],
+        };
         let found = tsr(command, &source).codes();
         faults.extend((found != [code(row)]).then(|| format!("{source} gives {found:?}, not {}", code(row))));
     }

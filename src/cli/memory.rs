@@ -8,21 +8,33 @@ use crate::explain::Usage;
 use crate::limits::binary_size;
 use crate::render::MemoryReport;
 use crate::shape::requirements;
+use crate::syntax::Span;
 use crate::tensor::{Device, Ledger};
+use std::cell::Cell;
 use std::rc::Rc;
 
 /// What `--train` follows after the code of `-e`.
-const TRAINING_STEP: &str = "loss, optimizer = __import__('torch._training', fromlist=['prepared']).prepared()
-loss.backward()
-optimizer.step()";
+const TRAINING_STEP: &str = "def _training_step():
+    output, optimizer = __import__('torch._training', fromlist=['prepared']).prepared()
+    loss = output.mean()
+    del output
+    loss.backward()
+    optimizer.step()
+_training_step()";
 
 /// Passes on only what is wrong with the program.
-struct Findings(Rc<Output>);
+struct Findings {
+    output: Rc<Output>,
+    first_error: Cell<Option<Span>>,
+}
 
 impl Sink for Findings {
     fn emit(&self, event: Event) -> Result<()> {
+        if let Event::Error(error) = event {
+            self.first_error.update(|first| first.or(error.primary()));
+        }
         match event {
-            Event::Error(_) | Event::Warning(_) | Event::Exit(_) => self.0.emit(event),
+            Event::Error(_) | Event::Warning(_) | Event::Exit(_) => self.output.emit(event),
             _ => Ok(()),
         }
     }
@@ -31,6 +43,7 @@ impl Sink for Findings {
 struct Measured {
     usage: Usage,
     doubt: Option<String>,
+    first_error: Option<Span>,
     has_loader: bool,
     has_backward_pass: bool,
 }
@@ -39,7 +52,8 @@ impl Session {
     fn measure(&self, script: Option<&Script>, measuring: Measuring) -> Result<Measured> {
         let usual = self.launch(Mode::Check);
         let launch = Launch { device: usual.device.or(Some(Device::Cuda(0))), measuring, ..usual };
-        let interp = Rc::new(self.interp_with(Mode::Check, &launch, Rc::new(Findings(self.output.clone()))));
+        let findings = Rc::new(Findings { output: self.output.clone(), first_error: Cell::new(None) });
+        let interp = Rc::new(self.interp_with(Mode::Check, &launch, findings.clone()));
         let (followed, ledger) = Ledger::of(|| -> Result<_> {
             self.run_script(&interp, script)?;
             let code_began = Ledger::now();
@@ -54,8 +68,7 @@ impl Session {
         interp.warn_of_kept_graphs()?;
         self.unused_sizes(&interp).iter().for_each(|note| self.output.note(note));
         let (count, coverage) = (&interp.machine.count, interp.coverage.borrow());
-        let on_line =
-            |span: Option<crate::syntax::Span>| span.map_or(String::new(), |span| format!(" on line {}", span.line()));
+        let on_line = |span: Option<Span>| span.map_or(String::new(), |span| format!(" on line {}", span.line()));
         let doubt = match (coverage.causes.keys().next(), usage.unknown) {
             _ if self.output.errors.get() > 0 => Some("the program has errors, and not all of it was followed".into()),
             _ if self.output.has_exited.get() => Some("the program exits early".into()),
@@ -68,42 +81,44 @@ impl Session {
         Ok(Measured {
             usage,
             doubt,
+            first_error: findings.first_error.get(),
             has_loader: count.has_loader.get(),
-            has_backward_pass: count.backward_passes.get() > 0,
+            has_backward_pass: count.backward_passes.get() + interp.machine.hidden_passes.get() > 0,
         })
     }
 
-    /// The same program where its loader's batches have any size. `None` if it does not take that.
-    fn measure_any_batch(&self, script: Option<&Script>, measuring: Measuring) -> Result<Option<Usage>> {
+    /// The same program where its loader's batches have any size. Its errors are not shown.
+    fn measure_any_batch(&self, script: Option<&Script>, measuring: Measuring) -> Result<Measured> {
         let output = Rc::new(Output::keeping(&self.options, self.output.screens, false));
-        let session = Self { output, ..self.clone() };
-        let usage = session.measure(script, Measuring { frees_batch: true, ..measuring })?.usage;
-        Ok((session.output.errors.get() == 0 && usage.dims.len() == 1).then_some(usage))
+        Self { output, ..self.clone() }.measure(script, Measuring { frees_batch: true, ..measuring })
     }
 
     pub(super) fn memory(&self, script: Option<&Script>, budget: Option<usize>, trains: bool) -> Result<()> {
         let measuring = Measuring { trains, frees_batch: false };
-        let Measured { usage, doubt, has_loader, has_backward_pass } = self.measure(script, measuring)?;
+        let Measured { usage, doubt, has_loader, has_backward_pass, .. } = self.measure(script, measuring)?;
         let (mut remarks, mut fits) = (Vec::new(), None);
         if let Some(budget) = budget.map(|bytes| bytes as u128) {
             let asks_loader = usage.dims.is_empty() && has_loader && self.output.errors.get() == 0;
-            let for_any_batch = if asks_loader { self.measure_any_batch(script, measuring)? } else { None };
-            let (answer, is_met) = match for_any_batch.as_ref().unwrap_or(&usage) {
+            let for_any_batch = asks_loader.then(|| self.measure_any_batch(script, measuring)).transpose()?;
+            let failure = for_any_batch.as_ref().and_then(|any| any.first_error);
+            let free = for_any_batch.as_ref().filter(|_| failure.is_none()).map_or(&usage, |any| &any.usage);
+            let (answer, is_met) = match free {
                 free if free.dims.len() == 1 => {
                     fits = free.largest_within(budget);
                     (largest_text(free, fits, budget, doubt.is_some()), fits.is_some())
                 }
-                _ => verdict(&usage, budget),
+                _ => verdict(&usage, budget, doubt.is_some()),
             };
             self.output.has_failed.set(self.output.has_failed.get() || !is_met);
             remarks.push(answer);
-            if asks_loader && for_any_batch.is_none() {
-                remarks.push("the program does not take other batch sizes from its loader alone".into());
-            }
+            remarks.extend(
+                failure.map(|span| {
+                    format!("no other batch size was tried, since line {} would fail with one", span.line())
+                }),
+            );
         }
         if !has_backward_pass && !trains {
-            remarks
-                .push("there is no backward pass; `--train -e 'model(f32[batch, …])'` follows a training step".into());
+            remarks.push("there is no backward pass; `--train -e 'model(f32[batch, …])'` adds one".into());
         }
         if !usage.is_on_gpu && !usage.is_empty() && !trains {
             remarks.push("nothing is put on a GPU, so all is counted as if it were".into());
@@ -130,10 +145,11 @@ fn largest_text(usage: &Usage, fits: Option<i64>, budget: u128, is_in_doubt: boo
 }
 
 /// For a peak without free dims, or with too many to solve for.
-fn verdict(usage: &Usage, budget: u128) -> (String, bool) {
+fn verdict(usage: &Usage, budget: u128, is_in_doubt: bool) -> (String, bool) {
     let point = usage.point(Some(1));
     let peak = usage.bytes_at(&usage.peaks(&point)[0].total, &point);
     let text = match (usage.dims.first(), budget.checked_sub(peak)) {
+        (None, Some(_)) if is_in_doubt => format!("what is known of it fits in {}", binary_size(budget)),
         (None, Some(rest)) => format!("it fits in {}, with {} to spare", binary_size(budget), binary_size(rest)),
         (None, None) => {
             format!("it does not fit in {}, but is {} above", binary_size(budget), binary_size(peak - budget))

@@ -231,7 +231,9 @@ impl Interp {
             return Some(Ok(Value::FAILED));
         }
         if function.cause().is_some() {
-            self.note_hidden(site, function.cause(), false);
+            // Outside a layer, what takes a tensor may as well plot or log it.
+            let takes_tensor = args.iter().any(|arg| matches!(arg.value, Value::Tensor(_)));
+            self.note_hidden(site, function.cause(), takes_tensor && !self.layers.borrow().is_empty());
         }
         let cause =
             function.cause().or(args.iter().find_map(|arg| arg.value.cause())).or(super::absence::cause_at(site));

@@ -63,7 +63,7 @@ pub struct Progress {
 pub enum Point {
     /// At the first of these.
     Block(&'static [Stmt]),
-    For(&'static Stmt, Cursor, Option<Pace>),
+    For(&'static Stmt, Cursor, Option<Box<Pace>>),
     While(&'static Stmt),
     Try(&'static Try, Phase),
     With(&'static WithItem, Value),
@@ -367,7 +367,7 @@ impl Interp {
                 self.after_statement(flow, block, frame)
             }
             Point::For(statement, cursor, pace) => {
-                inside(frame).and_then(|flow| self.run_for(statement, cursor, pace, flow, frame))
+                inside(frame).and_then(|flow| self.run_for(statement, cursor, pace.map(|pace| *pace), flow, frame))
             }
             Point::While(statement) => inside(frame).and_then(|flow| self.run_while(statement, flow, frame)),
             Point::Try(statement, phase) => self.run_try(statement, phase, frame, &mut inside),
@@ -385,7 +385,7 @@ impl Point {
     fn merged(&self, other: &Self, how: &Merge) -> Option<Self> {
         match (self, other) {
             (Self::For(ours, cursor, pace), Self::For(theirs, other, _)) if std::ptr::eq(*ours, *theirs) => {
-                Some(Self::For(ours, cursor.merged(other, how), *pace))
+                Some(Self::For(ours, cursor.merged(other, how), pace.clone()))
             }
             (Self::Block(ours), Self::Block(theirs)) => std::ptr::eq(*ours, *theirs).then(|| self.clone()),
             (Self::With(_, ours), Self::With(_, theirs)) => ours.is_same(theirs).then(|| self.clone()),

@@ -15,7 +15,7 @@ use std::rc::Rc;
 pub(super) fn note_cut(step: &Step, inputs: &[&Tensor], result: &Tensor) {
     if is_live() {
         let is_cut = !result.is_tracked() && inputs.iter().any(|input| input.is_tracked());
-        let how = || if Settings::current().gradients == GradientMode::Off { Cut::ByMode } else { Cut::ByOperation };
+        let how = || if Settings::current().gradients == GradientMode::Off { Cut::Mode } else { Cut::Operation };
         step.cut.set(is_cut.then(how));
     }
 }

@@ -86,7 +86,7 @@ impl Interp {
         let StmtKind::For { target, items, body, otherwise } = &statement.kind else { return Ok(last) };
         let flow =
             self.for_each([target, items], &mut cursor, &mut pace, last, frame, &|frame| self.exec_block(body, frame));
-        if frame.stops(&flow, || Point::For(statement, cursor, pace)) {
+        if frame.stops(&flow, || Point::For(statement, cursor, pace.map(Box::new))) {
             flow
         } else {
             self.after_loop(flow?, otherwise, frame)

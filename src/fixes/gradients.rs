@@ -90,10 +90,10 @@ pub fn for_cut(site: Node, how: Cut) -> Vec<Fix> {
     const PURPOSE: &str = "keep its history";
     let without_suffix = |owner: Node| Some(Fix::new(PURPOSE, site.span, vec![(after(owner, site)?, String::new())]));
     let fix = match (&site.kind, CallSite::of(site), how) {
-        (_, Some(call), Cut::ByBackwardPass) => Some(call.with_argument(PURPOSE, &["create_graph"], None, "True")),
-        (ExprKind::Attribute(owner, ..), _, Cut::ByOperation) => without_suffix(owner),
-        (_, Some(call), Cut::ByOperation) if call.name.text() == "detach" => call.receiver().and_then(without_suffix),
-        (_, Some(call), Cut::ByOperation) if call.name.text() == "tensor" => Some(call.renamed(PURPOSE, "stack")),
+        (_, Some(call), Cut::BackwardPass) => Some(call.with_argument(PURPOSE, &["create_graph"], None, "True")),
+        (ExprKind::Attribute(owner, ..), _, Cut::Operation) => without_suffix(owner),
+        (_, Some(call), Cut::Operation) if call.name.text() == "detach" => call.receiver().and_then(without_suffix),
+        (_, Some(call), Cut::Operation) if call.name.text() == "tensor" => Some(call.renamed(PURPOSE, "stack")),
         _ => None,
     };
     Vec::from_iter(fix)

@@ -139,15 +139,15 @@ pub fn without_history(x: &Tensor, role: &str, is_running: bool) -> Option<Error
         }
     };
     let (label, help) = match how {
-        Cut::ByMode => ("gradients are off here", "take this out of `no_grad` or `inference_mode`".into()),
-        Cut::ByBackwardPass => ("this gradient has no history", "`create_graph=True` gives it one".into()),
-        Cut::ByOperation if !step.dtype.is_inexact() => {
+        Cut::Mode => ("gradients are off here", "take this out of `no_grad` or `inference_mode`".into()),
+        Cut::BackwardPass => ("this gradient has no history", "`create_graph=True` gives it one".into()),
+        Cut::Operation if !step.dtype.is_inexact() => {
             ("the graph is cut here", format!("`{}` gives {}, which has no gradient", step.op().name, step.dtype))
         }
-        Cut::ByOperation if step.op().name == "tensor" => {
+        Cut::Operation if step.op().name == "tensor" => {
             ("the graph is cut here", "`torch.tensor` copies only the values; `torch.stack` joins tensors".into())
         }
-        Cut::ByOperation => ("the graph is cut here", "what comes after that has no history".into()),
+        Cut::Operation => ("the graph is cut here", "what comes after that has no history".into()),
     };
     let mut error = noted(error, Some(step.site), label).help(help);
     error.proposals = fixes::for_cut(step.site, how);

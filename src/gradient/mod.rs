@@ -119,7 +119,8 @@ fn sum_of(old: Tensor, new: Tensor) -> Result<Tensor> {
         return Ok(into);
     }
     // Without data, unknown sizes on the two need not be shown to agree.
-    let is_blank = !(into.has_data() && other.has_data()) && !into.is_tracked() && !other.is_tracked();
+    let has_data = into.has_data() && other.has_data();
+    let is_blank = !(has_data || into.is_tracked() || other.is_tracked());
     let total = if is_blank { Input::of(Some(&into)).blank()? } else { placed_as(into.spent().add(&other)?, &other) };
     total.enter();
     Ledger::tick();

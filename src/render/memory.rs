@@ -39,6 +39,14 @@ fn code(span: Span, width: usize) -> String {
     abridged(&span.trimmed().one_line(), width)
 }
 
+fn headline(start: &str, peak: &Moment) -> String {
+    let amount = format!("{start}{}", bytes(&peak.total));
+    let Some(span) = peak.place else { return amount + "\n" };
+    let at = format!("at {}  {}", place(span), code(span, 44));
+    let gap = if amount.chars().count() + at.chars().count() < 78 { " " } else { "\n      " };
+    format!("{amount},{gap}{at}\n")
+}
+
 impl MemoryReport<'_> {
     pub fn json(&self) -> Json {
         let [parameters, gradients, optimizer, saved, other] = self.peaks[0].parts.each_ref().map(size);
@@ -64,14 +72,14 @@ impl MemoryReport<'_> {
     }
 
     pub fn text(&self) -> String {
+        if let (true, Some(doubt)) = (self.usage.is_empty(), &self.doubt) {
+            return escaped(&format!("there is no memory to count: {doubt}"));
+        }
         let at_least = if self.doubt.is_some() { "at least " } else { "" };
-        let at = |peak: &Moment| {
-            peak.place.map_or(String::new(), |span| format!(", at {}  {}", place(span), code(span, 36)))
-        };
         let peak = &self.peaks[0];
-        let mut text = format!("peak: {at_least}{}{}\n", bytes(&peak.total), at(peak));
+        let mut text = headline(&format!("peak: {at_least}"), peak);
         for other in &self.peaks[1..] {
-            let _ = writeln!(text, "  or, if that is more, {}{}", bytes(&other.total), at(other));
+            text += &headline("  or, if that is more, ", other);
         }
         let _ = writeln!(text, "\n  {}", self.bar());
         let width = peak.parts.iter().map(|part| bytes(part).chars().count()).max().unwrap_or(0).min(9);

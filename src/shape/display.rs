@@ -71,10 +71,18 @@ fn powers(atoms: &[Atom]) -> String {
     atoms.chunk_by(|a, b| a == b).map(power).collect::<Vec<_>>().join(" × ")
 }
 
+fn dwarfs((atoms, coefficient): &Term, small: &Term) -> bool {
+    let power = |atoms: &[Atom], atom: &Atom| atoms.iter().filter(|own| *own == atom).count();
+    coefficient / 100 >= small.1.saturating_abs()
+        && small.0.iter().all(|atom| power(atoms, atom) >= power(&small.0, atom))
+}
+
 impl Dim {
     /// An amount to read and not to compute with, as in `1.4 GiB + 2.4 GiB × batch`. `amount` writes each number.
+    /// A term is left out if another is a hundred times as large for all sizes.
     pub fn in_units(&self, amount: impl Fn(u128) -> String) -> String {
-        let mut terms = self.refreshed().terms();
+        let all = self.refreshed().terms();
+        let mut terms = Vec::from_iter(all.iter().filter(|term| !all.iter().any(|other| dwarfs(other, term))));
         terms.sort_by_key(|(atoms, coefficient)| (*coefficient < 0, atoms.len()));
         let mut text = String::new();
         for (atoms, coefficient) in &terms {

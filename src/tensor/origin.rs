@@ -38,11 +38,11 @@ pub struct Step {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cut {
-    ByOperation,
+    Operation,
     /// Gradients were switched off.
-    ByMode,
+    Mode,
     /// The result is a gradient, for which no graph was asked.
-    ByBackwardPass,
+    BackwardPass,
 }
 
 /// What warnings need to know of a tensor's past, however long ago it was.
