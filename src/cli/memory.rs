@@ -45,7 +45,17 @@ struct Measured {
     doubt: Option<String>,
     first_error: Option<Span>,
     has_loader: bool,
+    growing_loop: Option<Span>,
     has_backward_pass: bool,
+}
+
+impl Measured {
+    /// Why this cannot stand for all batch sizes.
+    fn obstacle(&self) -> Option<String> {
+        let failure = self.first_error.map(|span| format!("line {} would fail with one", span.line()));
+        failure
+            .or(self.growing_loop.map(|span| format!("the loop on line {} keeps something of each batch", span.line())))
+    }
 }
 
 impl Session {
@@ -76,13 +86,17 @@ impl Session {
             _ if coverage.hidden > 0 => Some("some operations are on values that are not known".into()),
             (_, Some(place)) => Some(format!("a size{} depends on data", on_line(place))),
             _ if usage.is_empty() => Some("the program makes none of PyTorch's tensors".into()),
+            _ if let Some(line) = usage.line_left_out() => {
+                Some(format!("line {} runs only in later passes of a loop", line.line()))
+            }
             _ => count.doubt.take(),
         };
         Ok(Measured {
             usage,
             doubt,
             first_error: findings.first_error.get(),
-            has_loader: count.has_loader.get(),
+            has_loader: count.loader.get().is_some(),
+            growing_loop: count.growing_loop.get(),
             has_backward_pass: count.backward_passes.get() + interp.machine.hidden_passes.get() > 0,
         })
     }
@@ -100,7 +114,7 @@ impl Session {
         if let Some(budget) = budget.map(|bytes| bytes as u128) {
             let asks_loader = usage.dims.is_empty() && has_loader && self.output.errors.get() == 0;
             let for_any_batch = asks_loader.then(|| self.measure_any_batch(script, measuring)).transpose()?;
-            let failure = for_any_batch.as_ref().and_then(|any| any.first_error);
+            let failure = for_any_batch.as_ref().and_then(Measured::obstacle);
             let free = for_any_batch.as_ref().filter(|_| failure.is_none()).map_or(&usage, |any| &any.usage);
             let (answer, is_met) = match free {
                 free if free.dims.len() == 1 => {
@@ -111,11 +125,7 @@ impl Session {
             };
             self.output.has_failed.set(self.output.has_failed.get() || !is_met);
             remarks.push(answer);
-            remarks.extend(
-                failure.map(|span| {
-                    format!("no other batch size was tried, since line {} would fail with one", span.line())
-                }),
-            );
+            remarks.extend(failure.map(|why| format!("no other batch size was tried, since {why}")));
         }
         if !has_backward_pass && !trains {
             remarks.push("there is no backward pass; `--train -e 'model(f32[batch, …])'` adds one".into());
@@ -152,7 +162,7 @@ fn verdict(usage: &Usage, budget: u128, is_in_doubt: bool) -> (String, bool) {
         (None, Some(_)) if is_in_doubt => format!("what is known of it fits in {}", binary_size(budget)),
         (None, Some(rest)) => format!("it fits in {}, with {} to spare", binary_size(budget), binary_size(rest)),
         (None, None) => {
-            format!("it does not fit in {}, but is {} above", binary_size(budget), binary_size(peak - budget))
+            format!("it does not fit in {}: it needs {} more", binary_size(budget), binary_size(peak - budget))
         }
         (Some(_), None) => {
             format!("no sizes fit in {}: where each is 1, the peak is {}", binary_size(budget), binary_size(peak))

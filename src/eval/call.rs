@@ -230,6 +230,7 @@ impl Interp {
         if args.iter().any(|arg| arg.value.is_failed()) {
             return Some(Ok(Value::FAILED));
         }
+        self.doubt_unknown_call(site, args);
         if function.cause().is_some() {
             // Outside a layer, what takes a tensor may as well plot or log it.
             let takes_tensor = args.iter().any(|arg| matches!(arg.value, Value::Tensor(_)));

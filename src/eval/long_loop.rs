@@ -170,7 +170,8 @@ impl Interp {
             spent > VERY_LONG && (is_no_model || spent > 10 * VERY_LONG)
         };
         pace.repeats_a_model = repeats && pass.layers_called > 0;
-        let has_settled = has_settled && !(counts_memory && self.awaits_peak(pace, spent));
+        let rest = [cost, left.map_or(u64::MAX, |left| left as u64)];
+        let has_settled = has_settled && !(counts_memory && self.awaits_peak(pace, spent, rest));
         if has_settled {
             self.settled_passes.borrow_mut().insert(pace.header.span, pass);
             self.note_loop_cut();

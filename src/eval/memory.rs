@@ -4,8 +4,10 @@ use super::long_loop::Pace;
 use super::{Frame, Interp};
 use crate::error::Result;
 use crate::lints::kept_graph;
+use crate::object::Arg;
 use crate::shape::Dim;
 use crate::syntax::Span;
+use crate::syntax::ast::{Node, StmtKind};
 use crate::tensor::{Ledger, Stay, Use};
 use crate::value::Value;
 use std::cell::{Cell, RefCell};
@@ -15,6 +17,8 @@ use std::rc::Rc;
 const MOST_PASSES: usize = 260;
 /// and for at most so many steps of the program while its memory grows.
 const MOST_STEPS: u64 = 1_000_000;
+/// All loops together get so many more, for passes that may differ.
+const MOST_EXTRA_STEPS: u64 = 300_000;
 /// Growth by less than this in a pass, as by a list of losses, is not worth following.
 const LEAST_GROWTH: i64 = 1 << 10;
 
@@ -23,7 +27,11 @@ pub struct Count {
     pub backward_passes: Cell<usize>,
     pub optimizer_steps: Cell<usize>,
     pub has_optimizer: Cell<bool>,
-    pub has_loader: Cell<bool>,
+    /// Where a loader was last gone through, and the first such loop in which memory grows.
+    pub loader: Cell<Option<Node>>,
+    pub growing_loop: Cell<Option<Span>>,
+    /// Those spent on passes that may differ by their number.
+    extra_steps: Cell<u64>,
     /// Why the peak may be higher.
     pub doubt: RefCell<Option<String>>,
     /// For `--train`: the outermost modules that have been called, and the last value.
@@ -53,8 +61,9 @@ pub struct Passes {
     grows: bool,
 }
 
-fn holds_a_graph(value: &Value) -> bool {
-    let is_tracked = |value: &Value| matches!(value, Value::Tensor(x) if x.is_tracked());
+fn holds_a_graph(value: &Value, is_any_rank: bool) -> bool {
+    let is_tracked =
+        |value: &Value| matches!(value, Value::Tensor(x) if x.is_tracked() && (is_any_rank || x.rank() == 0));
     is_tracked(value) || value.listed().is_some_and(|items| items.last().is_some_and(is_tracked))
 }
 
@@ -74,21 +83,29 @@ impl Interp {
         let growth: Dim = left.iter().map(|stay| stay.bytes.clone()).sum();
         passes.grows = growth.known().is_none_or(|bytes| bytes >= LEAST_GROWTH);
         (passes.count, passes.starts) = (passes.count + 1, [passes.starts[1], now]);
+        if passes.grows && count.loader.get().is_some_and(|loader| pace.header.span.contains(loader.span)) {
+            count.growing_loop.update(|first| first.or(Some(pace.header.span)));
+        }
         let saved = left.into_iter().find(|stay| stay.use_at(now) == Use::Saved);
         if let (Some(saved), Some(frame), 4) = (saved, frame, passes.count)
-            && pace.repeats_a_model()
             && self.layers.borrow().is_empty()
         {
-            let mut keeps =
-                |holder| self.glance(frame, |frame| self.eval(holder, frame)).is_some_and(|own| holds_a_graph(&own));
+            // A loop that calls no model may be a model's own, in which a tensor goes from layer to layer.
+            let repeats_a_model = pace.repeats_a_model();
+            let mut keeps = |holder| {
+                self.glance(frame, |frame| self.eval(holder, frame))
+                    .is_some_and(|own| holds_a_graph(&own, repeats_a_model))
+            };
             let keeper = kept_graph::keepers(pace.body).into_iter().find(|(_, holder)| keeps(holder));
-            count.kept.borrow_mut().push((keeper.map_or(pace.header.span, |keeper| keeper.0), saved, growth));
+            if let Some(span) = keeper.map(|keeper| keeper.0).or(repeats_a_model.then_some(pace.header.span)) {
+                count.kept.borrow_mut().push((span, saved, growth));
+            }
         }
     }
 
-    /// Whether a loop that has settled in its shapes has yet to reach its peak.
+    /// Whether a loop that has settled in its shapes has yet to reach its peak. It has `left` passes of `cost` steps.
     #[cold]
-    pub(super) fn awaits_peak(&self, pace: &Pace, steps_taken: u64) -> bool {
+    pub(super) fn awaits_peak(&self, pace: &Pace, steps_taken: u64, [cost, left]: [u64; 2]) -> bool {
         let (count, passes) = (&self.machine.count, &pace.memory);
         let trains = count.has_optimizer.get() && count.backward_passes.get() > passes.before.0;
         // After a step there is its state, and a pass later there may also be gradients that are being added up.
@@ -99,6 +116,12 @@ impl Interp {
         {
             return true;
         }
+        // As in `if epoch == 5:`. Only all of the passes tell what that does.
+        let may_differ = pace.body.iter().any(|statement| matches!(statement.kind, StmtKind::If { .. }));
+        if may_differ && cost.saturating_mul(left) < MOST_EXTRA_STEPS.saturating_sub(count.extra_steps.get()) {
+            count.extra_steps.update(|steps| steps + cost);
+            return true;
+        }
         let line = || pace.header.span.line();
         if passes.grows {
             count.note_doubt(|| format!("it grows in the loop on line {}, which was not followed to its end", line()));
@@ -106,6 +129,15 @@ impl Interp {
             count.note_doubt(|| format!("no optimiser took a step in the first passes of the loop on line {}", line()));
         }
         false
+    }
+
+    /// Unknown code that is given a model may copy it.
+    #[cold]
+    pub(super) fn doubt_unknown_call(&self, site: Node, args: &[Arg]) {
+        let is_model = |arg: &Arg| self.type_of(&arg.value).is_ok_and(|class| self.is_model(&class));
+        if crate::tensor::is_counting_memory() && args.iter().any(is_model) {
+            self.machine.count.note_doubt(|| format!("unknown code is given a model on line {}", site.span.line()));
+        }
     }
 
     /// At the end of the program, when it is known which graphs never got a backward pass.

@@ -113,9 +113,14 @@ impl Interp {
         self.top_level(def.span, || Path::follow(&mut function.frame(), run).0)
     }
 
+    pub(super) fn is_model(&self, class: &Rc<Type>) -> bool {
+        let module =
+            self.loaded_library_module(symbol!("torch._module")).and_then(|all| all.variable(symbol!("Module")));
+        matches!(&module, Some(Value::Type(module)) if class.derives_from(module))
+    }
+
     /// The `forward` of a model of this file, unless something has given it a tensor or a subclass will.
     fn forward_to_check(&self, class: &Rc<Type>) -> Option<Rc<Function>> {
-        let module = self.loaded_library_module(symbol!("torch._module"))?.variable(symbol!("Module"))?;
         let forward = self.written_method(class, symbol!("forward"))?;
         let inherits_it = |other: &Rc<Type>| {
             self.written_method(other, symbol!("forward")).is_some_and(|own| Rc::ptr_eq(&own, &forward))
@@ -123,11 +128,10 @@ impl Interp {
         let is_derived =
             |other: Rc<Type>| !Rc::ptr_eq(&other, class) && other.derives_from(class) && inherits_it(&other);
         let is_base = self.classes.read().0.iter().filter_map(std::rc::Weak::upgrade).any(is_derived);
-        let is_model = matches!(&module, Value::Type(module) if class.derives_from(module));
         let has_had_a_tensor = self.coverage.borrow().given_tensors.contains(&forward.def.span)
             || (forward.def.reached.get() && !self.coverage.borrow().called_as_layers.contains(&forward.def.span));
         let is_ours = Rc::ptr_eq(&forward.globals, &self.main);
-        (is_model && is_ours && !is_base && !has_had_a_tensor).then_some(forward)
+        (self.is_model(class) && is_ours && !is_base && !has_had_a_tensor).then_some(forward)
     }
 
     /// A method that the program has written, beneath any decorators.

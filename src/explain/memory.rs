@@ -1,9 +1,10 @@
 //! The peak of a ledger. With free dims it may fall at different moments for different sizes.
 
 use crate::shape::{Condition, Dim, Requirement};
-use crate::syntax::{Span, Symbol};
+use crate::syntax::{Span, Symbol, ast::Node};
 use crate::tensor::{Device, Ledger, Stay, Use};
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -23,6 +24,8 @@ pub struct Usage {
     pub is_on_gpu: bool,
     /// The first tensor that is left out because its size is not known.
     pub unknown: Option<Option<Span>>,
+    /// What lines take that run only in passes which were not counted.
+    uncounted: Vec<(Span, Dim)>,
 }
 
 /// What is alive at one moment.
@@ -40,6 +43,11 @@ impl Usage {
     /// optimiser's state.
     pub fn of(ledger: Ledger, trained_from: Option<usize>, requirements: Vec<Requirement>) -> Self {
         let is_on_gpu = ledger.stays.iter().any(|stay| stay.device.is_gpu());
+        let counted = FxHashSet::from_iter(ledger.moments.iter().flatten().map(|site| site.span));
+        let is_new = |(site, _, device): &(Node, Dim, Device)| {
+            !counted.contains(&site.span) && (!is_on_gpu || *device != Device::Cpu)
+        };
+        let uncounted = ledger.ignored.into_iter().filter(is_new).map(|(site, bytes, _)| (site.span, bytes)).collect();
         let (mut sizes, mut stays, mut unknown, end) = (IndexSet::new(), Vec::new(), None, ledger.moments.len());
         for stay in ledger.stays.into_iter().filter(|stay| !is_on_gpu || stay.device != Device::Cpu) {
             let (mut time, bytes) = (stay.time(), stay.bytes.refreshed());
@@ -58,11 +66,28 @@ impl Usage {
         let dims = IndexSet::<Symbol>::from_iter(sizes.iter().flat_map(Dim::free_dims)).into_iter().collect();
         let places = ledger.moments.iter().map(|site| site.map(|site| site.span)).collect();
         let requirements = requirements.into_iter().map(|each| each.condition).collect();
-        Self { stays, sizes, places, first: trained_from.unwrap_or(0), dims, requirements, is_on_gpu, unknown }
+        Self {
+            stays,
+            sizes,
+            places,
+            first: trained_from.unwrap_or(0),
+            dims,
+            requirements,
+            is_on_gpu,
+            unknown,
+            uncounted,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.stays.is_empty()
+    }
+
+    /// A line that was not counted, and makes a tensor of more than a hundredth of the peak.
+    pub fn line_left_out(&self) -> Option<Span> {
+        let point = self.point(None);
+        let peak = self.totals(&point).into_iter().max()?;
+        self.uncounted.iter().find(|(_, bytes)| self.value(bytes, &point) * 100 > peak).map(|line| line.0)
     }
 
     fn value(&self, size: &Dim, point: &[i128]) -> i128 {

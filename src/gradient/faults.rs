@@ -4,6 +4,7 @@ use crate::error::{Error, Result, Role, error, joined};
 use crate::fixes::gradients as fixes;
 use crate::native::Native;
 use crate::ops::create::TYPE;
+use crate::shape::Axis;
 use crate::syntax::ast::{ExprKind, Node};
 use crate::tensor::{Cut, Edge, Input, Saved, Step, Tensor, Vertex, known_steps};
 use rustc_hash::FxHashSet;
@@ -36,12 +37,13 @@ fn changed(vertex: &Vertex, saved: &Saved) -> Error {
     let error = refusal(&format!("the backward pass needs a tensor, {tensor}, that has since been changed in place"));
     let what = if saved.is_result() { "its result" } else { "an input" };
     let error = noted(error, vertex.site, format!("saves {what} for the backward pass"));
-    let Some(write) = tensor.writes().last else { return error };
+    let writes = tensor.writes();
+    let Some(write) = writes.first_after(saved.writes) else { return error };
     let mut error = noted(error, write.site, "changes that tensor in place").help(match write.was_recorded {
         true => "make a new tensor there, or `clone()` this one first",
         false => "change it after the backward pass; an optimiser's `step` changes its parameters",
     });
-    error.proposals = fixes::for_change(vertex.site, saved.is_result(), &write);
+    error.proposals = fixes::for_change(vertex.site, saved.is_result(), write);
     error
 }
 
@@ -50,7 +52,7 @@ fn freed(vertex: &Vertex, earlier: Option<Node>, site: Option<Node>, readers: &[
     let is_in_a_loop = earlier.zip(site).is_some_and(|(earlier, site)| std::ptr::eq(earlier, site));
     let mut error = if is_in_a_loop {
         let error = noted(error, readers.first().copied(), "takes a tensor that has its history from an earlier pass");
-        error.help("`detach()` what one pass of the loop hands to the next, such as a hidden state")
+        error.help("`detach()` a state that one pass of the loop hands to the next, and reset a sum or list of losses")
     } else {
         let error = noted(noted(error, vertex.site, "both passes go through this"), earlier, "frees the graph");
         error.help("`detach()` what the first pass is not meant to train, or have it keep the graph")
@@ -97,6 +99,18 @@ pub fn require_fitting(gradient: &Tensor, input: &Input, vertex: &Vertex) -> Res
     Err(noted(refusal(&message), vertex.site, "its forward pass"))
 }
 
+pub fn shapes_differ(one: &[Axis], other: &[Axis]) -> bool {
+    one.len() != other.len() || one.iter().zip(other).any(|(a, b)| a.size.equals(&b.size).negated().is_certain())
+}
+
+/// For a gradient that the program puts in the place of another.
+pub fn require_shape_of(model: &Tensor, gradient: &Tensor) -> Result<()> {
+    if shapes_differ(&model.axes, &gradient.axes) {
+        return Err(refusal(&format!("{gradient} cannot be the gradient of {model}")));
+    }
+    Ok(())
+}
+
 /// What the steps that led to a tensor show of why it needs no gradient.
 enum Past {
     Cut(Rc<Step>, Cut),
@@ -139,7 +153,10 @@ pub fn without_history(x: &Tensor, role: &str, is_running: bool) -> Option<Error
         }
     };
     let (label, help) = match how {
-        Cut::Mode => ("gradients are off here", "take this out of `no_grad` or `inference_mode`".into()),
+        Cut::Mode => (
+            "gradients are off here",
+            "take this out of `no_grad`; an update of weights there must be in place, as by `-=`".into(),
+        ),
         Cut::BackwardPass => ("this gradient has no history", "`create_graph=True` gives it one".into()),
         Cut::Operation if !step.dtype.is_inexact() => {
             ("the graph is cut here", format!("`{}` gives {}, which has no gradient", step.op().name, step.dtype))

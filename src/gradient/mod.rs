@@ -6,7 +6,7 @@
 mod faults;
 mod nan;
 
-pub use faults::{not_in_graph, without_history};
+pub use faults::{not_in_graph, require_shape_of, shapes_differ, without_history};
 pub use nan::NanWatch;
 
 use crate::error::Result;
@@ -32,8 +32,10 @@ pub struct Request<'a> {
     pub keeps_graph: bool,
     /// Whether the gradients get a history of their own.
     pub makes_graph: bool,
-    /// The interpreter, for the program's own formulas and hooks.
+    /// The interpreter, for the program's own formulas.
     pub host: &'a dyn Any,
+    /// Calls a slot's hooks, and gives the gradient that is to go on.
+    pub call_hooks: &'a dyn Fn(&dyn Any, &Tensor) -> Result<Tensor>,
     pub nan: Option<&'a NanWatch>,
 }
 
@@ -56,6 +58,8 @@ struct Pass<'a> {
     site: Option<Node>,
     began: u64,
     waiting: BTreeMap<u64, Waiting>,
+    /// The positions in `wanted` of each vertex's results.
+    wanted: BTreeMap<u64, Vec<usize>>,
     /// Whether each vertex leads to one that is wanted.
     leads: FxHashMap<u64, bool>,
     outcome: Outcome,
@@ -64,8 +68,13 @@ struct Pass<'a> {
 pub fn backward(mut request: Request) -> Result<Outcome> {
     let (roots, mode) = (std::mem::take(&mut request.roots), request.makes_graph);
     let outcome = Outcome { gradients: vec![None; request.wanted.len()], has_doubts: false };
+    let mut wanted = BTreeMap::<_, Vec<_>>::new();
+    for (at, edge) in request.wanted.iter().enumerate() {
+        wanted.entry(edge.vertex.id).or_default().push(at);
+    }
     let mut pass = Pass {
         request,
+        wanted,
         site: here(),
         began: fresh_id(),
         waiting: BTreeMap::new(),
@@ -129,8 +138,7 @@ fn sum_of(old: Tensor, new: Tensor) -> Result<Tensor> {
 
 impl Pass<'_> {
     fn is_needed(&mut self, edge: &Edge) -> bool {
-        let wanted = &self.request.wanted;
-        let Some(earliest) = wanted.iter().map(|each| each.vertex.id).min() else { return true };
+        let Some(&earliest) = self.wanted.keys().next() else { return true };
         let (mut left, mut found) = (vec![edge.vertex.clone()], Vec::new());
         while let Some(vertex) = left.pop() {
             if vertex.id >= earliest && !self.leads.contains_key(&vertex.id) {
@@ -141,7 +149,7 @@ impl Pass<'_> {
         }
         found.sort_by_key(|vertex| vertex.id);
         for vertex in found {
-            let leads = wanted.iter().any(|each| each.vertex.id == vertex.id)
+            let leads = self.wanted.contains_key(&vertex.id)
                 || vertex.edges().any(|edge| self.leads.get(&edge.vertex.id) == Some(&true));
             self.leads.insert(vertex.id, leads);
         }
@@ -153,9 +161,9 @@ impl Pass<'_> {
         let gradient = if self.request.makes_graph { gradient } else { gradient.without_history() };
         let vertex = &edge.vertex;
         // A leaf need not wait for all of its gradient, which so does not take memory twice.
-        if vertex.is_leaf() && self.request.wanted.is_empty() {
-            let only = vertex.watchers.borrow().first().map(|watcher| watcher.1.clone());
-            if let Some(slot) = only.filter(|slot| slot.read().hook.is_none() && slot.read().is_kept) {
+        if vertex.is_leaf() && self.wanted.is_empty() && self.request.nan.is_none() {
+            let only = vertex.watchers().pop().map(|watcher| watcher.1);
+            if let Some(slot) = only.filter(|slot| slot.read().hooks.is_none() && slot.read().is_kept) {
                 return store(&slot, gradient);
             }
         }
@@ -163,9 +171,14 @@ impl Pass<'_> {
         let waiting = self.waiting.entry(vertex.id).or_insert_with(new);
         waiting.is_sure |= is_sure;
         let place = &mut waiting.gradients[edge.result];
-        *place = Some(match place.take() {
-            Some(old) => sum_of(old, gradient)?,
-            None => gradient,
+        *place = Some(match (place.take(), self.request.nan) {
+            (None, _) => gradient,
+            (Some(old), None) => sum_of(old, gradient)?,
+            (Some(old), Some(watch)) => {
+                let total = sum_of(old.clone(), gradient.clone())?;
+                watch.review_gradient(vertex.site, &[Some(old), Some(gradient)], &[], &total)?;
+                total
+            }
         });
         Ok(())
     }
@@ -182,7 +195,13 @@ impl Pass<'_> {
         if is_sure {
             faults::require_intact(&vertex, self.site, starts)?;
         }
-        let sent = self.run(&vertex, &gradients, &needs)?;
+        let sent = match self.run(&vertex, &gradients, &needs) {
+            // Some leaves may have their gradients by now, so with values the rest cannot just be unknown.
+            Err(error) if error.is_unknowable() && gradients.iter().flatten().all(Tensor::has_data) => {
+                return Err(faults::without_gradient(&vertex));
+            }
+            sent => sent?,
+        };
         if is_counting_memory() {
             sent.iter().for_each(|(_, gradient)| gradient.enter());
             let saved = vertex.saved.borrow();
@@ -198,22 +217,21 @@ impl Pass<'_> {
 
     /// Gives the whole gradients of a vertex's results to hooks, to `.grad`, and to the program that wants them.
     fn hand_over(&mut self, vertex: &Vertex, gradients: &mut Tensors) -> Result<()> {
-        let watchers = vertex.watchers.borrow().clone();
-        for (result, slot) in watchers {
+        for (result, slot) in vertex.watchers() {
             let Some(gradient) = &mut gradients[result] else { continue };
-            let Slot { hook, is_kept, .. } = slot.read().clone();
-            if let Some(hook) = hook {
-                *gradient = hook(self.request.host, gradient)?;
+            let Slot { hooks, is_kept, .. } = slot.read().clone();
+            if let Some(hooks) = hooks {
+                let changed = (self.request.call_hooks)(&*hooks, gradient)?;
                 self.return_here();
+                require_shape_of(gradient, &changed).map_err(|error| error.within("in a hook"))?;
+                *gradient = changed;
             }
             if is_kept && self.request.wanted.is_empty() {
                 store(&slot, gradient.clone())?;
             }
         }
-        for (edge, place) in self.request.wanted.iter().zip(&mut self.outcome.gradients) {
-            if edge.vertex.id == vertex.id {
-                place.clone_from(&gradients[edge.result]);
-            }
+        for &at in self.wanted.get(&vertex.id).into_iter().flatten() {
+            self.outcome.gradients[at].clone_from(&gradients[self.request.wanted[at].result]);
         }
         Ok(())
     }

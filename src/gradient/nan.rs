@@ -1,6 +1,7 @@
 //! `--stop-at-nan`: the first operation that makes a NaN from inputs without any, and what led to it.
 
 use crate::error::{Error, Result, Role, error, joined};
+use crate::kernels::DType;
 use crate::ops::broadcast::shape_of;
 use crate::syntax::ast::Node;
 use crate::tensor::Tensor;
@@ -61,8 +62,8 @@ fn beneath(x: &Tensor, result: &Tensor, index: &[usize]) -> Option<f64> {
     })?
 }
 
-fn shown(value: f64) -> String {
-    if value.is_infinite() { value.to_string() } else { format!("{:?}", value as f32) }
+fn shown(value: f64, dtype: DType) -> String {
+    if dtype == DType::F64 { format!("{value:?}") } else { format!("{:?}", value as f32) }
 }
 
 impl NanWatch {
@@ -76,7 +77,7 @@ impl NanWatch {
         for kind in [Special::Infinite, Special::Zero] {
             let Some((index, _)) = find(result, |value| Special::of(value) == Some(kind)) else { continue };
             let has_it = |x: &&&Tensor| match beneath(x, result, &index) {
-                _ if x.dtype == crate::kernels::DType::Bool => false,
+                _ if x.dtype == DType::Bool => false,
                 Some(value) => Special::of(value) == Some(kind),
                 None => {
                     (kind == Special::Infinite || result.is_view_of(&[x]))
@@ -146,9 +147,12 @@ impl NanWatch {
                 (_, Some((index, value))) => (value, place_text(&index)),
                 _ => continue,
             };
-            values.push(shown(value) + &place);
+            values.push(shown(value, x.dtype) + &place);
             if let Some((kind, origin)) = Special::of(value).and_then(|kind| Some((kind, self.origin(x, kind)?))) {
-                error = error.label(origin.focus(), Role::Note, format!("{} became {} here", noun(at), kind.text()));
+                let (span, message) = (origin.focus(), format!("{} became {} here", noun(at), kind.text()));
+                if !error.labels.iter().any(|label| label.span == span && label.message == message) {
+                    error = error.label(span, Role::Note, message);
+                }
             }
         }
         if values.is_empty() { error } else { error.with_remark(&format!("from {}", values.join(" and "))) }

@@ -76,7 +76,9 @@ fn classes(r: &mut Registry) {
         if let Some(other) = other.as_ref().filter(|other| other.is_tracked() && !x.is_leaf())
             && c.flag("takes_history")?
         {
-            x.set_edge(other.edge());
+            x.go_on_from(other.edge());
+        } else if other.as_ref().is_some_and(|other| crate::gradient::shapes_differ(&x.axes, &other.axes)) {
+            x.spoil_history();
         }
         if let Some(other) = other.as_ref().filter(|_| x.is_parameter()) {
             other.enter_as(Use::Parameter);

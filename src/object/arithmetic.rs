@@ -247,7 +247,12 @@ impl Interp {
 pub(super) fn refusal(operator: &str, a: &Value, b: &Value) -> Error {
     let error = error!(Code::TypeOperands, "`{operator}` does not work on {} and {}", a.described(), b.described());
     if a.is_none() || b.is_none() {
-        return error.help("a function without `return` gives None, and so do methods that change a list");
+        return error.help(match crate::tensor::is_live() {
+            true => {
+                "a function without `return` gives None, and so does `.grad` before `backward` or of what is no leaf"
+            }
+            false => "a function without `return` gives None, and so do methods that change a list",
+        });
     }
     if let Some(pair) =
         [a, b].into_iter().find(|side| side.plain().listed_tensors().is_some() && side.payload().is_some())

@@ -15,8 +15,6 @@ use std::rc::Rc;
 
 /// One for each input or result of an operation, where there is any.
 pub type Tensors = SmallVec<[Option<Tensor>; 3]>;
-/// It gets the interpreter, and gives the gradient that is to go on.
-pub type Hook = Rc<dyn Fn(&dyn Any, &Tensor) -> Result<Tensor>>;
 pub type Formula = Box<dyn Fn(&Back) -> Result<Tensors>>;
 
 pub struct Vertex {
@@ -33,9 +31,7 @@ pub struct Vertex {
     pub saved: RefCell<Vec<Option<Saved>>>,
     /// Whether PyTorch would have saved anything.
     pub(super) has_saved: bool,
-    pub(super) freed: OnceCell<Rc<Shared<Freed>>>,
-    /// Those who want the gradient of one of its results.
-    pub watchers: RefCell<Vec<(usize, Rc<Shared<Slot>>)>>,
+    fate: OnceCell<Rc<Shared<Fate>>>,
 }
 
 /// One result of a vertex.
@@ -104,13 +100,29 @@ pub enum Origin {
     Result(usize),
 }
 
-/// The backward pass that has freed what a vertex saved.
-#[derive(Clone, Copy, Default)]
-pub struct Freed(pub Option<(Option<Node>, u64)>);
+/// A slot that wants the gradient of this result.
+type Watcher = (usize, Rc<Shared<Slot>>);
 
-impl State for Freed {
+/// What the program has done to a vertex since it was made.
+#[derive(Clone, Default)]
+struct Fate {
+    freed_by: Option<(Option<Node>, u64)>,
+    watchers: SmallVec<[Watcher; 1]>,
+}
+
+impl Fate {
+    fn add(&mut self, watcher: Watcher) {
+        if !self.watchers.iter().any(|(_, own)| Rc::ptr_eq(own, &watcher.1)) {
+            self.watchers.push(watcher);
+        }
+    }
+}
+
+impl State for Fate {
     fn merged(&self, other: &Self, _: &Merge) -> Self {
-        Self(self.0.and(other.0))
+        let mut both = Self { freed_by: self.freed_by.and(other.freed_by), ..self.clone() };
+        other.watchers.iter().for_each(|watcher| both.add(watcher.clone()));
+        both
     }
 }
 
@@ -119,7 +131,8 @@ impl State for Freed {
 pub struct Slot {
     pub gradient: Option<Tensor>,
     pub is_kept: bool,
-    pub hook: Option<Hook>,
+    /// The program's own, which only the interpreter can call.
+    pub hooks: Option<Rc<dyn Any>>,
     /// How many backward passes tsr had been unable to follow when this was last set.
     pub set_at: usize,
 }
@@ -127,8 +140,8 @@ pub struct Slot {
 impl State for Slot {
     fn merged(&self, other: &Self, _: &Merge) -> Self {
         let gradient = self.gradient.clone().or(other.gradient.clone());
-        let (is_kept, hook) = (self.is_kept || other.is_kept, self.hook.clone());
-        Self { gradient, is_kept, hook, set_at: self.set_at.min(other.set_at) }
+        let (is_kept, hooks) = (self.is_kept || other.is_kept, self.hooks.clone());
+        Self { gradient, is_kept, hooks, set_at: self.set_at.min(other.set_at) }
     }
 }
 
@@ -207,8 +220,7 @@ impl Vertex {
             results: 1,
             saved: RefCell::default(),
             has_saved: false,
-            freed: OnceCell::new(),
-            watchers: RefCell::default(),
+            fate: OnceCell::new(),
         }
     }
 
@@ -226,16 +238,34 @@ impl Vertex {
 
     /// The place of the backward pass that has freed it, and an id from that time.
     pub fn freed_by(&self) -> Option<(Option<Node>, u64)> {
-        self.freed.get()?.read().0
+        self.fate.get()?.read().freed_by
+    }
+
+    fn fate(&self) -> &Rc<Shared<Fate>> {
+        self.fate.get_or_init(|| Shared::dating_from(self.id, Fate::default()))
+    }
+
+    pub fn watchers(&self) -> SmallVec<[Watcher; 1]> {
+        self.fate.get().map(|fate| fate.read().watchers.clone()).unwrap_or_default()
+    }
+
+    pub fn add_watcher(&self, watcher: Watcher) {
+        self.fate().write().add(watcher);
     }
 
     pub fn free(&self, by: (Option<Node>, u64)) {
-        if self.has_saved {
-            self.freed.get_or_init(|| Shared::dating_from(self.id, Freed::default())).write().0 = Some(by);
+        if !self.has_saved {
+            return;
         }
-        // The journal may take this pass back, and a later one then needs the values.
-        if self.has_saved && (crate::journal::depth() == 0 || super::ledger::is_counting_memory()) {
+        self.fate().write().freed_by = Some(by);
+        // The journal may take this pass back, and a later one then needs the values, or at least the types.
+        if crate::journal::depth() == 0 {
             self.saved.take();
+        } else if super::ledger::is_counting_memory() {
+            for saved in self.saved.borrow_mut().iter_mut().flatten() {
+                let blank = Input::of(Some(&saved.tensor)).blank().unwrap_or(saved.tensor.clone());
+                (saved.tensor, saved.hold) = (blank, None);
+            }
         }
     }
 

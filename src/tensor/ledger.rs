@@ -42,6 +42,8 @@ pub struct Ledger {
     pub stays: Vec<Rc<Stay>>,
     /// The place of each moment's operation.
     pub moments: Vec<Option<Node>>,
+    /// What was ignored, as what a loop's later passes may take is.
+    pub ignored: Vec<(Node, Dim, Device)>,
 }
 
 thread_local! {
@@ -74,6 +76,14 @@ impl Ledger {
         result
     }
 
+    /// For what takes no memory in PyTorch.
+    pub fn apart<T>(run: impl FnOnce() -> T) -> T {
+        let before = IS_COUNTING.replace(false);
+        let result = run();
+        IS_COUNTING.set(before);
+        result
+    }
+
     pub fn is_ignoring() -> bool {
         IS_PAUSED.get()
     }
@@ -98,6 +108,13 @@ impl Ledger {
         })
     }
 
+    /// Notes memory that a pass which is not counted may take.
+    pub fn foresee(bytes: Dim, device: Device) {
+        if let (true, true, Some(site)) = (is_counting_memory(), IS_PAUSED.get(), here()) {
+            LEDGER.with_borrow_mut(|ledger| ledger.ignored.push((site, bytes, device)));
+        }
+    }
+
     /// Memory that stays taken as long as the lease lives.
     pub fn lease(bytes: Dim, device: Device, purpose: Use, from: usize) -> Lease {
         let stay = Rc::new(Stay {
@@ -111,7 +128,9 @@ impl Ledger {
             holds: Cell::new(0),
             was_used: Cell::new(false),
         });
-        if !IS_PAUSED.get() {
+        if IS_PAUSED.get() {
+            Self::foresee(stay.bytes.clone(), device);
+        } else {
             LEDGER.with_borrow_mut(|ledger| ledger.stays.push(stay.clone()));
         }
         Lease(stay)

@@ -20,12 +20,13 @@ pub enum GradientMode {
 }
 
 /// What an operation keeps of the tensors that its gradient needs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Saving {
     /// As in a checkpoint.
     Nothing,
     /// Their values, whatever is written to them later.
     Values,
+    #[default]
     Tensors,
 }
 
@@ -35,16 +36,19 @@ thread_local! {
     static SAVING: Cell<Saving> = const { Cell::new(Saving::Tensors) };
 }
 
-/// What one interpreter has of the above, while another has the thread.
+/// What one interpreter has of the above, and of the reuse of operands, while another has the thread.
 #[derive(Clone, Default)]
 pub struct Tape {
     is_live: bool,
+    saving: Saving,
+    bars_reuse: bool,
 }
 
 impl Tape {
     /// Makes it this thread's, and gives the one that was.
     pub fn install(self) -> Self {
-        Self { is_live: IS_LIVE.replace(self.is_live) }
+        let bars_reuse = !super::allow_reuse(!self.bars_reuse);
+        Self { is_live: IS_LIVE.replace(self.is_live), saving: SAVING.replace(self.saving), bars_reuse }
     }
 }
 

@@ -15,8 +15,9 @@ thread_local! {
     static IS_ALLOWED: Cell<bool> = const { Cell::new(true) };
 }
 
-pub fn allow_reuse(is_allowed: bool) {
-    IS_ALLOWED.set(is_allowed);
+/// Tells whether it was allowed.
+pub fn allow_reuse(is_allowed: bool) -> bool {
+    IS_ALLOWED.replace(is_allowed)
 }
 
 impl Tensor {

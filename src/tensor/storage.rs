@@ -18,7 +18,24 @@ pub struct Storage {
 #[derive(Clone, Default)]
 pub struct Writes {
     pub count: u32,
-    pub last: Option<Rc<Write>>,
+    last: Option<Rc<Write>>,
+}
+
+impl Writes {
+    /// Of memory that is written to more often, as a parameter's is, only the last write is remembered.
+    const REMEMBERED: u32 = 16;
+
+    pub fn add(&mut self, site: Option<Node>, layer: Option<Rc<Built>>, was_recorded: bool) {
+        self.count += 1;
+        let before = if self.count <= Self::REMEMBERED { self.last.take() } else { None };
+        self.last = Some(Rc::new(Write { site, layer, was_recorded, before }));
+    }
+
+    /// The earliest that is remembered of those after the first `count`.
+    pub fn first_after(&self, count: u32) -> Option<&Write> {
+        let backwards = std::iter::successors(self.last.as_deref(), |write| write.before.as_deref());
+        backwards.take(self.count.saturating_sub(count) as usize).last()
+    }
 }
 
 pub struct Write {
@@ -26,6 +43,7 @@ pub struct Write {
     /// The layer of the library's that has made it.
     pub layer: Option<Rc<Built>>,
     pub was_recorded: bool,
+    before: Option<Rc<Write>>,
 }
 
 impl Storage {

@@ -5,7 +5,7 @@
 
 use super::graph::{Edge, Input, Origin, Rule, Saved, Slot, Vertex};
 use super::recording::{Derivative, GradientMode, Recording, come_alive, is_live, is_recording};
-use super::storage::{Storage, Write, Writes};
+use super::storage::{Storage, Writes};
 use super::{Parts, Settings, Tensor};
 use crate::dialect::Dialect;
 use crate::error::{Result, error};
@@ -99,16 +99,28 @@ impl Tensor {
     }
 
     pub fn slot(&self) -> Rc<Shared<Slot>> {
-        let made = || self.identity().write().variable.slot.insert(Shared::new(Slot::default())).clone();
-        self.known_slot().unwrap_or_else(made)
+        self.known_slot().unwrap_or_else(|| self.new_slot())
+    }
+
+    fn new_slot(&self) -> Rc<Shared<Slot>> {
+        self.identity().write().variable.slot.insert(Shared::new(Slot::default())).clone()
+    }
+
+    /// Gives it the history of new values. Its hooks stay with the old ones, and `retain_grad` goes along.
+    pub fn go_on_from(&self, edge: Option<Edge>) {
+        self.set_edge(edge);
+        let Some(old) = self.known_slot() else { return };
+        let (new, is_kept) = (self.new_slot(), std::mem::take(&mut old.write().is_kept));
+        *new.write() = Slot { is_kept, hooks: None, ..old.read().clone() };
+        if is_kept {
+            self.watch();
+        }
     }
 
     /// Has backward passes hand its gradient to its slot.
     pub fn watch(&self) {
-        let Some(Edge { vertex, result }) = self.edge() else { return };
-        let (slot, mut watchers) = (self.slot(), vertex.watchers.borrow_mut());
-        if !watchers.iter().any(|(_, own)| Rc::ptr_eq(own, &slot)) {
-            watchers.push((result, slot));
+        if let Some(Edge { vertex, result }) = self.edge() {
+            vertex.add_watcher((result, self.slot()));
         }
     }
 
@@ -220,8 +232,14 @@ impl Tensor {
     pub fn note_written(&self) {
         if self.dialect == Dialect::Torch && !self.is_unwatched && is_live() {
             let writes = &mut self.storage.write().writes;
-            writes.count += 1;
-            writes.last = Some(Rc::new(Write { site: here(), layer: running_layer(), was_recorded: is_recording() }));
+            writes.add(here(), running_layer(), is_recording());
+        }
+    }
+
+    /// For a result that is given data of another shape, to which its history does not fit.
+    pub fn spoil_history(&self) {
+        if self.is_tracked() && !self.is_leaf() {
+            self.set_edge(Some(Vertex::new(vec![Input::of(Some(self))], Rule::Missing).edge()));
         }
     }
 
@@ -262,7 +280,7 @@ impl Tensor {
         let recording = Recording::of_optional(&[(kept || base.is_some()).then_some(owner), Some(source)]);
         if recording.is_on() {
             let places = base.as_ref().map(|base| [self.layout.clone(), base.layout.clone()]);
-            owner.set_edge(recording.finish(owner.twin(), |_| derive(places)).edge());
+            owner.go_on_from(recording.finish(owner.twin(), |_| derive(places)).edge());
         }
     }
 

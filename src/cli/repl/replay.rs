@@ -2,7 +2,8 @@
 
 use super::{Repl, commands::path_of, editor::PROMPT};
 use crate::cli::{Script, transcript::Entry};
-use crate::error::{Fix, Result, count, error};
+use crate::code::Code;
+use crate::error::{Error, Fix, Result, count, error};
 use crate::explain::GAVE_UP;
 use crate::formats;
 use crate::syntax::ast::{Stmt, StmtKind};
@@ -23,7 +24,7 @@ pub fn fix(repl: &mut Repl, number: &str) -> Result<()> {
         1 => refusal(format!("there is no fix `{number}`: the last error has only one")),
         fixes => refusal(format!("there is no fix `{number}`: the last error has fixes 1 to {fixes}")),
     })?;
-    let inputs = to_run_again(fix, failed, &transcript.entries)?;
+    let inputs = to_run_again(fix, error, failed, &transcript.entries)?;
     drop(transcript);
     repl.session.output.transcript.borrow_mut().failure = None;
     run_again(repl, inputs)
@@ -34,8 +35,11 @@ pub fn nan(repl: &mut Repl, _: &str) -> Result<()> {
     let before = repl.interp.watch_for_nan(Some(Default::default()));
     let has_succeeded = repl.run_code(code);
     repl.interp.watch_for_nan(before);
-    if has_succeeded? {
-        repl.session.output.remark("it makes no NaN; if there is one, an earlier input has made it");
+    let output = &repl.session.output;
+    let has_found = |(_, error): &(_, Error)| error.code == Code::ValueNan;
+    if has_succeeded? || !output.transcript.borrow().failure.as_ref().is_some_and(has_found) {
+        output.remark("that ran the last input again, on the variables as they are now, and made no NaN");
+        output.remark("`tsr --stop-at-nan` opens a REPL that watches every input");
     }
     Ok(())
 }
@@ -105,28 +109,36 @@ fn run_again(repl: &mut Repl, inputs: Vec<(&'static Source, String)>) -> Result<
     Ok(())
 }
 
-/// The input that the fix edits, those after it that build on its variables, and the one that failed.
-fn to_run_again(fix: &Fix, failed: &'static Source, entries: &[Entry]) -> Result<Vec<(&'static Source, String)>> {
+/// The input that the fix edits, those after it that build on its variables, and the one that failed. A graph that is
+/// spoilt has to be made again, so for its errors they begin at the first input that has a part in it.
+fn to_run_again(
+    fix: &Fix,
+    error: &Error,
+    failed: &'static Source,
+    entries: &[Entry],
+) -> Result<Vec<(&'static Source, String)>> {
     let edited = fix.edits.first().map_or(failed, |edit| edit.0.source);
-    let mut inputs = vec![(edited, fix.applied(edited.span(0, edited.text.len())))];
-    if std::ptr::eq(edited, failed) {
-        return Ok(inputs);
+    let is_edited = |source: &Source| std::ptr::eq(source, edited);
+    if !is_edited(failed) && !entries.iter().any(|entry| is_edited(entry.source)) {
+        let error = error!(Code::NameCommand, "this fix is in {}, which did not run here as an input", edited.name);
+        return Err(error.help(&fix.message));
     }
-    let at = entries.iter().position(|entry| std::ptr::eq(entry.source, edited)).ok_or_else(|| {
-        error!(Code::NameCommand, "this fix is in {}, which did not run here as an input", edited.name)
-            .help(&fix.message)
-    })?;
-    let mut changed = entries[at].assigned.clone();
-    for entry in &entries[at + 1..] {
-        if !entry.assigned.is_empty()
-            && words(&entry.source.text).any(|word| changed.iter().any(|name| name.text() == word))
-        {
+    let has_a_part = |source: &Source| {
+        error.code == Code::ValueGradient && error.labels.iter().any(|label| std::ptr::eq(label.span.source, source))
+    };
+    let (mut sources, mut changed) = (Vec::new(), IndexSet::<Symbol>::new());
+    for entry in entries {
+        let is_changed = |word: &str| changed.iter().any(|name| name.text() == word);
+        let builds_on = !entry.assigned.is_empty() && words(&entry.source.text).any(is_changed);
+        if builds_on || is_edited(entry.source) || has_a_part(entry.source) {
             changed.extend(&entry.assigned);
-            inputs.push((entry.source, entry.source.text.clone()));
+            sources.push(entry.source);
         }
     }
-    inputs.push((failed, failed.text.clone()));
-    Ok(inputs)
+    let text = |source: &'static Source| {
+        if is_edited(source) { fix.applied(source.span(0, source.text.len())) } else { source.text.clone() }
+    };
+    Ok(sources.into_iter().chain([failed]).map(|source| (source, text(source))).collect())
 }
 
 pub fn save(repl: &mut Repl, name: &str) -> Result<()> {

@@ -59,9 +59,20 @@ fn follow_backward(c: &Call, inputs: Option<&[Value]>) -> Result<Value> {
     let wanted = inputs.iter().map(|x| edge_of(x, "one of the inputs")).collect::<Result<_>>()?;
     let (keeps_graph, makes_graph) = (c.flag("keeps_graph")?, c.flag("makes_graph")?);
     let nan = interp.machine.nan.borrow().clone();
+    let call_hooks = &|hooks: &dyn std::any::Any, gradient: &Tensor| {
+        let changed = interp.invoke(hooks.downcast_ref().ok_or_else(Error::unknowable)?, [gradient.clone().into()])?;
+        Ok(tensor_in(&changed).unwrap_or(gradient.clone()))
+    };
     count.backward_passes.update(|passes| passes + 1);
-    let outcome =
-        gradient::backward(Request { roots, wanted, keeps_graph, makes_graph, host: interp, nan: nan.as_deref() })?;
+    let outcome = gradient::backward(Request {
+        roots,
+        wanted,
+        keeps_graph,
+        makes_graph,
+        host: interp,
+        call_hooks,
+        nan: nan.as_deref(),
+    })?;
     if outcome.has_doubts && inputs.is_empty() {
         interp.machine.note_hidden_backward();
     }

@@ -61,21 +61,24 @@ fn whole(c: &Call) -> Result<Value> {
 pub fn register(r: &mut Registry) {
     r.method("_whole(function, *inputs, gradient=None, keeps_result=False)", whole);
     // For `autograd.Function`. `backward` gets the gradients, what was saved, and which inputs need one.
-    r.method("_recorded(results, inputs, saved, backward)", |c| {
+    r.method("_recorded(results, inputs, saved, backward, fills_gaps)", |c| {
         let [results, inputs, saved] = ["results", "inputs", "saved"].map(|name| as_tensors(c.get(name)));
         let (backward, types) =
             (c.get("backward").clone(), Vec::from_iter(results.iter().map(|each| Input::of(each.as_ref()))));
         let types = Vec::from_iter(
             types.into_iter().zip(&results).map(|(own, given)| given.as_ref().map(|_| Input { edge: None, ..own })),
         );
+        let fills_gaps = c.flag("fills_gaps")?;
         let formula = move |back: &Back| {
             let has_data = back.gradients.iter().flatten().all(Tensor::has_data);
             let zeros =
                 |own: &Input| if has_data { ops::create::zeros(own.dtype, own.axes.clone()) } else { own.blank() };
             let mut gradients = Vec::new();
             for (gradient, own) in back.gradients.iter().zip(&types) {
-                let filled =
-                    own.as_ref().filter(|_| gradient.is_none()).map(|own| zeros(own).map(|zeros| own.adopted(zeros)));
+                let filled = own
+                    .as_ref()
+                    .filter(|_| fills_gaps && gradient.is_none())
+                    .map(|own| zeros(own).map(|zeros| own.adopted(zeros)));
                 gradients.push(Value::from(filled.transpose()?.or(gradient.clone())));
             }
             let args = [gradients, as_values(back.saved)].map(Value::tuple);

@@ -10,7 +10,7 @@ use crate::eval::Interp;
 use crate::journal::fresh_id;
 use crate::library::prelude::*;
 use crate::op::{Class, Op};
-use crate::tensor::{GradientMode, Settings, is_recording};
+use crate::tensor::{GradientMode, Ledger, Settings, is_recording};
 use crate::value::Truth;
 use std::any::Any;
 
@@ -155,6 +155,7 @@ fn set_requires_grad(x: &Tensor, flag: &Truth) -> Result<()> {
         _ => {
             if !x.is_leaf() {
                 x.become_leaf();
+                Ledger::foresee(x.count() * x.dtype.size(), x.device());
             }
             if !flag.is(true) {
                 x.doubt_history();

@@ -28,7 +28,7 @@ fn follow_step(c: &Call) -> Result<()> {
         }
         // One that may have no gradient may stay as it is.
         if x.known_slot().is_some_and(|slot| slot.read().gradient.is_some()) {
-            x.note_written();
+            crate::tensor::Settings::with_gradients(crate::tensor::GradientMode::Off, || x.note_written());
         }
         x.forget_data();
         if let (Some(State(held)), true) = (c.get("holder").downcast(), is_counting_memory()) {
@@ -53,17 +53,22 @@ pub fn register(r: &mut Registry) {
         Ok(Value::opaque(State::default()))
     });
     r.method("_blend(a, kept, other, added)", |c| {
-        let x = c.tensor("a")?;
-        ops::elementwise::blend_into(&x, &c.tensor("other")?, [c.float("kept")?, c.float("added")?]).map(|()| x)
+        let (x, other) = (c.tensor("a")?, c.tensor("other")?);
+        let watch = c.interp.machine.nan.borrow().clone().map(|watch| (watch, x.snapshot()));
+        ops::elementwise::blend_into(&x, &other, [c.float("kept")?, c.float("added")?])?;
+        if let Some((watch, before)) = watch {
+            watch.review("step", crate::shape::here(), &[&before, &other], &x)?;
+        }
+        Ok(x)
     });
     r.method("_follow_step(holder, parameters, state, temporary)", follow_step);
-    r.method("_uncounted(function)", |c| Ledger::ignoring(|| c.interp.invoke(c.get("function"), [])));
+    r.method("_uncounted(function)", |c| Ledger::apart(|| c.interp.invoke(c.get("function"), [])));
     r.method("_trained()", |c| {
         let count = &c.interp.machine.count;
         Ok(Value::tuple([count.last_value.take(), Value::list(count.modules.borrow().clone())]))
     });
     r.method("_free_batch()", |c| {
-        c.interp.machine.count.has_loader.set(true);
+        c.interp.machine.count.loader.set(crate::shape::here());
         Ok(c.interp.launch.measuring.frees_batch.then(|| Dim::free(symbol!("batch"))))
     });
 }

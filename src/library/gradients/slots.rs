@@ -1,6 +1,6 @@
 //! `.grad`, and the hooks of a tensor.
 
-use super::{GRADIENT, interp_of, tensor_in};
+use super::{GRADIENT, tensor_in};
 use crate::eval::Interp;
 use crate::gradient::{self};
 use crate::library::prelude::*;
@@ -36,7 +36,10 @@ pub fn register(r: &mut Registry) {
             value if value.is_opaque() => Some(Input::of(Some(&x)).blank()?),
             _ => c.optional("value", Value::to_tensor)?,
         };
-        gradient.iter().for_each(|gradient| gradient.enter_as(Use::Gradient));
+        if let Some(gradient) = &gradient {
+            gradient::require_shape_of(&x, gradient)?;
+            gradient.enter_as(Use::Gradient);
+        }
         set_gradient(c.interp, &x, gradient);
         Ok(())
     });
@@ -58,12 +61,11 @@ pub fn register(r: &mut Registry) {
         x.slot().write().is_kept = true;
         Ok(())
     });
-    r.method("_set_hook(a, hook)", |c| {
-        let (x, hook) = (c.tensor("a")?, c.get("hook").clone());
+    // Gives those that it has, which are `default` if it had none.
+    r.method("_hooks_of(a, default)", |c| {
+        let x = c.tensor("a")?;
         x.watch();
-        x.slot().write().hook = Some(Rc::new(move |host, gradient| {
-            Ok(tensor_in(&interp_of(host)?.invoke(&hook, [gradient.clone().into()])?).unwrap_or(gradient.clone()))
-        }));
-        Ok(())
+        let hooks = x.slot().write().hooks.get_or_insert_with(|| Rc::new(c.get("default").clone())).clone();
+        hooks.downcast_ref::<Value>().cloned().ok_or_else(Error::unknowable)
     });
 }
