@@ -19,12 +19,11 @@ use std::rc::Rc;
 pub struct Batch {
     /// With whether each was found in a folder.
     pub files: Vec<(PathBuf, bool)>,
-    notebooks: usize,
     has_folder: bool,
 }
 
 impl Batch {
-    pub fn of(paths: &[PathBuf]) -> std::result::Result<Self, String> {
+    pub fn of(paths: &[PathBuf], python: Option<&Path>) -> std::result::Result<Self, String> {
         let mut batch = Self::default();
         for path in paths {
             if !path.is_dir() {
@@ -32,11 +31,9 @@ impl Batch {
                 continue;
             }
             batch.has_folder = true;
-            for file in Project::around(path, None)?.files_in(path)? {
-                match extension(&file).as_str() {
-                    "py" | "tsr" => batch.files.push((file, true)),
-                    "ipynb" => batch.notebooks += 1,
-                    _ => {}
+            for file in Project::around(path, python)?.files_in(path)? {
+                if matches!(extension(&file).as_str(), "py" | "tsr" | "ipynb") {
+                    batch.files.push((file, true));
                 }
             }
         }
@@ -89,19 +86,13 @@ impl Session {
                 false => format!("{checked} of {}", count(jobs.len(), "file")),
             };
             (total.errors, total.warnings) = (self.output.counts().0 - before.0, self.output.counts().1 - before.1);
-            if batch.notebooks > 0 {
-                total.notes.push(format!("note: tsr does not read notebooks, and left out {}", batch.notebooks));
-            }
             self.output.conclude(&total.text());
         }
         Ok(paths_read)
     }
 
     fn give_up_on(&self, file: &Path, setback: Setback) -> Result<Answer> {
-        let (why, has_failed) = match setback {
-            Setback::TooSlow => (format!("it takes more than {} seconds", workers::PATIENCE.as_secs()), false),
-            Setback::Failed(why) => (why, true),
-        };
+        let (why, has_failed) = (setback.text(), matches!(setback, Setback::Failed(_)));
         let warning = error!(Code::CheckSkipped, "{} was not checked: {why}", file.display());
         self.output.emit(Event::Warning(&super::info::at_argument(warning, file)))?;
         Ok(Answer { has_failed, ..Answer::default() })

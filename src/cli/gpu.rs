@@ -14,7 +14,7 @@ use std::thread;
 const STACK: usize = 8 << 20;
 
 /// Passes on only the findings and the requirements, and makes errors warnings.
-struct WithGpu(Rc<Output>);
+pub struct WithGpu(pub Rc<dyn Sink>);
 
 impl Sink for WithGpu {
     fn emit(&self, event: Event) -> Result<()> {

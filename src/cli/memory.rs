@@ -70,7 +70,7 @@ impl Session {
             interp.machine.count.modules.take();
             self.run_code(&interp)?;
             if measuring.trains && self.output.errors.get() == 0 {
-                Script { name: "<train>".into(), bytes: TRAINING_STEP.into() }.run(&interp, 0, false)?;
+                Script::new("<train>", TRAINING_STEP).run(&interp, 0, false)?;
             }
             Ok(measuring.trains.then_some(code_began))
         });

@@ -3,67 +3,38 @@
 mod batch;
 mod check;
 mod coverage;
+mod crash;
 mod gpu;
 mod import;
 mod info;
+mod lsp;
 mod memory;
 mod options;
 mod output;
 mod project;
 mod repl;
+mod script;
 mod tracer;
 mod transcript;
 mod verdict;
 mod watch;
 mod workers;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::eval::{Event, Interp, Launch, Mode, Registry, Sink};
 use crate::explain::Explainer;
-use crate::formats::onnx;
-use crate::import::{Disk, Files};
-use crate::syntax::Source;
+use crate::import::Disk;
 use crate::tensor::Device;
 use batch::Batch;
 use options::{Command, Options};
 use output::Output;
 use project::Project;
+use script::Script;
 use std::io::IsTerminal;
 use std::{path::Path, process::ExitCode, rc::Rc};
 
 const WRONG_USAGE: u8 = 2;
 const INTERRUPTED: u8 = 130;
-
-/// A script that has been read, but may not be text.
-struct Script {
-    name: String,
-    bytes: Vec<u8>,
-}
-
-impl Script {
-    fn read(files: &Disk, path: &Path) -> std::result::Result<Self, String> {
-        let (name, bytes) = match path.to_string_lossy() {
-            name if name == "-" => ("<stdin>".into(), Source::read_from(std::io::stdin())),
-            name if onnx::is_model(path) => (name.into(), Ok(Vec::new())),
-            name => (name.into(), files.read(path)),
-        };
-        bytes.map_err(|why| format!("cannot read {name}: {why}")).map(|bytes| Self { name, bytes })
-    }
-
-    fn is_model(&self) -> bool {
-        self.bytes.is_empty() && onnx::is_model(Path::new(&self.name))
-    }
-
-    fn run(&self, interp: &Rc<Interp>, first_line: usize, shows_values: bool) -> Result<()> {
-        if self.is_model() {
-            return import::run_model(interp, Path::new(&self.name));
-        }
-        match Source::decode(&self.name, &self.bytes, first_line) {
-            Ok(source) => interp.run(source, shows_values),
-            Err(fault) => interp.emit(Event::Error(&Error::from(fault))),
-        }
-    }
-}
 
 /// What all the programs of one command share.
 #[derive(Clone)]
@@ -82,9 +53,14 @@ pub fn main() -> ExitCode {
     crate::spare::take_over_large_blocks();
     options.threads.into_iter().for_each(|count| crate::kernels::limit_threads(count.get()));
     let registry = Rc::new(crate::library::registry());
-    if options.worker {
-        return workers::serve(|job| batch::answer(job, &options, &registry))
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    let is_server = matches!(options.command, Some(Command::Lsp { .. }));
+    if options.worker || is_server {
+        let has_ended_well = match (options.worker, is_server) {
+            (true, true) => workers::serve(|job: &lsp::Job| job.answer(&options, &registry)).is_some(),
+            (true, false) => workers::serve(|job| batch::answer(job, &options, &registry)).is_some(),
+            (false, _) => lsp::serve(),
+        };
+        return if has_ended_well { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     let output = Rc::new(Output::new(&options));
     let folder = options.files().first().map(|path| if path.is_dir() { path.clone() } else { path.with_file_name("") });
@@ -119,7 +95,8 @@ impl Session {
             environment: self.project.environment.clone(),
             allowed: self.project.allowed.clone(),
             covers: self.options.coverage() != (false, None),
-            measuring: Default::default(),
+            unsaved: self.files.unsaved.clone(),
+            ..Launch::default()
         }
     }
 
@@ -149,12 +126,17 @@ impl Session {
         Ok(match self.options.command {
             Some(Command::Completions { shell }) => self.output.emit(Event::Print(&Options::completions(shell))),
             Some(Command::Check { watch: true, .. }) => watch::run(self),
-            Some(Command::Check { .. }) if is_batch => self.check_batch(&Batch::of(paths)?).map(drop),
+            Some(Command::Check { .. }) if is_batch => {
+                self.check_batch(&Batch::of(paths, self.options.python.as_deref())?).map(drop)
+            }
             Some(Command::Check { .. } | Command::Trace { .. }) if scripts.is_empty() => self.check_alone(None),
             Some(Command::Check { .. } | Command::Trace { .. }) => {
                 scripts.iter().try_for_each(|script| self.check_alone(Some(script)))
             }
             Some(Command::Memory { budget, train, .. }) => self.memory(scripts.first(), budget, train),
+            Some(Command::ExplainCrash) => self.explain_crash().map(Ok)?,
+            // `main` has served as that.
+            Some(Command::Lsp { .. }) => Ok(()),
             Some(Command::Run { .. }) | None => self.execute(&scripts),
             Some(Command::Info { ref files }) => info::run(&self.output, files, self.options.json),
             Some(Command::Import { ref model, ref output }) => import::run(self, model, output.as_deref()),
@@ -215,7 +197,7 @@ impl Session {
         if self.output.has_exited.get() || (interp.mode == Mode::Run && self.output.errors.get() > 0) {
             return Ok(());
         }
-        Script { name: "<code>".into(), bytes: code.as_encoded_bytes().into() }.run(interp, 1, true)
+        Script::new("<code>", code.as_encoded_bytes()).run(interp, 1, true)
     }
 
     fn unused_sizes(&self, interp: &Interp) -> Vec<String> {

@@ -138,6 +138,15 @@ pub enum Command {
         #[arg(short, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Be a language server for an editor, on standard input and output
+    Lsp {
+        /// Some clients pass this
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Explain the exception that the package tsr_shapes describes on standard input
+    #[command(hide = true)]
+    ExplainCrash,
     /// Write the script that makes a shell complete tsr's arguments
     #[command(after_help = "Example:\n  source <(tsr completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -219,7 +228,13 @@ impl Options {
             None => self.file.as_slice(),
             Some(Command::Run { file } | Command::Trace { file, .. } | Command::Memory { file, .. }) => file.as_slice(),
             Some(Command::Check { files, .. }) => files,
-            Some(Command::Info { .. } | Command::Import { .. } | Command::Completions { .. }) => &[],
+            Some(
+                Command::Info { .. }
+                | Command::Import { .. }
+                | Command::Completions { .. }
+                | Command::Lsp { .. }
+                | Command::ExplainCrash,
+            ) => &[],
         }
     }
 }

@@ -269,7 +269,7 @@ impl Output {
     }
 
     fn require(&self, event: &Event, requirement: &Requirement) -> Result<()> {
-        let place = requirement.span.map_or(String::new(), |span| format!("  ({}:{})", span.source.name, span.line()));
+        let place = requirement.span.map_or(String::new(), |span| format!("  ({})", span.place()));
         let line = escaped(&match requirement.is_side_taken {
             true => format!("checked for `{}`{place}\n", requirement.text),
             false => format!("requires {}{place}\n", requirement.text),
@@ -283,7 +283,7 @@ impl Output {
 fn place_of(finding: &Error) -> String {
     let place = |span: crate::syntax::Span| {
         let file = std::fs::canonicalize(&span.source.name).unwrap_or(span.source.name.as_str().into());
-        format!("{}:{}:{}", file.display(), span.start(), span.end())
+        format!("{}:{:?}:{}:{}", file.display(), span.source.cell, span.start(), span.end())
     };
     finding.primary().map_or(finding.message.clone(), place)
 }
@@ -321,6 +321,7 @@ impl Sink for Output {
                 self.remark(&format!("{name}: {tensor}"))
             }
             Event::Assigned(..)
+            | Event::Seen(..)
             | Event::Started(..)
             | Event::Abandoned
             | Event::Exit(_)

@@ -88,7 +88,7 @@ impl Verdict {
         ];
         let details = details.into_iter().filter(|(_, items)| !items.is_empty() && !has_errors);
         let cause = |(hidden, cause): (u64, Span)| {
-            let shown = format!("`{}` ({}:{})", abridged(&cause.one_line(), 30), cause.source.name, cause.line());
+            let shown = format!("`{}` ({})", abridged(&cause.one_line(), 30), cause.place());
             (hidden, format!("{shown} hid {hidden}; {}", remedy(cause, interp)))
         };
         let function = |def: &&crate::syntax::ast::FunctionDef| {
@@ -148,9 +148,5 @@ impl Verdict {
 }
 
 fn place(span: Span, home: &str) -> String {
-    if span.source.name == home {
-        format!("line {}", span.line())
-    } else {
-        format!("{}:{}", span.source.name, span.line())
-    }
+    if span.source.title() == home { format!("line {}", span.line()) } else { span.place_from(Some(&home.into())) }
 }

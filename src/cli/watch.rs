@@ -19,7 +19,7 @@ fn version(path: &Path) -> Option<(SystemTime, u64)> {
 
 /// Ends only with an interrupt.
 pub fn run(session: &Session) -> Result<()> {
-    let search = || Batch::of(session.options.files());
+    let search = || Batch::of(session.options.files(), session.options.python.as_deref());
     loop {
         let started = SystemTime::now();
         session.output.clear();

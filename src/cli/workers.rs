@@ -5,7 +5,7 @@ use super::output::{Piece, Screen};
 use super::verdict::Verdict;
 use crate::error::{Error, Result};
 use crate::limits::is_interrupted;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 
 /// How long one file of a folder may take.
 pub const PATIENCE: Duration = Duration::from_secs(30);
-/// How often a waiting parent looks for Ctrl-C.
-const GLANCE: Duration = Duration::from_millis(50);
+/// How often a waiting parent looks for Ctrl-C, or for an edit.
+const GLANCE: Duration = Duration::from_millis(10);
 const MOST_BYTES_KEPT: usize = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +44,15 @@ pub enum Setback {
     Failed(String),
 }
 
+impl Setback {
+    pub fn text(&self) -> String {
+        match self {
+            Self::TooSlow => format!("it takes more than {} seconds", PATIENCE.as_secs()),
+            Self::Failed(why) => why.clone(),
+        }
+    }
+}
+
 impl<T: std::error::Error> From<T> for Setback {
     fn from(why: T) -> Self {
         Self::Failed(why.to_string())
@@ -53,7 +62,7 @@ impl<T: std::error::Error> From<T> for Setback {
 pub type Outcome = std::result::Result<Answer, Setback>;
 
 /// The life of a worker, which has its parent's arguments. It reads jobs and writes answers, as lines of JSON.
-pub fn serve(answer: impl Fn(&Job) -> Result<Answer>) -> Option<()> {
+pub fn serve<J: DeserializeOwned, A: Serialize>(answer: impl Fn(&J) -> Result<A>) -> Option<()> {
     for line in io::stdin().lines() {
         let answer = answer(&serde_json::from_str(&line.ok()?).ok()?).ok()?;
         let has_grown = crate::limits::bytes_in_use() > MOST_BYTES_KEPT;
@@ -62,7 +71,7 @@ pub fn serve(answer: impl Fn(&Job) -> Result<Answer>) -> Option<()> {
     Some(())
 }
 
-struct Worker {
+pub struct Worker {
     process: Child,
     answers: Receiver<String>,
 }
@@ -76,7 +85,7 @@ impl Drop for Worker {
 }
 
 impl Worker {
-    fn start() -> io::Result<Self> {
+    pub fn start() -> io::Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("--worker").args(std::env::args_os().skip(1));
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
@@ -87,14 +96,18 @@ impl Worker {
         Ok(Self { process, answers })
     }
 
-    /// Gives the worker back if it can take another job.
-    fn run(mut self, job: &Job) -> std::result::Result<(Answer, Option<Self>), Setback> {
+    /// Gives the worker back if it can take another job. `waits` is asked with the time so far.
+    pub fn run<A: DeserializeOwned>(
+        mut self,
+        job: &impl Serialize,
+        waits: impl Fn(Duration) -> bool,
+    ) -> std::result::Result<(A, Option<Self>), Setback> {
         let line = serde_json::to_string(job)?;
         if let Some(stdin) = &mut self.process.stdin {
             writeln!(stdin, "{line}")?;
         }
         let started = Instant::now();
-        while !is_interrupted() && (!job.is_in_folder || started.elapsed() < PATIENCE) {
+        while !is_interrupted() && waits(started.elapsed()) {
             match self.answers.recv_timeout(GLANCE) {
                 Ok(line) => {
                     let (answer, has_grown): (_, bool) = serde_json::from_str(&line)?;
@@ -114,9 +127,9 @@ pub fn run_all(jobs: &[Job], most_at_once: usize) -> Result<Vec<Outcome>> {
     let take = || Some(next.fetch_add(1, Relaxed)).filter(|at| *at < jobs.len() && !is_interrupted());
     let work = || {
         let mut idle = None;
-        let mut run = |job| {
+        let mut run = |job: &Job| {
             let worker = idle.take().map_or_else(Worker::start, Ok);
-            let (answer, worker) = worker?.run(job)?;
+            let (answer, worker) = worker?.run(job, |time| !job.is_in_folder || time < PATIENCE)?;
             idle = worker;
             Ok(answer)
         };

@@ -54,6 +54,9 @@ impl Interp {
                 self.lint_store(target, &args, &value.value);
             }
             ExprKind::Attribute(owner, name, _) => {
+                if self.inspects {
+                    self.show(target.span, super::Sight::Bound, &value.value)?;
+                }
                 let owner = self.eval(owner, frame)?;
                 self.apply(target, &[], || self.set_attribute(&owner, *name, value.value.clone()).map(Value::from))?;
             }

@@ -26,9 +26,19 @@ impl Interp {
     #[inline(always)]
     pub(super) fn eval_into(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
         match &node.kind {
+            _ if self.inspects => self.eval_and_show(node, frame, result),
             ExprKind::Variable(variable) => self.variable(variable, frame, result),
             _ => self.eval_compound(node, frame, result),
         }
+    }
+
+    #[cold]
+    fn eval_and_show(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
+        match &node.kind {
+            ExprKind::Variable(variable) => self.variable(variable, frame, result)?,
+            _ => self.eval_compound(node, frame, result)?,
+        }
+        self.show(node.span, super::Sight::Evaluated, result)
     }
 
     #[inline(never)]

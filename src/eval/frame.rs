@@ -76,6 +76,24 @@ impl Frame {
         variables.filter(|variable| variable.1.is_bound()).collect()
     }
 
+    /// One of its own variables, or else of its module's.
+    pub fn named(&self, name: Symbol) -> Value {
+        match self.names.iter().position(|own| *own == name).map(|slot| &self.slots[slot]) {
+            Some(Value::Cell(cell)) => cell.read().clone(),
+            Some(value) => value.clone(),
+            None => self.globals.get(name),
+        }
+    }
+
+    pub fn set_named(&mut self, name: Symbol, value: Value) {
+        match self.names.iter().position(|own| *own == name).map(|slot| &mut self.slots[slot]) {
+            Some(Value::Cell(cell)) => *cell.write() = value,
+            Some(slot) => slot.replace(value),
+            None if self.is_top_level => self.globals.set(name, value),
+            None => {}
+        }
+    }
+
     pub fn returned(&mut self) -> &mut Value {
         &mut self.slots[self.names.len()]
     }

@@ -156,6 +156,9 @@ impl Interp {
             return Ok(());
         }
         def.reached.set(true);
+        if self.inspects {
+            self.after_parameters(def, &mut frame)?;
+        }
         let entered = if self.launch.covers { self.enter_for_coverage(def, &frame) } else { None };
         self.within_call(
             def,

@@ -26,6 +26,10 @@ pub struct Launch {
     /// Whether to note how each function was called.
     pub covers: bool,
     pub measuring: Measuring,
+    /// Whether a statement that does not parse is skipped, so that it hides no other.
+    pub is_lenient: bool,
+    pub unsaved: crate::import::Unsaved,
+    pub recollection: std::sync::Arc<super::Recollection>,
 }
 
 /// What `tsr memory` changes in a program.

@@ -84,8 +84,13 @@ impl Interp {
         frame: &mut Frame,
     ) -> Result<Flow> {
         let StmtKind::For { target, items, body, otherwise } = &statement.kind else { return Ok(last) };
-        let flow =
-            self.for_each([target, items], &mut cursor, &mut pace, last, frame, &|frame| self.exec_block(body, frame));
+        let pass: Pass = &|frame| {
+            if self.inspects {
+                self.after_target(statement, frame)?;
+            }
+            self.exec_block(body, frame)
+        };
+        let flow = self.for_each([target, items], &mut cursor, &mut pace, last, frame, pass);
         if frame.stops(&flow, || Point::For(statement, cursor, pace.map(Box::new))) {
             flow
         } else {

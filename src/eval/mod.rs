@@ -34,6 +34,7 @@ mod observe;
 mod parameters;
 mod pattern;
 mod quick;
+mod recall;
 mod registry;
 mod rehearse;
 mod schema;
@@ -46,6 +47,7 @@ mod uncalled;
 mod uncertain;
 mod unsupported;
 mod warnings;
+mod watching;
 
 pub use builtin::{Body, Builtin};
 pub use builtin_call::Call;
@@ -59,11 +61,13 @@ pub use guess::holds_vague;
 pub use launch::{Launch, Measuring};
 
 pub use quick::Plain;
+pub use recall::{Fact, Recollection};
 pub use registry::{Registry, SCOPED, SPECIAL, Sources, Space, space_of};
 pub use rehearse::Purpose;
 pub use scope::Scope;
 pub use signature::signature;
 pub use unsupported::{is_unknown_to_torch, lacking_in_torch, missing_keyword, missing_member};
+pub use watching::Sight;
 
 use crate::code::Code;
 use crate::error::{Error, Result, error};
@@ -98,6 +102,8 @@ pub enum Event<'a> {
     Value(&'a Value, &'a Interp, Span),
     /// A statement has given a variable this value. Only in a trace is that said of those inside blocks.
     Assigned(Symbol, &'a Value, Span),
+    /// For an editor, a value at a place in the user's source.
+    Seen(Span, Sight, &'a Value),
     /// A script or an input begins, in the module of this name.
     Started(&'static Source, &'a str),
     /// The program has called `exit` with this status or message.
@@ -165,6 +171,11 @@ pub struct Interp {
     /// The names given with `--dim` that the program has declared.
     pub sizes_used: RefCell<FxHashSet<Symbol>>,
     pub traces: bool,
+    /// Whether each value that the user's code evaluates or binds is looked at.
+    pub inspects: bool,
+    is_at_crash: Cell<bool>,
+    /// Whether the last script or input has ended at an error or at `exit`.
+    pub has_stopped: Cell<bool>,
     /// Whether it only tries out a fix.
     pub is_trial: bool,
     is_hinting: bool,
@@ -242,6 +253,9 @@ impl Interp {
             launch: launch.clone(),
             sizes_used: RefCell::default(),
             traces: false,
+            inspects: launch.recollection.outermost.is_some(),
+            is_at_crash: Cell::new(false),
+            has_stopped: Cell::new(false),
             is_trial: false,
             is_hinting: false,
             failed_call: RefCell::default(),
@@ -292,7 +306,7 @@ impl Interp {
     pub fn run(&self, source: &'static Source, shows_values: bool) -> Result<()> {
         let is_first = self.begin_with(source)?;
         self.emit(Event::Started(source, &self.shown(&self.main.get(symbol!("__name__")))?))?;
-        let result = parse(source).map_err(Error::from).and_then(|program| {
+        let result = self.parsed(source).and_then(|program| {
             if let Some(text) = docstring(&program.body).filter(|_| program.body.len() > 1) {
                 self.main.set(symbol!("__doc__"), text.into());
             }
@@ -305,6 +319,22 @@ impl Interp {
             self.follow_checks(source, shows_values)
         });
         self.conclude(result)
+    }
+
+    fn parsed(&self, source: &'static Source) -> Result<&'static Program> {
+        if self.launch.is_lenient {
+            let (program, errors) = crate::syntax::parse_leniently(source)?;
+            errors.into_iter().try_for_each(|error| self.report(&Box::new(error).into()))?;
+            return Ok(program);
+        }
+        match parse(source) {
+            // Later cells may use what this one was to bind.
+            Err(error) if source.cell.is_some() && self.mode == Mode::Check => {
+                self.report(&error.into())?;
+                Ok(crate::syntax::parse_as_skipped(source)?)
+            }
+            result => Ok(result?),
+        }
     }
 
     /// In `check`, a file of a package comes after the package's `__init__`, which may import it. If that has happened,
@@ -331,6 +361,7 @@ impl Interp {
 
     fn conclude(&self, result: Result<()>) -> Result<()> {
         crate::spare::release();
+        self.has_stopped.set(result.is_err());
         self.announce_requirements()?;
         match result {
             Err(error) if error.code == Code::ValueExit => self.emit(Event::Exit(&error.message)),
@@ -360,6 +391,7 @@ impl Interp {
             self.top_level(statement.span, || match statement.kind {
                 StmtKind::Expression { value, shown: true } if shows_values && !is_docstring(value) => {
                     let is_call = matches!(value.kind, ExprKind::Call(..));
+                    self.recall(statement.span, None, &mut frame)?;
                     let value = self.eval(value, &mut frame)?.current();
                     self.flush_lints()?;
                     if let Value::Tuple(tuple) = &value {

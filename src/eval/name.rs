@@ -60,6 +60,9 @@ impl Interp {
         if self.registry.home_of(name).is_some() && (globals.is_library() || !name.starts_with('_')) {
             return self.prelude(name);
         }
+        if variable.span.source.cell.is_some() && matches!(name, "display" | "get_ipython") {
+            return self.library_member("_notebook", name);
+        }
         if variable.symbol == symbol!("__spec__") {
             let own = self.module(&globals.get(symbol!("__name__")).to_str()?, None, globals)?;
             return self.attribute(&Arg::new(own, None), variable.symbol);

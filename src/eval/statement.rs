@@ -91,7 +91,7 @@ impl Interp {
     #[inline(always)]
     fn exec(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
         let flow = match self.tick() {
-            Ok(()) if !self.traces && self.quick_statement(statement, frame).is_some() => {
+            Ok(()) if !self.is_watched(statement) && self.quick_statement(statement, frame).is_some() => {
                 return if self.is_watching.get() {
                     self.finish_after(statement).map(|()| Flow::NEXT)
                 } else {
@@ -106,7 +106,13 @@ impl Interp {
 
     /// The statements that inner loops are made of stand apart from the rest, so that they pay for none of it.
     fn exec_watched(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
+        if self.inspects {
+            self.recall(statement.span, None, frame)?;
+        }
         let mut run = || match &statement.kind {
+            StmtKind::Expression { value, .. } if self.inspects && !matches!(value.kind, ExprKind::Yield(_)) => {
+                self.eval(value, frame).map(|_| Flow::NEXT)
+            }
             StmtKind::If { condition, then, otherwise } if let Some(holds) = self.quick(frame).truth(condition) => {
                 self.exec_branch(condition, holds, [then, otherwise], frame)
             }
@@ -142,8 +148,8 @@ impl Interp {
         if self.is_watching.get() && flow.is_ok() {
             self.finish_after(statement)?;
         }
-        if self.traces && flow.is_ok() {
-            self.announce(statement, frame)?;
+        if self.is_watched(statement) && flow.is_ok() {
+            self.after_watched(statement, frame)?;
         }
         flow
     }
@@ -217,6 +223,9 @@ impl Interp {
             OnError::Defer => self.deferred.borrow_mut().push(error.clone()),
         }
         statement.each_target(&mut |variable| frame.set(variable, result.clone()));
+        if let (true, StmtKind::Assign { value, .. }) = (self.inspects, &statement.kind) {
+            self.recall(statement.span, Some(value), frame)?;
+        }
         if let StmtKind::For { target, body, .. } = &statement.kind {
             let mut fill = |variable| {
                 if !frame.get(variable).is_bound() {
@@ -322,6 +331,18 @@ impl Interp {
             StmtKind::Continue => return Ok(Flow::CONTINUE),
 
             StmtKind::Pass => {}
+            StmtKind::Skipped { variables, attributes, returns } => {
+                variables.iter().for_each(|variable| frame.set(variable, Value::UNKNOWN));
+                attributes.iter().for_each(|name| self.note_absent_name(*name));
+                // These bind names that only they know.
+                if let Some(magic @ ("%run" | "%pylab" | "%store")) = statement.span.text().split(' ').next() {
+                    frame.globals.imported.write().starred = Some(crate::syntax::Symbol::new(magic));
+                }
+                if *returns {
+                    *frame.returned() = Value::UNKNOWN;
+                    return Ok(Flow::RETURN);
+                }
+            }
             StmtKind::Unsupported(feature) => return Err(unsupported(feature)),
         }
         Ok(Flow::NEXT)

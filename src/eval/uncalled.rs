@@ -80,6 +80,15 @@ impl Interp {
         Ok(())
     }
 
+    /// Their names, and the places of their `forward`.
+    pub fn uncalled_models(&self) -> Vec<(Symbol, crate::syntax::Span)> {
+        let model = |(name, value)| match value {
+            Value::Type(class) => Some((name, self.forward_to_check(&class)?.def.span)),
+            _ => None,
+        };
+        self.main.variables().into_iter().filter_map(model).collect()
+    }
+
     /// Checks a function that nothing called, if its annotations give all its arguments.
     fn check_on_annotations(&self, function: &Function, returned: impl Fn(&Value)) -> Result<()> {
         let def = function.def;
@@ -135,7 +144,7 @@ impl Interp {
     }
 
     /// A method that the program has written, beneath any decorators.
-    fn written_method(&self, class: &Rc<Type>, name: Symbol) -> Option<Rc<Function>> {
+    pub fn written_method(&self, class: &Rc<Type>, name: Symbol) -> Option<Rc<Function>> {
         let method = self.member(class, name).value;
         match method.variable(symbol!("__wrapped__")).unwrap_or(method) {
             Value::Function(function) if function.globals.is_users() => Some(function),

@@ -197,6 +197,8 @@ impl Interp {
     pub(super) fn warn_of_path(&self, error: Error) -> Result<()> {
         let error = crate::shape::here().into_iter().fold(error, |error, site| self.place(error, site.span));
         match self.on_error.get() {
+            // Python has taken this path.
+            _ if self.is_at_crash.get() && !self.is_silent() => self.report(&error),
             _ if !is_a_fault_wherever_met(&error) => Ok(()),
             OnError::Suppose => self.warn(error.with_remark("for any input that gets here")),
             _ => self.warn(error.with_remark("on a path that the data may never take")),

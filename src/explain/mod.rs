@@ -1,11 +1,13 @@
 //! Turns a diagnostic into an explanation: where its sizes came from, and fixes that have been tried.
 
+mod call;
 mod memory;
 mod origins;
 mod trace;
 mod trial;
 mod verify;
 
+pub use call::call_that_works;
 pub use memory::{Moment, Usage};
 pub use trace::{Row, Trace};
 

@@ -21,11 +21,12 @@ pub struct Row {
 #[derive(Default)]
 pub struct Trace {
     pub rows: IndexMap<(Span, String), Row>,
-    script: Option<&'static Source>,
-    /// The logical lines of the script.
-    lines: Vec<Span>,
-    /// By the line on which the logical line ends, which is outside any string and after no backslash.
-    assigned: BTreeMap<usize, IndexMap<Symbol, IndexSet<String>>>,
+    /// The script, or the cells of a notebook so far.
+    scripts: Vec<&'static Source>,
+    /// The logical lines of each.
+    lines: Vec<Vec<Span>>,
+    /// By the script, and the line on which the logical line ends, which is outside any string and after no backslash.
+    assigned: BTreeMap<(usize, usize), IndexMap<Symbol, IndexSet<String>>>,
 }
 
 /// A line shows this many of the types that one variable had there.
@@ -34,8 +35,9 @@ const TYPES_SHOWN: usize = 3;
 impl Trace {
     pub fn note(&mut self, event: &Event) {
         match event {
-            Event::Started(source, _) if self.script.is_none() => {
-                (self.script, self.lines) = (Some(*source), logical_lines(source))
+            Event::Started(source, _) if self.scripts.is_empty() || source.cell.is_some() => {
+                self.scripts.push(source);
+                self.lines.push(logical_lines(source));
             }
             Event::Step { step, work, bytes } => {
                 let (span, type_text) = (step.site.focus(), step.type_text());
@@ -53,12 +55,14 @@ impl Trace {
                     .count += 1;
             }
             Event::Assigned(name, Value::Tensor(tensor), span)
-                if self.script.is_some_and(|script| std::ptr::eq(script, span.source)) =>
+                if let Some(at) = self.scripts.iter().position(|script| std::ptr::eq(*script, span.source)) =>
             {
-                let end =
-                    self.lines.get(self.lines.partition_point(|line| line.end() < span.end())).unwrap_or(span).end();
+                let end = self.lines[at]
+                    .get(self.lines[at].partition_point(|line| line.end() < span.end()))
+                    .unwrap_or(span)
+                    .end();
                 let line = span.source.span(end, end).line();
-                let types = self.assigned.entry(line).or_default().entry(*name).or_default();
+                let types = self.assigned.entry((at, line)).or_default().entry(*name).or_default();
                 if types.len() <= TYPES_SHOWN {
                     types.insert(tensor.to_string());
                 }
@@ -69,8 +73,16 @@ impl Trace {
 
     /// The script, with each assignment's type as a comment.
     pub fn annotated(&self) -> String {
+        let part = |(at, script): (usize, &&Source)| match script.cell {
+            Some(cell) => format!("# %% cell {cell}\n{}\n", self.annotated_script(at)),
+            None => self.annotated_script(at),
+        };
+        self.scripts.iter().enumerate().map(part).collect::<Vec<_>>().join("\n")
+    }
+
+    fn annotated_script(&self, at: usize) -> String {
         let comment = |line: usize| {
-            let variables = self.assigned.get(&line)?;
+            let variables = self.assigned.get(&(at, line))?;
             let described = variables.iter().map(|(name, types)| {
                 let types: Vec<_> =
                     types.iter().enumerate().map(|(at, text)| if at < TYPES_SHOWN { text } else { "…" }).collect();
@@ -78,13 +90,7 @@ impl Trace {
             });
             Some(described.collect::<Vec<_>>().join(", ").replace(char::is_control, " "))
         };
-        let lines: Vec<_> = self
-            .script
-            .iter()
-            .flat_map(|script| script.text.lines())
-            .zip(1..)
-            .map(|(text, line)| (text, comment(line)))
-            .collect();
+        let lines: Vec<_> = self.scripts[at].text.lines().zip(1..).map(|(text, line)| (text, comment(line))).collect();
         let column = lines
             .iter()
             .filter(|line| line.1.is_some())

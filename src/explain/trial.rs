@@ -3,7 +3,7 @@
 use crate::code::Code;
 use crate::error::{Error, Fix, Result};
 use crate::eval::{Event, Interp, Launch, Mode, OUT_OF_STEPS, Registry, Sink};
-use crate::import::{Disk, Edited, Files};
+use crate::import::Disk;
 use crate::syntax::{Source, Span};
 use rustc_hash::FxHashSet;
 use std::cell::{Cell, RefCell};
@@ -19,13 +19,20 @@ pub struct Text {
     name: String,
     pub text: String,
     first_line: usize,
+    cell: Option<usize>,
     /// The bytes of the original that have been replaced, each with the length of what stands for them.
     edits: Vec<(Range<usize>, usize)>,
 }
 
 impl Text {
     pub fn of(source: &Source) -> Self {
-        Self { name: source.name.clone(), text: source.text.clone(), first_line: source.first_line, edits: Vec::new() }
+        Self {
+            name: source.name.clone(),
+            text: source.text.clone(),
+            first_line: source.first_line,
+            cell: source.cell,
+            edits: Vec::new(),
+        }
     }
 
     pub fn after(fix: &Fix) -> Self {
@@ -34,8 +41,8 @@ impl Text {
         Self { text: fix.applied(source.span(0, source.text.len())), edits, ..Self::of(source) }
     }
 
-    fn is(&self, name: &str, first_line: usize) -> bool {
-        self.name == name && self.first_line == first_line
+    fn is(&self, name: &str, first_line: usize, cell: Option<usize>) -> bool {
+        self.name == name && self.first_line == first_line && self.cell == cell
     }
 
     /// Where a byte stood before the edits. One of a replacement may stand for any that it replaces.
@@ -56,17 +63,17 @@ impl Text {
 /// An expression, by its place in the program without edits.
 #[derive(Clone)]
 struct Place {
-    file: (String, usize),
+    file: (String, usize, Option<usize>),
     start: RangeInclusive<usize>,
     end: RangeInclusive<usize>,
 }
 
 impl Place {
     fn of(span: Span, edited: Option<&Text>) -> Self {
-        let edited = edited.filter(|text| text.is(&span.source.name, span.source.first_line));
+        let edited = edited.filter(|text| text.is(&span.source.name, span.source.first_line, span.source.cell));
         let original = |at| edited.map_or(at..=at, |text| text.original_of(at));
         Self {
-            file: (span.source.name.clone(), span.source.first_line),
+            file: (span.source.name.clone(), span.source.first_line, span.source.cell),
             start: original(span.start()),
             end: original(span.end()),
         }
@@ -187,18 +194,18 @@ impl Trials<'_> {
         let bytes: u64 = self.inputs.iter().map(|input| input.0.text.len() as u64).sum();
         *self.budget = self.budget.checked_sub(COST_OF_STARTING + bytes)?;
         let edited = edited.map(Rc::new);
-        let files: Rc<dyn Files> = match &edited {
-            Some(text) => Rc::new(Edited { path: text.name.clone().into(), text: text.text.clone() }),
-            None => Rc::new(Disk::default()),
-        };
+        let mut unsaved = self.launch.unsaved.clone();
+        unsaved.extend(edited.iter().map(|text| (text.name.clone().into(), text.text.as_str().into())));
+        let files = Rc::new(Disk::with(unsaved));
         let (record, sites, operations) = Default::default();
         let witness = Rc::new(Witness { edited: edited.clone(), allowed, record, sites, operations });
         let mut interp = Interp::new(Mode::Check, self.registry.clone(), files, self.launch, witness.clone());
         (interp.is_trial, interp.steps_per_statement, interp.fuel) = (true, steps_per_statement, (*self.budget).into());
         let run_input = |(input, module): &(Text, String)| {
-            let input = edited.as_deref().filter(|text| text.is(&input.name, input.first_line)).unwrap_or(input);
+            let input =
+                edited.as_deref().filter(|text| text.is(&input.name, input.first_line, input.cell)).unwrap_or(input);
             interp.name_main(module);
-            interp.run(Source::new(&input.name, &input.text, input.first_line), false)
+            interp.run(Source::in_cell(&input.name, &input.text, input.first_line, input.cell), false)
         };
         let result = self.inputs.iter().try_for_each(run_input).and_then(|()| interp.check_uncalled());
         let mut record = witness.record.take();

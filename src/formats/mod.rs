@@ -3,6 +3,7 @@
 pub mod checkpoint;
 mod input;
 pub mod loadtxt;
+pub mod notebook;
 mod npy;
 pub mod npz;
 pub mod onnx;

@@ -11,7 +11,7 @@ mod search;
 mod statement;
 
 pub use environment::{Environment, sites_of};
-pub use files::{Disk, Edited, Files};
+pub use files::{Disk, Files, Unsaved};
 pub use package::PackageModule;
 pub use registries::is_asked_for_a_key;
 pub use search::Found;
@@ -248,7 +248,11 @@ impl Interp {
             if why.kind() == std::io::ErrorKind::NotFound { error.raising(Native::FileNotFoundError) } else { error }
         })?;
         let name = file.to_string_lossy();
-        let program = self.registry.parsed(&name, &bytes, || Ok(Source::decode(&name, &bytes, 1)?))?;
+        let program = match self.registry.parsed(&name, &bytes, || Ok(Source::decode(&name, &bytes, 1)?)) {
+            // The file's own check reports its errors.
+            Err(_) if self.launch.is_lenient => crate::syntax::parse_leniently(Source::decode(&name, &bytes, 1)?)?.0,
+            result => result?,
+        };
         let variables = module.namespace().ok_or_else(|| module.refuse("a module"))?;
         let globals = globals_of(module).unwrap_or_else(|| Globals::new(variables, Home::Program));
         globals.set(symbol!("__file__"), name.as_ref().into());

@@ -19,11 +19,17 @@ pub fn near_and_far(labels: &[Label]) -> (Vec<Label>, Vec<Label>) {
 pub fn elsewhere(labels: &[Label], primary: Option<Span>, style: Style) -> String {
     let (calls, mut notes): (Vec<_>, Vec<_>) = labels.iter().partition(|label| label.role == Role::Call);
     notes.sort_by_key(|label| {
-        (label.role != Role::Cause, &label.span.source.name, label.span.line(), label.span.start())
+        (
+            label.role != Role::Cause,
+            &label.span.source.name,
+            label.span.source.cell,
+            label.span.line(),
+            label.span.start(),
+        )
     });
-    let place = |label: &Label| match primary.is_some_and(|own| own.source.name == label.span.source.name) {
-        true => label.span.line().to_string(),
-        false => escaped(&format!("{}:{}", crate::syntax::short_name(&label.span.source.name), label.span.line())),
+    let place = |label: &Label| match primary.map(|own| own.source) {
+        Some(own) if own.title() == label.span.source.title() => label.span.line().to_string(),
+        own => escaped(crate::syntax::short_name(&label.span.place_from(own.map(|own| &own.name)))),
     };
     let margin = labels.iter().map(|label| label.span.line().to_string().len()).max().unwrap_or(0);
     let mut text = String::new();

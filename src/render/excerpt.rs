@@ -190,7 +190,7 @@ impl SourceCode for Excerpt {
         };
         let lines = &self.lines[index(span.offset())?..=index(span.offset() + span.len().saturating_sub(1))?];
         let follows = |pair: &[Line]| {
-            pair[0].source.source.name == pair[1].source.source.name
+            pair[0].source.source.title() == pair[1].source.source.title()
                 && pair[0].source.line() + 1 == pair[1].source.line()
         };
         if !lines.windows(2).all(follows) {
@@ -198,7 +198,7 @@ impl SourceCode for Excerpt {
         }
         let (first, place) = (lines[0].source, lines[0].place.start..lines[lines.len() - 1].place.end);
         let column = self.columns.iter().find(|mark| mark.0 == span.offset()).map_or(0, |mark| mark.1);
-        let (name, text) = (escaped(&first.source.name), &self.text.as_bytes()[place.clone()]);
+        let (name, text) = (escaped(&first.source.title()), &self.text.as_bytes()[place.clone()]);
         Ok(Box::new(MietteSpanContents::new_named(name, text, place.into(), first.line() - 1, column, lines.len() + 1)))
     }
 }

@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 50;
 pub fn event_json(event: &Event) -> Result<Option<Json>> {
     Ok(Some(match event {
         Event::Value(value, interp, span) => {
-            let mut event = json!({"event": "value", "line": span.line()});
+            let mut event = with_cell(json!({"event": "value", "line": span.line()}), *span);
             event["value"] = value_json(interp, value, &mut Vec::new())?;
             event
         }
@@ -38,6 +38,7 @@ pub fn event_json(event: &Event) -> Result<Option<Json>> {
             json!({"event": "print", "text": picture + "\n"})
         }
         Event::Assigned(..)
+        | Event::Seen(..)
         | Event::Started(..)
         | Event::Abandoned
         | Event::Exit(_)
@@ -49,21 +50,33 @@ pub fn event_json(event: &Event) -> Result<Option<Json>> {
 }
 
 pub fn step_json(row: &Row) -> Json {
-    json!({
+    let step = json!({
         "event": "step", "line": row.span.line(), "text": abridged(row.span.text(), 2000), "op": row.op,
         "type": row.type_text, "flops": size(&row.flops), "bytes": size(&row.bytes), "count": row.count,
-    })
+    });
+    with_cell(step, row.span)
+}
+
+fn with_cell(mut object: Json, span: Span) -> Json {
+    if let Some(cell) = span.source.cell {
+        object["cell"] = cell.into();
+    }
+    object
 }
 
 fn diagnostic(event: &str, error: &Error) -> Json {
     let label = |Label { span, message, role }: &Label| {
         let (file, text) = (&span.source.name, abridged(span.text(), 2000));
-        json!({
+        let label = json!({
             "file": file, "line": span.line(), "column": span.column(), "text": text, "message": message,
             "primary": *role == Role::Primary,
-        })
+        });
+        with_cell(label, *span)
     };
-    let edit = |(old, new): &(Span, String)| json!({"file": old.source.name, "line": old.line(), "column": old.column(), "old": old.text(), "new": new});
+    let edit = |(old, new): &(Span, String)| {
+        let (file, line, column) = (&old.source.name, old.line(), old.column());
+        with_cell(json!({"file": file, "line": line, "column": column, "old": old.text(), "new": new}), *old)
+    };
     let fixes: Vec<_> = error
         .fixes
         .iter()

@@ -32,7 +32,7 @@ fn bytes(size: &Dim) -> String {
 }
 
 fn place(span: Span) -> String {
-    format!("{}:{}", crate::syntax::short_name(&span.source.name), span.line())
+    crate::syntax::short_name(&span.place()).into()
 }
 
 fn code(span: Span, width: usize) -> String {

@@ -49,7 +49,7 @@ impl Style {
 }
 
 /// A diagnostic's message, cut to the length that every format shows.
-fn message(diagnostic: &crate::error::Error) -> String {
+pub fn message(diagnostic: &crate::error::Error) -> String {
     crate::error::abridged(&diagnostic.message, 2000)
 }
 

@@ -240,6 +240,7 @@ impl Stmt {
             StmtKind::Assign { targets, .. } => targets.iter().for_each(|target| target.each_target(visit)),
             StmtKind::Augmented { operation: Expr { kind: ExprKind::Binary(_, target, _), .. } }
             | StmtKind::Annotated { target, .. } => target.each_target(visit),
+            StmtKind::Skipped { variables, .. } => variables.iter().for_each(|variable| visit(variable)),
             StmtKind::Dim(dims) => dims.iter().for_each(|dim| visit(dim.0)),
             StmtKind::Def { target, .. } | StmtKind::Class { target, .. } => visit(target),
             StmtKind::Import(imports) => imports.iter().for_each(|import| visit(import.target)),
@@ -314,6 +315,12 @@ pub enum StmtKind {
     Break,
     Continue,
     Pass,
+    /// A notebook's magic, or what does not parse, with what it seems to bind.
+    Skipped {
+        variables: Vec<&'static Variable>,
+        attributes: Vec<Symbol>,
+        returns: bool,
+    },
     Unsupported(&'static str),
 }
 

@@ -70,7 +70,7 @@ impl Builder {
     }
 
     fn types_in(&mut self, words: Span) -> Option<Vec<Annotation>> {
-        let statement = self.open(&Line { indent: 0, span: words, extent: words }).ok()?.next()?;
+        let statement = self.open(&Line { indent: 0, span: words, extent: words, is_skipped: false }).ok()?.next()?;
         if statement.as_rule() != Rule::expression_statement {
             return None;
         }

@@ -1,6 +1,7 @@
 //! Cuts a source into logical lines, and finds the mistakes that a grammar explains badly: open brackets and
 //! strings, look-alike characters and runaway nesting.
 
+use super::skipped::{MOST_ERRORS, Magic, magic_in};
 use super::{MAX_NESTING, Parsed, Source, Span, SyntaxError};
 use crate::code::Code;
 
@@ -11,13 +12,22 @@ pub struct Line {
     pub span: Span,
     /// From the indent to the line break, after which a comment or a new line can safely stand.
     pub extent: Span,
+    /// Whether it is no code for the parser.
+    pub is_skipped: bool,
+}
+
+impl Line {
+    pub fn skipped(indent: usize, span: Span) -> Self {
+        Self { indent, span, extent: span, is_skipped: true }
+    }
 }
 
 pub fn split(source: &'static Source) -> Parsed<Vec<Line>> {
-    split_part(source.span(0, source.text.len()))
+    split_part(source.whole(), None)
 }
 
-pub fn split_part(part: Span) -> Parsed<Vec<Line>> {
+/// With a list for `errors`, a line that has one is skipped.
+pub fn split_part(part: Span, mut errors: Option<&mut Vec<SyntaxError>>) -> Parsed<Vec<Line>> {
     let source = part.source;
     let mut scanner =
         Scanner { text: &source.text[..part.end()], at: part.start(), token_end: 0, depth: 0, lambdas: 0 };
@@ -25,17 +35,31 @@ pub fn split_part(part: Span) -> Parsed<Vec<Line>> {
     while scanner.at < part.end() {
         let margin = scanner.at;
         let indent = scanner.indent();
+        let mut skipped = if source.cell.is_some() { scanner.magic() } else { None };
         let start = scanner.at;
-        scanner.lambdas = 0;
-        scanner.code(Until::LineEnd).map_err(|fault| fault.in_source(source))?;
-        if scanner.token_end > start {
+        (scanner.lambdas, scanner.depth) = (0, 0);
+        if skipped.is_none()
+            && let Err(fault) = scanner.code(Until::LineEnd)
+        {
+            let Some(errors) = &mut errors else { return Err(fault.in_source(source)) };
+            errors.push(*fault.in_source(source));
+            skipped = Some(if errors.len() < MOST_ERRORS {
+                source.span(start, start).with_block().end()
+            } else {
+                part.end()
+            });
+        }
+        if let Some(end) = skipped {
+            lines.push(Line::skipped(indent, source.span(start, end).trimmed()));
+            scanner.at = end;
+        } else if scanner.token_end > start {
             let span = source.span(start, scanner.token_end);
             let extent = source.span(margin, scanner.at - usize::from(source.text[..scanner.at].ends_with('\n')));
             match lines.last_mut() {
                 Some(last) if span.text().starts_with("|>") => {
                     (last.span, last.extent) = (last.span.to(span), last.extent.to(extent))
                 }
-                _ => lines.push(Line { indent, span, extent }),
+                _ => lines.push(Line { indent, span, extent, is_skipped: false }),
             }
         }
     }
@@ -148,6 +172,23 @@ impl Scanner<'_> {
                 _ => return width,
             };
             self.at += 1;
+        }
+    }
+
+    /// Goes past what IPython allows before Python's code. If the line has no such code, this gives its end.
+    fn magic(&mut self) -> Option<usize> {
+        let rest = &self.text[self.at..];
+        match magic_in(rest)? {
+            Magic::Before(length) => {
+                self.at += length;
+                // A further `%time` is passed over with its line.
+                magic_in(self.rest()).map(|_| self.at + self.rest().find('\n').unwrap_or(self.rest().len()))
+            }
+            Magic::Line => {
+                let end = rest.match_indices('\n').map(|(at, _)| at).find(|at| !rest[..*at].ends_with('\\'));
+                Some(self.at + end.unwrap_or(rest.len()))
+            }
+            Magic::Cell => Some(self.text.len()),
         }
     }
 

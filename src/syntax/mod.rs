@@ -15,6 +15,7 @@ mod lines;
 mod literal;
 mod pattern;
 mod scope;
+mod skipped;
 mod source;
 mod statement;
 mod symbol;
@@ -22,6 +23,7 @@ pub mod tokens;
 
 use crate::code::Code;
 pub use lines::{Readiness, logical_lines, readiness};
+pub use skipped::{parse_as_skipped, parse_leniently};
 pub use source::{MAX_SOURCE_BYTES, Source, Span, short_name};
 pub(crate) use symbol::symbol;
 pub use symbol::{Name, Symbol, hash_of_text};
@@ -60,12 +62,12 @@ fn leak<T>(value: T) -> &'static T {
 }
 
 pub fn parse(source: &'static Source) -> Parsed<&'static ast::Program> {
-    parse_part(source.span(0, source.text.len()))
+    parse_part(source.whole())
 }
 
 /// Parses some of a source, such as the code inside a comment.
 pub fn parse_part(part: Span) -> Parsed<&'static ast::Program> {
-    with_stack(|| statement::program_of(part.source, lines::split_part(part)?, |_| ()))
+    with_stack(|| statement::program_of(part.source, lines::split_part(part, None)?, |_| ()))
 }
 
 /// For `exec` and `eval`, whose code keeps its variables in a mapping, as the body of a class does.

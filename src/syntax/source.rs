@@ -10,6 +10,8 @@ pub struct Source {
     pub text: String,
     /// The number of the first line: the REPL counts on from its earlier inputs.
     pub first_line: usize,
+    /// Its number, if it is a cell of a notebook.
+    pub cell: Option<usize>,
     /// Whether it is not the user's code, but tsr's own or a package's. What it does is shown at the user's call.
     pub is_library: bool,
     pub is_package: bool,
@@ -19,6 +21,22 @@ pub struct Source {
 impl Source {
     pub fn new(name: &str, text: &str, first_line: usize) -> &'static Self {
         leak(Self::build(name, text, first_line))
+    }
+
+    pub fn in_cell(name: &str, text: &str, first_line: usize, cell: Option<usize>) -> &'static Self {
+        leak(Self { cell, ..Self::build(name, text, first_line) })
+    }
+
+    /// What stands before the number of a line, as in `nb.ipynb:cell 4`. IPython's cells are named by their numbers.
+    pub fn title(&self) -> String {
+        match self.cell {
+            Some(cell) if !self.name.starts_with("Cell In[") => format!("{}:cell {cell}", self.name),
+            _ => self.name.clone(),
+        }
+    }
+
+    pub fn whole(&'static self) -> Span {
+        self.span(0, self.text.len())
     }
 
     pub fn of_library(name: &str, text: &str) -> &'static Self {
@@ -40,7 +58,7 @@ impl Source {
         text.shrink_to_fit();
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
-        Self { name: name.into(), text, first_line, is_library: false, is_package: false, line_starts }
+        Self { name: name.into(), text, first_line, cell: None, is_library: false, is_package: false, line_starts }
     }
 
     /// The bytes of a file, up to one past the limit, so that an endless one ends.
@@ -110,11 +128,16 @@ impl Span {
 
     /// Its line, with its file before it unless that is `home`.
     pub fn place_from(self, home: Option<&String>) -> String {
-        if Some(&self.source.name) == home {
-            self.line().to_string()
-        } else {
-            format!("{}:{}", self.source.name, self.line())
+        match (Some(&self.source.name) == home, self.source.cell) {
+            (true, None) => self.line().to_string(),
+            (true, Some(cell)) => format!("cell {cell}:{}", self.line()),
+            (false, _) => self.place(),
         }
+    }
+
+    /// Its file and line.
+    pub fn place(self) -> String {
+        format!("{}:{}", self.source.title(), self.line())
     }
 
     /// Counted in characters, from 1.
@@ -186,6 +209,6 @@ impl std::hash::Hash for Span {
 
 impl fmt::Debug for Span {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.source.name, self.line(), self.column())
+        write!(f, "{}:{}", self.place(), self.column())
     }
 }

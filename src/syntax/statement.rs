@@ -111,6 +111,10 @@ impl Builder {
     }
 
     fn statement(&mut self, line: &Line, mut decorators: Vec<Node>, block: &mut Vec<Stmt>) -> Parsed<()> {
+        if line.is_skipped {
+            block.push(self.skipped(line.span));
+            return Ok(());
+        }
         let mut parts = self.open(line)?;
         let rule = parts.peek().map_or(Rule::EOI, |first| first.as_rule());
         if rule == Rule::decorator {
@@ -160,7 +164,9 @@ impl Builder {
 
     /// The `elif`, `else` or such that goes on from `header`, if one follows.
     pub fn continuation(&mut self, header: &Line, words: &[&str]) -> Parsed<Block> {
-        let follows = |next: &Line| next.indent == header.indent && words.contains(&first_word(next.span).text());
+        let follows = |next: &Line| {
+            !next.is_skipped && next.indent == header.indent && words.contains(&first_word(next.span).text())
+        };
         let Some(line) = self.lines.next_if(follows) else { return Ok([].into()) };
         let mut parts = self.open(&line)?;
         let first = self.take(&mut parts)?;

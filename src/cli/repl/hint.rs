@@ -55,9 +55,15 @@ pub struct Oracle {
     known: RefCell<FxHashMap<String, Rc<Outcome>>>,
     parsed_bytes: Cell<usize>,
     has_overrun: Cell<bool>,
+    /// An editor's next key does not wait for it.
+    is_patient: bool,
 }
 
 impl Oracle {
+    pub fn patient() -> Self {
+        Self { is_patient: true, ..Self::default() }
+    }
+
     pub fn begin_line(&mut self) {
         *self = Self { parsed_bytes: self.parsed_bytes.clone(), ..Self::default() };
     }
@@ -75,8 +81,9 @@ impl Oracle {
         self.parsed_bytes.set(parsed_bytes);
         let (outcome, started) = (Rc::<Outcome>::default(), Instant::now());
         let rehearse = || interp.rehearse(Source::new("<hint>", code, 1), Purpose::Hint, outcome.clone());
-        let has_finished = briefly(TIME, LARGEST_ALLOCATION, rehearse).is_some_and(|result| result.is_ok());
-        self.has_overrun.set(started.elapsed() > FAR_TOO_LONG);
+        let time = if self.is_patient { 80 * TIME } else { TIME };
+        let has_finished = briefly(time, LARGEST_ALLOCATION, rehearse).is_some_and(|result| result.is_ok());
+        self.has_overrun.set(started.elapsed() > FAR_TOO_LONG.max(time));
         has_finished.then(|| self.known.borrow_mut().entry(code.into()).or_insert(outcome).clone())
     }
 

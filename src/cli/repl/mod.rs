@@ -14,6 +14,9 @@ mod terminal;
 mod tests;
 mod variables;
 
+pub use complete::completions;
+pub use hint::Oracle;
+
 use super::{Script, Session};
 use crate::error::Result;
 use crate::eval::{Event, FailedCall, Interp};
@@ -86,7 +89,7 @@ impl Repl<'_> {
 
     fn run_code(&mut self, code: impl Into<Vec<u8>>) -> Result<bool> {
         let bytes = self.last_code.insert(code.into()).clone();
-        self.run_script(&Script { name: self.name.into(), bytes }, self.line)
+        self.run_script(&Script::new(self.name, bytes), self.line)
     }
 
     /// Tells whether it succeeded.

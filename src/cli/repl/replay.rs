@@ -100,7 +100,7 @@ fn run_again(repl: &mut Repl, inputs: Vec<(&'static Source, String)>) -> Result<
             repl.run_code(text)?
         } else {
             repl.session.output.remark(&format!("running {} again; the file stays as it is", source.name));
-            repl.run_script(&Script { name: source.name.clone(), bytes: text.into() }, 1)?
+            repl.run_script(&Script::new(&source.name, text), 1)?
         };
         if !has_succeeded {
             break;

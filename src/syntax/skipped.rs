@@ -1,0 +1,140 @@
+//! Code that is passed over: a notebook's magics, and statements that do not parse. What it would bind is unknown.
+
+use super::ast::{Program, Stmt, StmtKind};
+use super::lines::{self, Line};
+use super::scope::Lends;
+use super::statement::{Builder, first_word, program_of};
+use super::tokens::{KEYWORDS, Kind, Token, tokens};
+use super::{Parsed, Source, Span, Symbol, SyntaxError, with_stack};
+
+/// After so many syntax errors, the rest of a file is passed over.
+pub(super) const MOST_ERRORS: usize = 20;
+
+/// What IPython makes of a line.
+pub(super) enum Magic {
+    /// Python follows after so many bytes.
+    Before(usize),
+    Line,
+    Cell,
+}
+
+/// `rest` begins at the first character of a logical line.
+pub(super) fn magic_in(rest: &str) -> Option<Magic> {
+    let line = rest.lines().next()?.trim_end();
+    let mut words = line.split_whitespace();
+    let (first, second) = (words.next()?, words.next().unwrap_or_default());
+    let is_target =
+        |text: &str| text.chars().all(|next| unicode_ident::is_xid_continue(next) || ".,*() ".contains(next));
+    let is_magic = match first {
+        "%time" if !second.is_empty() => {
+            return Some(Magic::Before(line.len() - line[first.len()..].trim_start().len()));
+        }
+        "%%time" | "%%capture" => true,
+        _ if first.starts_with("%%") => return Some(Magic::Cell),
+        _ if first.starts_with(['%', '!', '?']) => true,
+        // These need no `%`.
+        "pip" | "conda" | "cd" | "ls" => {
+            second.starts_with(|next: char| next.is_alphabetic() || next == '~' || next == '/')
+                && !KEYWORDS.contains(&second)
+                && second != "/"
+        }
+        _ if line.ends_with('?') && is_target(line.trim_end_matches('?')) => true,
+        _ => line
+            .split_once('=')
+            .is_some_and(|(left, right)| is_target(left) && right.trim_start().starts_with(['%', '!'])),
+    };
+    is_magic.then_some(Magic::Line)
+}
+
+/// The program without the statements that do not parse, and the error of each.
+pub fn parse_leniently(source: &'static Source) -> Parsed<(&'static Program, Vec<SyntaxError>)> {
+    let mut errors = Vec::new();
+    let mut lines = lines::split_part(source.whole(), Some(&mut errors))?;
+    for at in (0..lines.len()).rev() {
+        if errors.iter().any(|error| lines[at].is_skipped && error.span.start() >= lines[at].span.start()) {
+            skip_statement(&mut lines, at);
+        }
+    }
+    loop {
+        let error = match with_stack(|| program_of(source, lines.clone(), |_| ())) {
+            Ok(program) => return Ok((program, errors)),
+            Err(error) => error,
+        };
+        let at = lines.iter().rposition(|line| line.span.start() <= error.span.start());
+        match at {
+            Some(_) if errors.len() >= MOST_ERRORS => return Ok((parse_as_skipped(source)?, errors)),
+            // Its indentation fits nowhere.
+            Some(at) if lines[at].is_skipped => drop(lines.remove(at)),
+            Some(at) => {
+                skip_statement(&mut lines, at);
+                errors.push(*error);
+            }
+            None => return Err(error),
+        }
+    }
+}
+
+/// A program that only makes unknown what the source would bind.
+pub fn parse_as_skipped(source: &'static Source) -> Parsed<&'static Program> {
+    program_of(source, vec![Line::skipped(0, source.whole())], |_| ())
+}
+
+/// Makes one skipped line of the statement at this line, with its decorators and blocks.
+fn skip_statement(lines: &mut Vec<Line>, at: usize) {
+    let indent = lines[at].indent;
+    let is_decorator = |line: &&Line| line.indent == indent && line.span.text().starts_with('@');
+    let belongs = |line: &&Line| {
+        let goes_on = matches!(first_word(line.span).text(), "elif" | "else" | "except" | "finally");
+        line.indent > indent || (line.indent == indent && goes_on)
+    };
+    let first = at - lines[..at].iter().rev().take_while(is_decorator).count();
+    let last = at + lines[at + 1..].iter().take_while(belongs).count();
+    let whole = Line::skipped(indent, lines[first].span.to(lines[last].span));
+    lines.splice(first..=last, [whole]);
+}
+
+/// The names that a line of code looks as if it bound, each with whether it is an attribute.
+fn targets_in(line: Span) -> Vec<(Span, bool)> {
+    let all = tokens(line.text());
+    let is_name = |token: &Token| token.kind == Kind::Word && !KEYWORDS.contains(&token.text);
+    let sign = all.iter().position(|token| token.text == "=");
+    let candidates = match all.first().map(|first| first.text) {
+        Some("def" | "class") => 1..all.len().min(2),
+        Some("import" | "from") => 1..all.len(),
+        Some("for") => 1..all.iter().position(|token| token.text == "in").unwrap_or(all.len()),
+        _ if line.text().starts_with("%%capture") => 3..all.len(),
+        _ if line.text().starts_with(['%', '!', '?']) => 0..0,
+        _ => {
+            0..sign
+                .filter(|sign| all[..*sign].iter().all(|token| is_name(token) || ".,+-*/".contains(token.text)))
+                .unwrap_or(0)
+        }
+    };
+    let is_last_of_its_path = |at: &usize| is_name(&all[*at]) && all.get(at + 1).is_none_or(|next| next.text != ".");
+    let target = |at: usize| (line.part(all[at].start, all[at].end()), at > 0 && all[at - 1].text == ".");
+    candidates.filter(is_last_of_its_path).map(target).collect()
+}
+
+impl Builder {
+    pub(super) fn skipped(&mut self, span: Span) -> Stmt {
+        let (mut variables, mut attributes, mut start) = (Vec::new(), Vec::new(), 0);
+        // The body of a function has variables of its own, and that of another language has none.
+        let is_opaque = matches!(first_word(span).text(), "def" | "class") || span.text().starts_with("%%");
+        for line in span.text().split_inclusive('\n') {
+            let targets = targets_in(span.part(start, start + line.len()).trimmed());
+            for (name, is_attribute) in targets {
+                let symbol = Symbol::new(name.text());
+                if is_attribute {
+                    attributes.push(symbol);
+                } else if start == 0 || !is_opaque {
+                    let variable = self.scopes.variable(symbol, name);
+                    self.scopes.bind(variable, Lends::Nothing);
+                    variables.push(variable);
+                }
+            }
+            start += line.len();
+        }
+        let returns = first_word(span).text() == "return" && !self.scopes.is_outermost();
+        Stmt { span, kind: StmtKind::Skipped { variables, attributes, returns } }
+    }
+}
