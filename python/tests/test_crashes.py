@@ -16,9 +16,9 @@ NAMES = [name for name, program in CRASHES.items() if "torch" not in program or 
 CLASH = "import numpy as np\nx = np.ones(3)\nx + np.ones(4)\n"
 
 
-def python(folder, program, *arguments, **settings):
+def python(folder, program, *arguments):
     (folder / "main.py").write_text(program)
-    return subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True, **settings)
+    return subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True, check=False)
 
 
 def explained(folder, program):

@@ -12,14 +12,13 @@ from typing import Any
 __all__ = ["install"]
 
 
-def _explain(error: BaseException | None, history: Any = None) -> None:
+def _explain(error: BaseException, history: Any = None) -> None:
     """Whatever goes wrong here, the user's own traceback is all that they see."""
     try:
-        if isinstance(error, (RuntimeError, ValueError, IndexError, TypeError, AssertionError)):
-            from tsr_shapes._report import report_for
+        from tsr_shapes._report import report_for
 
-            if report := report_for(error, history):
-                sys.stderr.write(f"\ntsr: {report}")
+        if report := report_for(error, history):
+            sys.stderr.write(f"\ntsr: {report}")
     except (Exception, KeyboardInterrupt):
         pass
 

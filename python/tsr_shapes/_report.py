@@ -17,6 +17,7 @@ from tsr_shapes._sources import Call, Source, bindings, calls_in, cells_of
 from tsr_shapes._values import OTHER, Describer, Json
 
 SECONDS = 10
+KINDS = RuntimeError, ValueError, IndexError, TypeError, AssertionError
 # Of a deep recursion, only the innermost are described.
 MOST_CALLS = 16
 
@@ -59,7 +60,11 @@ def _crash(error: BaseException, history: Any) -> Json:
         starts = [each.lineno for each in calls[0].scope.body if each.lineno <= outermost.statement.lineno]
         history.stops[outermost.source.cell] = starts[-1]
     # What the user raises on purpose is no error of a library's.
-    if isinstance(failing, (ast.Raise, ast.Assert)) or not ("numpy" in sys.modules or "torch" in sys.modules):
+    if (
+        isinstance(failing, (ast.Raise, ast.Assert))
+        or not isinstance(error, KINDS)
+        or not {"numpy", "torch"} & sys.modules.keys()
+    ):
         return None
     earlier, describer = _earlier_cells(cells, outermost, history), Describer()
     # A comprehension or a lambda has a frame, but no statement of its own.
@@ -71,7 +76,11 @@ def _crash(error: BaseException, history: Any) -> Json:
     return {
         "sources": [*sources, (script, outermost.source.text, outermost.source.cell)],
         "arguments": [] if shell else sys.argv[1:],
-        "import_folders": [path for path in sys.path if os.path.isdir(path) and not path.startswith((sys.prefix, sys.base_prefix)) and "-packages" not in path],
+        "import_folders": [
+            path
+            for path in sys.path
+            if os.path.isdir(path) and not path.startswith((sys.prefix, sys.base_prefix)) and "-packages" not in path
+        ],
         "facts": facts,
         "outermost": outermost.place,
         "failing": (calls[-1].source.name, failing.lineno, failing.end_lineno),
@@ -88,5 +97,7 @@ def report_for(error: BaseException, history: Any) -> str | None:
         command += ["--color", "always"]
     cuda = sys.modules.get("torch.cuda")
     command += ["--device", "cuda" if cuda and cuda.is_initialized() else "cpu"]
-    done = subprocess.run(command, input=json.dumps(crash), capture_output=True, encoding="utf-8", timeout=SECONDS)
-    return done.stdout if done.returncode == 0 else None
+    done = subprocess.run(
+        command, input=json.dumps(crash), capture_output=True, encoding="utf-8", timeout=SECONDS, check=True
+    )
+    return done.stdout

@@ -57,7 +57,9 @@ def _tensor(value: Any) -> Json:
 def _table(value: Any) -> Json:
     is_frame = value.ndim == 2
     dtypes = list(value.dtypes) if is_frame else [value.dtype]
-    columns = {name: _number_type(dtype) for name, dtype in value.dtypes.items() if type(name) is str} if is_frame else {}
+    columns = (
+        {name: _number_type(dtype) for name, dtype in value.dtypes.items() if type(name) is str} if is_frame else {}
+    )
     is_numeric = dtypes and all(map(_number_type, dtypes))
     dtype = sys.modules["numpy"].result_type(*set(dtypes)).name if is_numeric else None
     return {"kind": "table", "dtype": dtype, "shape": value.shape, "columns": columns}

@@ -64,6 +64,9 @@ pub fn parse_leniently(source: &'static Source) -> Parsed<(&'static Program, Vec
         match at {
             Some(_) if errors.len() >= MOST_ERRORS => return Ok((parse_as_skipped(source)?, errors)),
             // Its indentation fits nowhere.
+            Some(at @ 1..) if lines[at].is_skipped && lines[at].indent != lines[at - 1].indent => {
+                lines[at].indent = lines[at - 1].indent
+            }
             Some(at) if lines[at].is_skipped => drop(lines.remove(at)),
             Some(at) => {
                 skip_statement(&mut lines, at);
