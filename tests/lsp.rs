@@ -28,6 +28,8 @@ struct Editor {
     messages: Receiver<Json>,
     /// The last diagnostics of each file.
     shown: serde_json::Map<String, Json>,
+    /// All that have been shown.
+    history: String,
     count: i32,
 }
 
@@ -52,7 +54,7 @@ impl Editor {
         std::thread::spawn(move || {
             std::iter::from_fn(|| read_message(&mut output)).try_for_each(|each| sender.send(each))
         });
-        let mut editor = Self { folder, server, messages, shown: Default::default(), count: 0 };
+        let mut editor = Self { folder, server, messages, shown: Default::default(), history: String::new(), count: 0 };
         let answer = editor.ask("initialize", json!({"rootUri": editor.uri(""), "capabilities": {}}));
         assert_eq!(answer["result"]["capabilities"]["inlayHintProvider"], true);
         editor
@@ -80,6 +82,7 @@ impl Editor {
             if message["id"] == self.count {
                 return message;
             }
+            self.history += &message.to_string();
             self.shown
                 .insert(message["params"]["uri"].as_str().unwrap().into(), message["params"]["diagnostics"].clone());
         }
@@ -167,7 +170,16 @@ fn a_diagnostic_counts_in_utf16_and_stands_alone() {
 fn a_half_typed_statement_hides_nothing_else() {
     let mut editor = Editor::with(&[]);
     let rest = "    z = y + ones(7)\n    return ones(3) + ones(4)\nf(ones(2))\n";
-    for broken in ["y = x.reshape(", "y = x +", "y = 'a", "for y in\n        pass", "  y = = 1"] {
+    for broken in [
+        "y = x.reshape(",
+        "y = x +",
+        "y = 'a",
+        "for y in\n        pass",
+        "  y = = 1",
+        "y: int = 1 +",
+        "(y, w) = 1 +",
+        "with a b as y: pass",
+    ] {
         editor.tell("didOpen", "a.tsr", &format!("def f(x):\n    y = x\n    {broken}\n{rest}"));
         let codes = editor.codes("a.tsr");
         assert!(codes[0].starts_with("2 syntax::") && codes.len() >= 2, "{broken}: {codes:?}");
@@ -190,8 +202,11 @@ fn hints_keep_what_calls_share_and_the_hover_lists_them() {
 #[test]
 fn a_module_gets_its_shapes_from_its_importers_and_their_unsaved_text() {
     let script = |side| format!("import torch\nfrom parts import Net\nNet(10)(torch.ones(8, 3, {side}, {side}))\n");
-    let mut editor =
-        Editor::with(&[("model.py", MODEL), ("parts.py", "from model import Net"), ("train.py", &script(28))]);
+    let mut editor = Editor::with(&[
+        ("model.py", MODEL),
+        ("parts.py", "from model import (\n    Net,\n)"),
+        ("train.py", &script(28)),
+    ]);
     editor.tell("didOpen", "model.py", MODEL);
     assert!(editor.hints("model.py").contains(&"8:9 : f32[8, 4, 24, 24]".into()));
     assert_eq!(editor.ask_of("model.py", "codeAction", at(2, 7)), json!([]));
@@ -247,12 +262,48 @@ fn bad_input_stops_nothing() {
     assert_eq!(editor.ask("unheard/of", json!({}))["error"]["code"], -32601);
     editor.tell("didOpen", "a.py", &"x".repeat(17 << 20));
     assert_eq!(editor.codes("a.py"), ["0 limit::source"]);
-    // Were it not cancelled, this would take hours.
+    // Were it not cancelled, this would run out of time, and the server would say so.
     editor.tell("didChange", "a.py", &"for _ in range(10**9): n = str(_)\n".repeat(10_000));
     editor.ask("unheard/of", json!({}));
     editor.tell("didChange", "a.py", "missing");
     assert_eq!(editor.codes("a.py"), ["0 name::undefined"]);
+    assert!(!editor.history.contains("not checked"));
     assert_eq!(editor.ask("shutdown", Json::Null)["result"], Json::Null);
     editor.send(json!({"method": "exit"}));
     assert!(editor.server.wait().unwrap().success());
+}
+
+#[test]
+fn what_does_not_parse_leads_to_no_other_error() {
+    let mut editor = Editor::with(&[]);
+    let many = format!("ones(2) + ones(3)\n{}", "x = = 1\n".repeat(30));
+    for (text, expected) in [
+        ("ones(2) + ones(3)\n@x\n@y\ndef f(a,\n", 2),
+        ("from foo import *,\nprint(ones(2) + 1)\n", 1),
+        ("def f():\n    if 1 +:\n        return ones(3)\nf().shape\n", 1),
+        (&many, 21),
+    ] {
+        editor.tell("didOpen", "a.py", text);
+        assert_eq!(editor.codes("a.py").len(), expected, "{text}");
+    }
+}
+
+#[test]
+fn each_way_to_bind_a_tensor_has_a_hint() {
+    let mut editor = Editor::with(&[]);
+    editor.tell(
+        "didOpen",
+        "a.py",
+        "(w := ones(3))\nw += 1\n[r for r in [w]]\nfor e in eye(2): pass\nclass A: pass\nA.w = w\n",
+    );
+    assert_eq!(editor.hints("a.py"), ["0:2 : f64[3]", "1:1 : f64[3]", "2:8 : f64[3]", "3:5 : f64[2]", "5:3 : f64[3]"]);
+}
+
+#[test]
+fn a_module_that_has_never_been_saved_is_imported() {
+    let mut editor = Editor::with(&[("a.py", "")]);
+    editor.tell("didOpen", "a.py", "from sizes import N\nx = ones(N)\n");
+    assert_eq!(editor.codes("a.py"), ["1 check::skipped"]);
+    editor.tell("didOpen", "sizes.py", "N = 4\n");
+    assert_eq!(editor.hints("a.py"), ["1:1 : f64[N=4]"]);
 }

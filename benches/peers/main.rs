@@ -4,6 +4,7 @@
 //! or else the same, needs PyTorch.
 
 mod beside_ndarray;
+mod editor;
 
 use std::env::var_os;
 use std::io::{Read, Write};
@@ -179,6 +180,7 @@ fn main() -> Result<()> {
     PROGRAMS.into_iter().filter(|name| is_wanted(name)).try_for_each(compare_program)?;
     is_wanted("starting").then(starting).transpose()?;
     is_wanted("projects").then(projects).transpose()?;
+    is_wanted("editor").then(editor::compare_all).transpose()?;
     is_wanted("ndarray").then(beside_ndarray::compare).transpose()?;
     is_wanted("modules").then(modules).transpose()?;
     is_wanted("scaling").then(scaling).transpose().map(drop)

@@ -103,6 +103,12 @@ class Spy:
     def __getattribute__(self, name):
         print("asked for", name)
     __repr__ = __len__ = __eq__ = lambda self, *_: print("called")
+import numpy
+class Number(numpy.int64):
+    __int__ = __index__ = lambda self: print("converted")
+class Hidden:
+    __dict__ = property(lambda self: print("read"))
+number, hidden = Number(1), Hidden()
 spy, text = Spy(), "'); open('made', 'w'); ('"
 """
     ours = python(folder, spy + CLASH, "-m", "tsr_shapes", "main.py")

@@ -15,8 +15,12 @@ __all__ = ["install"]
 def _explain(error: BaseException, history: Any = None) -> None:
     """Whatever goes wrong here, the user's own traceback is all that they see."""
     try:
-        from tsr_shapes._report import report_for
-
+        # A `json.py` of the user's must not be taken for Python's.
+        path, sys.path = sys.path, [each for each in sys.path if each.startswith((sys.prefix, sys.base_prefix))]
+        try:
+            from tsr_shapes._report import report_for
+        finally:
+            sys.path = path
         if report := report_for(error, history):
             sys.stderr.write(f"\ntsr: {report}")
     except (Exception, KeyboardInterrupt):

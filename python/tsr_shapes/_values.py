@@ -6,6 +6,7 @@ import math
 import os
 import sys
 import sysconfig
+from types import GetSetDescriptorType
 from typing import Any
 
 Json = Any
@@ -46,23 +47,28 @@ def _tensor(value: Any) -> Json:
     with torch._C.DisableTorchFunction():
         return {
             "kind": "tensor",
-            "dtype": str(value.dtype).removeprefix("torch."),
-            "shape": list(value.shape),
-            "strides": value.stride(),
-            "device": str(value.device),
+            "dtype": str(torch.Tensor.dtype.__get__(value)).removeprefix("torch."),
+            "shape": list(torch.Tensor.size(value)),
+            "strides": torch.Tensor.stride(value),
+            "device": str(torch.Tensor.device.__get__(value)),
             "is_parameter": _is_a(value, "torch.nn", "Parameter"),
         }
 
 
 def _table(value: Any) -> Json:
     is_frame = value.ndim == 2
-    dtypes = list(value.dtypes) if is_frame else [value.dtype]
-    columns = (
-        {name: _number_type(dtype) for name, dtype in value.dtypes.items() if type(name) is str} if is_frame else {}
-    )
-    is_numeric = dtypes and all(map(_number_type, dtypes))
-    dtype = sys.modules["numpy"].result_type(*set(dtypes)).name if is_numeric else None
-    return {"kind": "table", "dtype": dtype, "shape": value.shape, "columns": columns}
+    if is_frame and value.shape[1] > MOST_VALUES:
+        return OTHER
+    dtypes = value.dtypes.items() if is_frame else [(None, value.dtype)]
+    columns = [(label if type(label) in (str, int) else None, _number_type(dtype)) for label, dtype in dtypes]
+    return {"kind": "table", "is_frame": is_frame, "length": len(value), "columns": columns}
+
+
+def _attributes(value: object) -> dict[str, Any]:
+    """A class may put a property in the place of `__dict__`."""
+    found = (vars(kind).get("__dict__") for kind in type.mro(type(value)))
+    plain = next(each for each in found if type(each) is GetSetDescriptorType)
+    return dict(plain.__get__(value))
 
 
 class Describer:
@@ -94,7 +100,7 @@ class Describer:
         if (kind is float and math.isfinite(value)) or (kind is str and len(value) <= LONGEST_TEXT):
             return value if kind is float or value.isprintable() else OTHER
         if _is_a(value, "numpy", "integer"):
-            return int(value)
+            return sys.modules["numpy"].generic.item(value)
         if _is_a(value, "numpy", "ndarray"):
             return _array(value)
         if _is_a(value, "torch", "Tensor"):
@@ -109,7 +115,7 @@ class Describer:
         home = getattr(sys.modules.get(kind.__module__), "__dict__", {}).get("__file__") or ""
         if not (is_layer or kind.__module__ == "__main__" or is_users(home)) or issubclass(kind, type):
             return OTHER
-        attributes = object.__getattribute__(value, "__dict__")
+        attributes = _attributes(value)
         return {
             "kind": "object",
             "module": kind.__module__,

@@ -12,7 +12,9 @@ use std::rc::Rc;
 impl Session {
     pub(super) fn check(&self, script: Option<&Script>) -> Result<Verdict> {
         let before = self.output.counts();
-        let mut verdict = self.also_with_gpu(script, || self.check_once(script))?;
+        let (mut verdict, with_gpu) =
+            self.also_with_gpu(script, || self.check_once(script), |own| own.findings_with_gpu(script))?;
+        with_gpu.into_iter().for_each(|finding| self.output.replay_if_new(finding));
         (verdict.errors, verdict.warnings) = (self.output.counts().0 - before.0, self.output.counts().1 - before.1);
         Ok(verdict)
     }

@@ -63,8 +63,14 @@ pub type Outcome = std::result::Result<Answer, Setback>;
 
 /// The life of a worker, which has its parent's arguments. It reads jobs and writes answers, as lines of JSON.
 pub fn serve<J: DeserializeOwned, A: Serialize>(answer: impl Fn(&J) -> Result<A>) -> Option<()> {
-    for line in io::stdin().lines() {
-        let answer = answer(&serde_json::from_str(&line.ok()?).ok()?).ok()?;
+    let (sender, jobs) = mpsc::channel();
+    // Its input ends with its parent, and then no job is worth finishing.
+    std::thread::spawn(move || {
+        let _ = io::stdin().lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line));
+        std::process::exit(0)
+    });
+    for line in jobs {
+        let answer = answer(&serde_json::from_str(&line).ok()?).ok()?;
         let has_grown = crate::limits::bytes_in_use() > MOST_BYTES_KEPT;
         writeln!(io::stdout(), "{}", serde_json::to_string(&(answer, has_grown)).ok()?).ok()?;
     }

@@ -37,6 +37,9 @@ impl Interp {
 
     #[inline(always)]
     pub(super) fn assign(&self, target: Node, value: &Arg, site: Node, frame: &mut Frame) -> Result<()> {
+        if self.inspects.get() && target.last_name().is_some() {
+            self.show(target.span, super::Sight::Bound, &value.value)?;
+        }
         match &target.kind {
             ExprKind::Variable(variable) => frame.set_from(variable, &value.value),
             _ if self.quick(frame).store(target, &value.value).is_some() => {}
@@ -54,9 +57,6 @@ impl Interp {
                 self.lint_store(target, &args, &value.value);
             }
             ExprKind::Attribute(owner, name, _) => {
-                if self.inspects {
-                    self.show(target.span, super::Sight::Bound, &value.value)?;
-                }
                 let owner = self.eval(owner, frame)?;
                 self.apply(target, &[], || self.set_attribute(&owner, *name, value.value.clone()).map(Value::from))?;
             }

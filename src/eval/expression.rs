@@ -26,7 +26,7 @@ impl Interp {
     #[inline(always)]
     pub(super) fn eval_into(&self, node: Node, frame: &mut Frame, result: &mut Value) -> Result<()> {
         match &node.kind {
-            _ if self.inspects => self.eval_and_show(node, frame, result),
+            _ if self.inspects.get() => self.eval_and_show(node, frame, result),
             ExprKind::Variable(variable) => self.variable(variable, frame, result),
             _ => self.eval_compound(node, frame, result),
         }
@@ -37,6 +37,9 @@ impl Interp {
         match &node.kind {
             ExprKind::Variable(variable) => self.variable(variable, frame, result)?,
             _ => self.eval_compound(node, frame, result)?,
+        }
+        if let ExprKind::Walrus(variable, _) = &node.kind {
+            self.show(variable.span, super::Sight::Bound, result)?;
         }
         self.show(node.span, super::Sight::Evaluated, result)
     }

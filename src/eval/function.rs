@@ -156,7 +156,7 @@ impl Interp {
             return Ok(());
         }
         def.reached.set(true);
-        if self.inspects {
+        if self.inspects.get() {
             self.after_parameters(def, &mut frame)?;
         }
         let entered = if self.launch.covers { self.enter_for_coverage(def, &frame) } else { None };

@@ -28,6 +28,8 @@ pub struct Launch {
     pub measuring: Measuring,
     /// Whether a statement that does not parse is skipped, so that it hides no other.
     pub is_lenient: bool,
+    /// Whether the values in the user's code are emitted.
+    pub shows_sights: bool,
     pub unsaved: crate::import::Unsaved,
     pub recollection: std::sync::Arc<super::Recollection>,
 }

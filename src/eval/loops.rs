@@ -85,8 +85,8 @@ impl Interp {
     ) -> Result<Flow> {
         let StmtKind::For { target, items, body, otherwise } = &statement.kind else { return Ok(last) };
         let pass: Pass = &|frame| {
-            if self.inspects {
-                self.after_target(statement, frame)?;
+            if self.inspects.get() {
+                self.recall(statement.span, Some(items), frame)?;
             }
             self.exec_block(body, frame)
         };
@@ -118,7 +118,7 @@ impl Interp {
             if is_cut {
                 break;
             }
-            flow = if self.steps_left.get() > 1 && bind_next(cursor, target, frame).is_some() {
+            flow = if self.steps_left.get() > 1 && !self.inspects.get() && bind_next(cursor, target, frame).is_some() {
                 self.tick().map_err(placed).and_then(|()| body(frame))?
             } else {
                 set_here(items);

@@ -172,7 +172,9 @@ pub struct Interp {
     pub sizes_used: RefCell<FxHashSet<Symbol>>,
     pub traces: bool,
     /// Whether each value that the user's code evaluates or binds is looked at.
-    pub inspects: bool,
+    inspects: Cell<bool>,
+    /// How many more of them the running statement of the top level may show.
+    sights_left: Cell<u32>,
     is_at_crash: Cell<bool>,
     /// Whether the last script or input has ended at an error or at `exit`.
     pub has_stopped: Cell<bool>,
@@ -253,7 +255,8 @@ impl Interp {
             launch: launch.clone(),
             sizes_used: RefCell::default(),
             traces: false,
-            inspects: launch.recollection.outermost.is_some(),
+            inspects: Cell::new(false),
+            sights_left: Cell::new(0),
             is_at_crash: Cell::new(false),
             has_stopped: Cell::new(false),
             is_trial: false,
@@ -392,7 +395,11 @@ impl Interp {
                 StmtKind::Expression { value, shown: true } if shows_values && !is_docstring(value) => {
                     let is_call = matches!(value.kind, ExprKind::Call(..));
                     self.recall(statement.span, None, &mut frame)?;
-                    let value = self.eval(value, &mut frame)?.current();
+                    let is_lacking = matches!(value.kind, ExprKind::Unsupported(_));
+                    let value = match self.eval(value, &mut frame) {
+                        Err(error) if is_lacking => self.unknown_for(error, value)?,
+                        result => result?.current(),
+                    };
                     self.flush_lints()?;
                     if let Value::Tuple(tuple) = &value {
                         tuple.require_every_item()?;
@@ -425,6 +432,7 @@ impl Interp {
     /// Gives `run` a budget of steps of its own, and in `check` goes on after whatever stops it.
     fn top_level(&self, span: Span, run: impl FnOnce() -> Result<()>) -> Result<()> {
         self.steps_left.set(self.steps_per_statement);
+        self.begin_inspecting();
         let result = with(&self.statement_start, axes_made(), || roomy(run));
         self.is_hot.set(false);
         let result = self.flush_lints().and(result).map_err(|error| self.place(error, span));

@@ -60,8 +60,15 @@ impl Interp {
         if self.registry.home_of(name).is_some() && (globals.is_library() || !name.starts_with('_')) {
             return self.prelude(name);
         }
-        if variable.span.source.cell.is_some() && matches!(name, "display" | "get_ipython") {
-            return self.library_member("_notebook", name);
+        if variable.span.source.cell.is_some() {
+            match name.trim_end_matches(|next: char| next.is_ascii_digit()) {
+                "display" | "get_ipython" if !name.ends_with(char::is_numeric) => {
+                    return self.library_member("_notebook", name);
+                }
+                // IPython keeps earlier results in the first of these. The others are magics that need no `%`.
+                "_" | "__" | "___" | "In" | "Out" | "ls" | "pwd" => return Ok(Value::UNKNOWN),
+                _ => {}
+            }
         }
         if variable.symbol == symbol!("__spec__") {
             let own = self.module(&globals.get(symbol!("__name__")).to_str()?, None, globals)?;

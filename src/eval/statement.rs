@@ -106,11 +106,11 @@ impl Interp {
 
     /// The statements that inner loops are made of stand apart from the rest, so that they pay for none of it.
     fn exec_watched(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
-        if self.inspects {
+        if self.inspects.get() {
             self.recall(statement.span, None, frame)?;
         }
         let mut run = || match &statement.kind {
-            StmtKind::Expression { value, .. } if self.inspects && !matches!(value.kind, ExprKind::Yield(_)) => {
+            StmtKind::Expression { value, .. } if self.inspects.get() && !matches!(value.kind, ExprKind::Yield(_)) => {
                 self.eval(value, frame).map(|_| Flow::NEXT)
             }
             StmtKind::If { condition, then, otherwise } if let Some(holds) = self.quick(frame).truth(condition) => {
@@ -223,7 +223,7 @@ impl Interp {
             OnError::Defer => self.deferred.borrow_mut().push(error.clone()),
         }
         statement.each_target(&mut |variable| frame.set(variable, result.clone()));
-        if let (true, StmtKind::Assign { value, .. }) = (self.inspects, &statement.kind) {
+        if let (true, StmtKind::Assign { value, .. }) = (self.inspects.get(), &statement.kind) {
             self.recall(statement.span, Some(value), frame)?;
         }
         if let StmtKind::For { target, body, .. } = &statement.kind {
@@ -335,7 +335,13 @@ impl Interp {
                 variables.iter().for_each(|variable| frame.set(variable, Value::UNKNOWN));
                 attributes.iter().for_each(|name| self.note_absent_name(*name));
                 // These bind names that only they know.
-                if let Some(magic @ ("%run" | "%pylab" | "%store")) = statement.span.text().split(' ').next() {
+                let text = statement.span.text();
+                let star = text.strip_prefix("from ").filter(|rest| rest.contains('*')).unwrap_or(text);
+                if let Some(magic) = star
+                    .split(' ')
+                    .next()
+                    .filter(|word| star != text || ["%run", "%pylab", "%store", "run"].contains(word))
+                {
                     frame.globals.imported.write().starred = Some(crate::syntax::Symbol::new(magic));
                 }
                 if *returns {

@@ -3,8 +3,11 @@
 use super::{Event, Frame, Interp};
 use crate::error::Result;
 use crate::syntax::Span;
-use crate::syntax::ast::{FunctionDef, Stmt, StmtKind};
+use crate::syntax::ast::{FunctionDef, Stmt, StmtKind, Variable};
 use crate::value::Value;
+
+/// A statement of the top level that shows more is in a long loop, and goes on at the usual speed.
+const MOST_SIGHTS: u32 = 50_000;
 
 /// How a tensor has come to a place in the source.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -16,16 +19,26 @@ pub enum Sight {
 }
 
 impl Interp {
+    pub(super) fn begin_inspecting(&self) {
+        self.inspects.set((self.launch.shows_sights && !self.is_trial) || self.launch.recollection.outermost.is_some());
+        self.sights_left.set(MOST_SIGHTS);
+    }
+
     /// Whether a statement must take the ordinary way, on which it is seen.
     #[inline(always)]
     pub(super) fn is_watched(&self, statement: &Stmt) -> bool {
-        self.traces || (self.inspects && !statement.span.source.is_library)
+        self.traces || (self.inspects.get() && !statement.span.source.is_library)
     }
 
     #[cold]
     pub(super) fn show(&self, span: Span, sight: Sight, value: &Value) -> Result<()> {
+        if span.source.is_library || !self.launch.shows_sights {
+            return Ok(());
+        }
+        self.sights_left.update(|left| left.saturating_sub(1));
+        self.inspects.set(self.sights_left.get() > 0);
         // Passes that stand for many have sizes that are not known.
-        if span.source.is_library || self.is_widening.get() || self.is_silent() {
+        if self.is_widening.get() || self.is_silent() {
             return Ok(());
         }
         self.emit(Event::Seen(span, sight, value))
@@ -36,30 +49,24 @@ impl Interp {
         if self.traces {
             return self.announce(statement, frame);
         }
-        let mut variables = Vec::new();
         match &statement.kind {
-            StmtKind::Assign { targets, value, .. } => {
-                self.recall(statement.span, Some(value), frame)?;
-                targets.iter().for_each(|target| target.each_target(&mut |variable| variables.push(variable)));
+            StmtKind::Assign { value, .. } => self.recall(statement.span, Some(value), frame),
+            StmtKind::Augmented { operation } => {
+                self.recall(statement.span, Some(operation), frame)?;
+                let mut target = None;
+                statement.each_target(&mut |variable| target = Some(variable));
+                self.show_bound(target.into_iter(), frame)
             }
-            StmtKind::Commented(_, typed) => variables.extend(typed.iter().filter_map(|(target, _)| target.variable())),
-            StmtKind::Augmented { operation } => self.recall(statement.span, Some(operation), frame)?,
-            StmtKind::Return(Some(node)) => self.show(node.span, Sight::Returned, frame.returned())?,
-            _ => {}
+            StmtKind::Commented(_, typed) => {
+                self.show_bound(typed.iter().filter_map(|(target, _)| target.variable()), frame)
+            }
+            StmtKind::Return(Some(node)) => self.show(node.span, Sight::Returned, frame.returned()),
+            _ => Ok(()),
         }
-        variables.into_iter().try_for_each(|variable| self.show(variable.span, Sight::Bound, &frame.get(variable)))
     }
 
-    /// At the start of each pass of a `for` statement.
-    #[cold]
-    pub(super) fn after_target(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<()> {
-        let (StmtKind::For { target, items, .. }, true) = (&statement.kind, self.is_watched(statement)) else {
-            return Ok(());
-        };
-        self.recall(statement.span, Some(items), frame)?;
-        let mut variables = Vec::new();
-        target.each_target(&mut |variable| variables.push(variable));
-        variables.into_iter().try_for_each(|variable| self.show(variable.span, Sight::Bound, &frame.get(variable)))
+    fn show_bound<'a>(&self, mut variables: impl Iterator<Item = &'a Variable>, frame: &Frame) -> Result<()> {
+        variables.try_for_each(|variable| self.show(variable.span, Sight::Bound, &frame.get(variable)))
     }
 
     #[cold]
@@ -70,7 +77,6 @@ impl Interp {
         if let Some(call) = crate::shape::here() {
             self.recall(def.span, Some(call), frame)?;
         }
-        let mut variables = def.parameters.iter().map(|parameter| parameter.variable);
-        variables.try_for_each(|variable| self.show(variable.span, Sight::Bound, &frame.get(variable)))
+        self.show_bound(def.parameters.iter().map(|parameter| parameter.variable), frame)
     }
 }

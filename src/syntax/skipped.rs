@@ -4,7 +4,7 @@ use super::ast::{Program, Stmt, StmtKind};
 use super::lines::{self, Line};
 use super::scope::Lends;
 use super::statement::{Builder, first_word, program_of};
-use super::tokens::{KEYWORDS, Kind, Token, tokens};
+use super::tokens::{KEYWORDS, Kind, Token, tokens, words};
 use super::{Parsed, Source, Span, Symbol, SyntaxError, with_stack};
 
 /// After so many syntax errors, the rest of a file is passed over.
@@ -25,18 +25,23 @@ pub(super) fn magic_in(rest: &str) -> Option<Magic> {
     let (first, second) = (words.next()?, words.next().unwrap_or_default());
     let is_target =
         |text: &str| text.chars().all(|next| unicode_ident::is_xid_continue(next) || ".,*() ".contains(next));
+    // A magic needs no `%` where its line could not be Python.
+    let is_word = second.starts_with(char::is_alphabetic) && !KEYWORDS.contains(&second);
+    let is_path =
+        second.starts_with(['~', '.']) || (second.len() > 1 && second.starts_with(['/', '-']) && !second.contains('='));
     let is_magic = match first {
-        "%time" if !second.is_empty() => {
+        "%time" | "time" if is_word || (first == "%time" && !second.is_empty()) => {
             return Some(Magic::Before(line.len() - line[first.len()..].trim_start().len()));
         }
         "%%time" | "%%capture" => true,
         _ if first.starts_with("%%") => return Some(Magic::Cell),
         _ if first.starts_with(['%', '!', '?']) => true,
-        // These need no `%`.
-        "pip" | "conda" | "cd" | "ls" => {
-            second.starts_with(|next: char| next.is_alphabetic() || next == '~' || next == '/')
-                && !KEYWORDS.contains(&second)
-                && second != "/"
+        "cd" | "ls" | "cat" | "mkdir" | "rm" if is_path => true,
+        "cd" | "ls" | "cat" | "mkdir" | "rm" | "pip" | "conda" | "run" | "timeit" | "matplotlib" | "load_ext"
+        | "env"
+            if is_word =>
+        {
+            true
         }
         _ if line.ends_with('?') && is_target(line.trim_end_matches('?')) => true,
         _ => line
@@ -50,10 +55,9 @@ pub(super) fn magic_in(rest: &str) -> Option<Magic> {
 pub fn parse_leniently(source: &'static Source) -> Parsed<(&'static Program, Vec<SyntaxError>)> {
     let mut errors = Vec::new();
     let mut lines = lines::split_part(source.whole(), Some(&mut errors))?;
-    for at in (0..lines.len()).rev() {
-        if errors.iter().any(|error| lines[at].is_skipped && error.span.start() >= lines[at].span.start()) {
-            skip_statement(&mut lines, at);
-        }
+    let mut end = lines.len();
+    while let Some(at) = lines[..end].iter().rposition(|line| line.is_skipped) {
+        end = skip_statement(&mut lines, at);
     }
     loop {
         let error = match with_stack(|| program_of(source, lines.clone(), |_| ())) {
@@ -62,12 +66,15 @@ pub fn parse_leniently(source: &'static Source) -> Parsed<(&'static Program, Vec
         };
         let at = lines.iter().rposition(|line| line.span.start() <= error.span.start());
         match at {
-            Some(_) if errors.len() >= MOST_ERRORS => return Ok((parse_as_skipped(source)?, errors)),
             // Its indentation fits nowhere.
             Some(at @ 1..) if lines[at].is_skipped && lines[at].indent != lines[at - 1].indent => {
                 lines[at].indent = lines[at - 1].indent
             }
             Some(at) if lines[at].is_skipped => drop(lines.remove(at)),
+            Some(at) if errors.len() >= MOST_ERRORS => {
+                lines[at] = Line::skipped(lines[at].indent, source.span(lines[at].span.start(), source.text.len()));
+                lines.truncate(at + 1);
+            }
             Some(at) => {
                 skip_statement(&mut lines, at);
                 errors.push(*error);
@@ -82,8 +89,8 @@ pub fn parse_as_skipped(source: &'static Source) -> Parsed<&'static Program> {
     program_of(source, vec![Line::skipped(0, source.whole())], |_| ())
 }
 
-/// Makes one skipped line of the statement at this line, with its decorators and blocks.
-fn skip_statement(lines: &mut Vec<Line>, at: usize) {
+/// Makes one skipped line of the statement at this line, with its decorators and blocks, and gives its position.
+fn skip_statement(lines: &mut Vec<Line>, at: usize) -> usize {
     let indent = lines[at].indent;
     let is_decorator = |line: &&Line| line.indent == indent && line.span.text().starts_with('@');
     let belongs = |line: &&Line| {
@@ -94,24 +101,24 @@ fn skip_statement(lines: &mut Vec<Line>, at: usize) {
     let last = at + lines[at + 1..].iter().take_while(belongs).count();
     let whole = Line::skipped(indent, lines[first].span.to(lines[last].span));
     lines.splice(first..=last, [whole]);
+    first
 }
 
 /// The names that a line of code looks as if it bound, each with whether it is an attribute.
 fn targets_in(line: Span) -> Vec<(Span, bool)> {
     let all = tokens(line.text());
     let is_name = |token: &Token| token.kind == Kind::Word && !KEYWORDS.contains(&token.text);
-    let sign = all.iter().position(|token| token.text == "=");
+    let position = |words: &[&str]| all.iter().position(|token| words.contains(&token.text));
+    let is_part_of_a_target = |token: &Token| is_name(token) || ".,+-*/".contains(token.text);
     let candidates = match all.first().map(|first| first.text) {
         Some("def" | "class") => 1..all.len().min(2),
         Some("import" | "from") => 1..all.len(),
-        Some("for") => 1..all.iter().position(|token| token.text == "in").unwrap_or(all.len()),
+        Some("for") => 1..position(&["in"]).unwrap_or(all.len()),
+        Some("with") => position(&["as"]).unwrap_or(all.len())..all.len(),
+        Some("(" | "[") => 0..position(&["="]).unwrap_or(0),
         _ if line.text().starts_with("%%capture") => 3..all.len(),
         _ if line.text().starts_with(['%', '!', '?']) => 0..0,
-        _ => {
-            0..sign
-                .filter(|sign| all[..*sign].iter().all(|token| is_name(token) || ".,+-*/".contains(token.text)))
-                .unwrap_or(0)
-        }
+        _ => 0..position(&["=", ":"]).filter(|end| all[..*end].iter().all(is_part_of_a_target)).unwrap_or(0),
     };
     let is_last_of_its_path = |at: &usize| is_name(&all[*at]) && all.get(at + 1).is_none_or(|next| next.text != ".");
     let target = |at: usize| (line.part(all[at].start, all[at].end()), at > 0 && all[at - 1].text == ".");
@@ -122,14 +129,20 @@ impl Builder {
     pub(super) fn skipped(&mut self, span: Span) -> Stmt {
         let (mut variables, mut attributes, mut start) = (Vec::new(), Vec::new(), 0);
         // The body of a function has variables of its own, and that of another language has none.
-        let is_opaque = matches!(first_word(span).text(), "def" | "class") || span.text().starts_with("%%");
+        let is_other_language = span.text().starts_with("%%") && !span.text().starts_with("%%prun");
+        let is_definition = matches!(first_word(span).text(), "def" | "class") || span.text().starts_with('@');
         for line in span.text().split_inclusive('\n') {
             let targets = targets_in(span.part(start, start + line.len()).trimmed());
             for (name, is_attribute) in targets {
                 let symbol = Symbol::new(name.text());
                 if is_attribute {
                     attributes.push(symbol);
-                } else if start == 0 || !is_opaque {
+                } else if start == 0
+                    || !(is_other_language
+                        || (is_definition
+                            && line.starts_with(char::is_whitespace)
+                            && !line.trim_start().starts_with("def ")))
+                {
                     let variable = self.scopes.variable(symbol, name);
                     self.scopes.bind(variable, Lends::Nothing);
                     variables.push(variable);
@@ -137,7 +150,7 @@ impl Builder {
             }
             start += line.len();
         }
-        let returns = first_word(span).text() == "return" && !self.scopes.is_outermost();
+        let returns = !is_definition && !self.scopes.is_outermost() && words(span.text()).any(|word| word == "return");
         Stmt { span, kind: StmtKind::Skipped { variables, attributes, returns } }
     }
 }

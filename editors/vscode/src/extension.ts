@@ -28,8 +28,7 @@ async function restart(python: Python | undefined): Promise<void> {
   const documentSelector = ["python", "tsr"].flatMap((language) =>
     ["file", "untitled"].map((scheme) => ({ language, scheme })),
   );
-  const fileEvents = vscode.workspace.createFileSystemWatcher("**/{*.py,*.tsr,pyproject.toml}");
-  client = new LanguageClient("tsr", "tsr", { command, args }, { documentSelector, synchronize: { fileEvents } });
+  client = new LanguageClient("tsr", "tsr", { command, args }, { documentSelector });
   try {
     await client.start();
   } catch {

@@ -6,14 +6,13 @@ use crate::cli::options::Options;
 use crate::cli::output::Output;
 use crate::cli::project::Project;
 use crate::cli::repl::{Oracle, completions};
-use crate::cli::{Script, Session, gpu::WithGpu};
+use crate::cli::{Script, Session};
 use crate::error::Result;
 use crate::eval::{Interp, Launch, Mode, Registry};
 use crate::explain::call_that_works;
 use crate::formats::extension;
 use crate::import::{Disk, Files, Unsaved};
 use crate::syntax::tokens::words;
-use crate::tensor::Device;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use std::path::{Path, PathBuf};
@@ -125,10 +124,24 @@ fn completion_list(interp: &Interp, oracle: &Oracle, line: &str, end: Position) 
     json!({"isIncomplete": true, "items": names.map(item).collect::<Json>()})
 }
 
-/// The name by which other files import it.
-fn module_name(file: &Path) -> String {
+/// The name by which other files import it, and that of its package.
+fn module_name(file: &Path) -> (String, String) {
     let named = if file.file_stem().is_some_and(|stem| stem == "__init__") { file.parent() } else { Some(file) };
-    named.and_then(Path::file_stem).unwrap_or_default().to_string_lossy().into()
+    let stem = |path: Option<&Path>| path.and_then(Path::file_stem).unwrap_or_default().to_string_lossy().into();
+    (stem(named), stem(named.and_then(Path::parent)))
+}
+
+/// The names in a file's imports. One after `from a.b import` is a module only if it lies in `b`, which comes with it.
+fn imports_in(text: &str) -> Vec<(String, Option<String>)> {
+    let mut found = Vec::new();
+    for (at, keyword) in text.match_indices("import ") {
+        let (before, after) = (text[..at].rsplit('\n').next().unwrap_or_default().trim(), &text[at + keyword.len()..]);
+        let Some(from) = before.strip_prefix("from ").or(before.is_empty().then_some("")) else { continue };
+        let names = after.split(if after.starts_with('(') { ')' } else { '\n' }).next().unwrap_or_default();
+        found.extend(words(from).map(|name| (name.into(), None)));
+        found.extend(words(names).map(|name| (name.into(), words(from).last().map(String::from))));
+    }
+    found
 }
 
 impl Session {
@@ -144,10 +157,19 @@ impl Session {
     }
 
     fn survey(&self, script: &Script) -> Result<Survey> {
-        let (launch, surveyor) = (self.lenient_launch(), Rc::<Surveyor>::default());
-        let mut interp = self.interp_with(Mode::Check, &launch, surveyor.clone());
-        interp.inspects = true;
-        let interp = Rc::new(interp);
+        let with_gpu = |own: &Self| {
+            let surveyor = Rc::<Surveyor>::default();
+            own.follow_with_gpu(Some(script), own.lenient_launch(), surveyor.clone()).map(|()| surveyor.take_findings())
+        };
+        let (mut survey, with_gpu) = self.also_with_gpu(Some(script), || self.survey_once(script), with_gpu)?;
+        survey.findings.extend(with_gpu);
+        Ok(survey)
+    }
+
+    /// Also says whether the program has asked if there is a GPU.
+    fn survey_once(&self, script: &Script) -> Result<(Survey, bool)> {
+        let (launch, surveyor) = (Launch { shows_sights: true, ..self.lenient_launch() }, Rc::<Surveyor>::default());
+        let interp = Rc::new(self.interp_with(Mode::Check, &launch, surveyor.clone()));
         script.run(&interp, 1, false)?;
         let uncalled = interp
             .uncalled_models()
@@ -155,17 +177,9 @@ impl Session {
             .map(|(name, forward)| (name.to_string(), forward.line() - 1))
             .collect();
         interp.check_uncalled()?;
-        let seen = surveyor.take_seen();
-        if interp.machine.has_asked_for_gpu.get() && launch.device.is_none() {
-            let launch = Launch { device: Some(Device::Cuda(0)), ..launch };
-            script.run(
-                &Rc::new(self.interp_with(Mode::Check, &launch, Rc::new(WithGpu(surveyor.clone())))),
-                1,
-                false,
-            )?;
-        }
         let files_read = self.files.paths_read.take().iter().map(|path| identity_of(path)).collect();
-        Ok(Survey { findings: surveyor.take_findings(), seen, uncalled, files_read })
+        let survey = Survey { findings: surveyor.take_findings(), seen: surveyor.take_seen(), uncalled, files_read };
+        Ok((survey, interp.machine.has_asked_for_gpu.get()))
     }
 
     /// The files that name it in an import, and then those that name one of them.
@@ -174,16 +188,16 @@ impl Session {
         let mut all = self.project.files_in(&folder).unwrap_or_default();
         all.retain(|path| matches!(extension(path).as_str(), "py" | "tsr"));
         let imports_of = |path: &PathBuf| {
-            let text = String::from_utf8_lossy(&self.files.read(path).unwrap_or_default()).into_owned();
-            let imports =
-                text.lines().filter(|line| line.trim_start().starts_with(['i', 'f']) && line.contains("import "));
-            (identity_of(path), Vec::from_iter(imports.flat_map(words).map(String::from)))
+            (identity_of(path), imports_in(&String::from_utf8_lossy(&self.files.read(path).unwrap_or_default())))
         };
         let all = Vec::from_iter(all.iter().take(MOST_SEARCHED).map(imports_of));
         let (mut found, mut done) = (vec![file.to_path_buf()], 0);
         while done < found.len() && found.len() <= MOST_IMPORTERS {
-            let name = module_name(&found[done]);
-            let new = all.iter().filter(|(path, imports)| imports.contains(&name) && !found.contains(path));
+            let (name, package) = module_name(&found[done]);
+            let is_its = |(module, owner): &(String, Option<String>)| {
+                *module == name && owner.as_ref().is_none_or(|owner| *owner == package)
+            };
+            let new = all.iter().filter(|(path, imports)| imports.iter().any(is_its) && !found.contains(path));
             found.extend(Vec::from_iter(new.map(|(path, _)| path.clone())));
             done += 1;
         }

@@ -17,13 +17,19 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
 use survey::{Mark, Position, Range};
 use views::{Document, Workspace};
+
+/// So long after an edit, requests no longer wait for the checks of a file's importers.
+const GRACE: Duration = Duration::from_secs(1);
 
 enum Input {
     Message(Message),
     /// With the flag that tells the job from others, and its worker if that can take another.
     Answer(Arc<AtomicBool>, Answer, Option<Worker>),
+    /// Some time has passed.
+    Tick,
     End,
 }
 
@@ -42,8 +48,11 @@ struct Server {
     waiting: VecDeque<Request>,
     /// The file that was last edited, which comes first.
     latest: PathBuf,
+    edited: Instant,
     published: BTreeMap<PathBuf, Json>,
+    /// What the client can be asked to do.
     refreshes_hints: bool,
+    watches_files: bool,
     /// Whether there has been a survey since the client was last told so.
     has_news: bool,
     is_shut_down: bool,
@@ -64,6 +73,8 @@ pub fn serve() -> bool {
         idle: Vec::from_iter(Worker::start()),
         waiting: VecDeque::new(),
         latest: PathBuf::new(),
+        edited: Instant::now(),
+        watches_files: false,
         published: BTreeMap::new(),
         refreshes_hints: false,
         has_news: false,
@@ -71,8 +82,11 @@ pub fn serve() -> bool {
     };
     thread::scope(|scope| {
         // Edits that have piled up are all taken before anything is checked.
-        while let Ok(first) = inputs.recv()
-            && std::iter::once(first).chain(inputs.try_iter()).all(|input| server.take(input))
+        let next =
+            |server: &Server| inputs.recv_timeout(if server.waiting.is_empty() { Duration::MAX } else { GRACE / 10 });
+        while std::iter::once(next(&server).unwrap_or(Input::Tick))
+            .chain(inputs.try_iter())
+            .all(|input| server.take(input))
         {
             server.go_on(scope, &sender);
         }
@@ -89,6 +103,11 @@ fn reply(request: &Request, result: impl serde::Serialize) {
     wire::write(Response::new_ok(request.id.clone(), result));
 }
 
+/// No answer of the client's is needed.
+fn ask(method: &str, parameters: Json) {
+    wire::write(Request::new(crate::journal::fresh_id().to_string().into(), method.into(), parameters));
+}
+
 fn refuse(request: &Request, code: ErrorCode, message: &str) {
     wire::write(Response::new_err(request.id.clone(), code as i32, message.into()));
 }
@@ -101,7 +120,7 @@ impl Server {
             Input::End => return false,
             Input::Message(Message::Notification(note)) => self.note(&note.method, &note.params),
             Input::Message(Message::Request(request)) => self.request(request),
-            Input::Message(Message::Response(_)) => {}
+            Input::Message(Message::Response(_)) | Input::Tick => {}
             Input::Answer(flag, answer, worker) => {
                 if self.idle.len() < 2 {
                     self.idle.extend(worker);
@@ -123,6 +142,8 @@ impl Server {
                     self.folder = wire::identity_of(&wire::path_of(uri));
                 }
                 self.refreshes_hints = params["capabilities"]["workspace"]["inlayHint"]["refreshSupport"] == true;
+                self.watches_files =
+                    params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
                 let capabilities = json!({
                     "textDocumentSync": {"openClose": true, "change": 1, "save": true},
                     "inlayHintProvider": true, "hoverProvider": true, "codeActionProvider": true,
@@ -147,6 +168,12 @@ impl Server {
     fn note(&mut self, method: &str, parameters: &Json) {
         let (file, given) = (file_in(parameters), &parameters["textDocument"]);
         match method {
+            "initialized" if self.watches_files => {
+                let options = json!({"watchers": [{"globPattern": "**/*.{py,tsr,toml}"}]});
+                let watch =
+                    json!({"id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": options});
+                ask("client/registerCapability", json!({"registrations": [watch]}));
+            }
             "textDocument/didOpen" | "textDocument/didChange" => {
                 let change = parameters["contentChanges"].as_array().and_then(|all| all.last()).unwrap_or(given);
                 let (Some(uri), Some(text)) = (given["uri"].as_str(), change["text"].as_str()) else { return };
@@ -181,7 +208,9 @@ impl Server {
     }
 
     fn outdate(&mut self, file: &Path) {
-        self.workspace.surveys.retain(|_, survey| !survey.files_read.contains(file));
+        // An import may have looked in vain for one that has never been saved.
+        self.workspace.surveys.retain(|_, survey| file.exists() && !survey.files_read.contains(file));
+        self.edited = Instant::now();
         self.cancel();
     }
 
@@ -255,6 +284,9 @@ impl Server {
     }
 
     fn go_on<'scope>(&mut self, scope: &'scope Scope<'scope, '_>, sender: &mpsc::Sender<Input>) {
+        if self.edited.elapsed() > GRACE {
+            self.answer_from_surveys(false);
+        }
         if self.running.is_some() || self.is_shut_down {
             return;
         }
@@ -265,7 +297,7 @@ impl Server {
         self.publish_news();
         let survey = self.next_survey();
         if survey.is_none() {
-            self.answer_from_surveys();
+            self.answer_from_surveys(true);
         }
         // One who is typing waits for a completion, and that needs no survey.
         let is_due = |task: &Task| survey.is_none() || !matches!(task, Task::ProposeCall(_));
@@ -312,20 +344,24 @@ impl Server {
         }
     }
 
-    fn answer_from_surveys(&mut self) {
+    fn answer_from_surveys(&mut self, are_complete: bool) {
         for request in std::mem::take(&mut self.waiting) {
             let (file, range) = (file_in(&request.params), from_value::<Range>(request.params["range"].clone()));
+            // A client that cannot be told of later hints would keep these.
+            let can_be_early = self.workspace.surveys.contains_key(&file)
+                && (self.refreshes_hints || !request.method.ends_with("Hint"));
             match (&*request.method, range, from_value(request.params["position"].clone())) {
-                _ if self.task_for(&request).is_some() => self.waiting.push_back(request),
+                _ if self.task_for(&request).is_some() || !(are_complete || can_be_early) => {
+                    self.waiting.push_back(request)
+                }
                 ("textDocument/inlayHint", Ok(range), _) => reply(&request, self.workspace.hints(&file, range)),
                 ("textDocument/codeAction", Ok(range), _) => reply(&request, self.workspace.fixes(&file, range)),
                 ("textDocument/hover", _, Ok(position)) => reply(&request, self.workspace.hover(&file, position)),
                 _ => refuse(&request, ErrorCode::InvalidParams, "this request lacks its place"),
             }
         }
-        if std::mem::take(&mut self.has_news) && self.refreshes_hints {
-            let id = format!("refresh {}", crate::journal::fresh_id());
-            wire::write(Request::new(id.into(), "workspace/inlayHint/refresh".into(), ()));
+        if are_complete && std::mem::take(&mut self.has_news) && self.refreshes_hints {
+            ask("workspace/inlayHint/refresh", Json::Null);
         }
     }
 }

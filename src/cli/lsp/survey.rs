@@ -101,6 +101,18 @@ pub struct Type {
 
 impl Type {
     fn of(value: &Value, span: Span) -> Self {
+        if let Some(likeliest) = value.vague().and_then(|vague| vague.likeliest()) {
+            // The numbers of sizes that are not known would say nothing here.
+            let axes = Vec::from_iter(
+                likeliest
+                    .axes
+                    .iter()
+                    .map(|axis| if axis.size.depends_on_data() { "?".into() } else { axis.to_string() }),
+            );
+            let (text, parts) =
+                (format!("{}[{}]", likeliest.dtype, joined(&axes)), Some((likeliest.dtype.to_string(), axes)));
+            return Self { text, parts, origins: Vec::new(), has_tensor: true };
+        }
         let (text, has_tensor) = (type_text(value), has_tensor(value));
         let Value::Tensor(tensor) = value else { return Self { text, parts: None, origins: Vec::new(), has_tensor } };
         let place = |origin: Span| {

@@ -3,7 +3,7 @@
 use super::survey::{Finding, Mark, Position, Range, Survey, Type};
 use super::wire::uri_of;
 use crate::eval::Sight;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value as Json, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -94,7 +94,7 @@ impl Workspace {
                 Some((Some(file), line)) => format!("\n  {axis} comes from {file}, line {line}"),
                 None => String::new(),
             };
-            own.text.clone() + &String::from_iter(axes.map(origin))
+            own.text.clone() + &String::from_iter(IndexSet::<String>::from_iter(axes.map(origin)))
         };
         // A name in the text cannot end its block.
         let text = types.iter().map(described).collect::<Vec<_>>().join("\n").replace('`', "'");
