@@ -331,20 +331,13 @@ impl Interp {
             StmtKind::Continue => return Ok(Flow::CONTINUE),
 
             StmtKind::Pass => {}
-            StmtKind::Skipped { variables, attributes, returns } => {
-                variables.iter().for_each(|variable| frame.set(variable, Value::UNKNOWN));
-                attributes.iter().for_each(|name| self.note_absent_name(*name));
-                // These bind names that only they know.
-                let text = statement.span.text();
-                let star = text.strip_prefix("from ").filter(|rest| rest.contains('*')).unwrap_or(text);
-                if let Some(magic) = star
-                    .split(' ')
-                    .next()
-                    .filter(|word| star != text || ["%run", "%pylab", "%store", "run"].contains(word))
-                {
-                    frame.globals.imported.write().starred = Some(crate::syntax::Symbol::new(magic));
+            StmtKind::Skipped(skipped) => {
+                skipped.variables.iter().for_each(|variable| frame.set(variable, Value::UNKNOWN));
+                skipped.attributes.iter().for_each(|name| self.note_absent_name(*name));
+                if skipped.opener.is_some() {
+                    frame.globals.imported.write().starred = skipped.opener;
                 }
-                if *returns {
+                if skipped.returns {
                     *frame.returned() = Value::UNKNOWN;
                     return Ok(Flow::RETURN);
                 }

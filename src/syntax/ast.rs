@@ -240,7 +240,7 @@ impl Stmt {
             StmtKind::Assign { targets, .. } => targets.iter().for_each(|target| target.each_target(visit)),
             StmtKind::Augmented { operation: Expr { kind: ExprKind::Binary(_, target, _), .. } }
             | StmtKind::Annotated { target, .. } => target.each_target(visit),
-            StmtKind::Skipped { variables, .. } => variables.iter().for_each(|variable| visit(variable)),
+            StmtKind::Skipped(skipped) => skipped.variables.iter().for_each(|variable| visit(variable)),
             StmtKind::Dim(dims) => dims.iter().for_each(|dim| visit(dim.0)),
             StmtKind::Def { target, .. } | StmtKind::Class { target, .. } => visit(target),
             StmtKind::Import(imports) => imports.iter().for_each(|import| visit(import.target)),
@@ -315,13 +315,17 @@ pub enum StmtKind {
     Break,
     Continue,
     Pass,
-    /// A notebook's magic, or what does not parse, with what it seems to bind.
-    Skipped {
-        variables: Vec<&'static Variable>,
-        attributes: Vec<Symbol>,
-        returns: bool,
-    },
+    Skipped(Box<Skipped>),
     Unsupported(&'static str),
+}
+
+/// A notebook's magic, or what does not parse, with what it seems to do.
+pub struct Skipped {
+    pub variables: Vec<&'static Variable>,
+    pub attributes: Vec<Symbol>,
+    pub returns: bool,
+    /// Set if it may bind any name, as `%run` does.
+    pub opener: Option<Symbol>,
 }
 
 pub struct ClassDef {

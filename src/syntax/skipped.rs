@@ -1,6 +1,6 @@
 //! Code that is passed over: a notebook's magics, and statements that do not parse. What it would bind is unknown.
 
-use super::ast::{Program, Stmt, StmtKind};
+use super::ast::{Program, Skipped, Stmt, StmtKind};
 use super::lines::{self, Line};
 use super::scope::Lends;
 use super::statement::{Builder, first_word, program_of};
@@ -86,7 +86,13 @@ pub fn parse_leniently(source: &'static Source) -> Parsed<(&'static Program, Vec
 
 /// A program that only makes unknown what the source would bind.
 pub fn parse_as_skipped(source: &'static Source) -> Parsed<&'static Program> {
-    program_of(source, vec![Line::skipped(0, source.whole())], |_| ())
+    let mut lines = lines::split_part(source.whole(), Some(&mut Vec::new()))?;
+    let mut at = 0;
+    while at < lines.len() {
+        at = skip_statement(&mut lines, at) + 1;
+    }
+    lines.iter_mut().for_each(|line| line.indent = 0);
+    program_of(source, lines, |_| ())
 }
 
 /// Makes one skipped line of the statement at this line, with its decorators and blocks, and gives its position.
@@ -127,22 +133,18 @@ fn targets_in(line: Span) -> Vec<(Span, bool)> {
 
 impl Builder {
     pub(super) fn skipped(&mut self, span: Span) -> Stmt {
+        let text = span.text();
+        let is_other_language = text.starts_with("%%") && !text.starts_with("%%prun");
+        let is_definition = matches!(first_word(span).text(), "def" | "class") || text.starts_with('@');
         let (mut variables, mut attributes, mut start) = (Vec::new(), Vec::new(), 0);
-        // The body of a function has variables of its own, and that of another language has none.
-        let is_other_language = span.text().starts_with("%%") && !span.text().starts_with("%%prun");
-        let is_definition = matches!(first_word(span).text(), "def" | "class") || span.text().starts_with('@');
-        for line in span.text().split_inclusive('\n') {
-            let targets = targets_in(span.part(start, start + line.len()).trimmed());
-            for (name, is_attribute) in targets {
+        for line in text.split_inclusive('\n').take(if is_other_language { 1 } else { usize::MAX }) {
+            // The body of a function or class has variables of its own.
+            let is_inside = is_definition && !variables.is_empty();
+            for (name, is_attribute) in targets_in(span.part(start, start + line.len()).trimmed()) {
                 let symbol = Symbol::new(name.text());
                 if is_attribute {
                     attributes.push(symbol);
-                } else if start == 0
-                    || !(is_other_language
-                        || (is_definition
-                            && line.starts_with(char::is_whitespace)
-                            && !line.trim_start().starts_with("def ")))
-                {
+                } else if !is_inside {
                     let variable = self.scopes.variable(symbol, name);
                     self.scopes.bind(variable, Lends::Nothing);
                     variables.push(variable);
@@ -150,7 +152,20 @@ impl Builder {
             }
             start += line.len();
         }
-        let returns = !is_definition && !self.scopes.is_outermost() && words(span.text()).any(|word| word == "return");
-        Stmt { span, kind: StmtKind::Skipped { variables, attributes, returns } }
+        let returns = !is_definition && !self.scopes.is_outermost() && words(text).any(|word| word == "return");
+        Stmt {
+            span,
+            kind: StmtKind::Skipped(Box::new(Skipped { variables, attributes, returns, opener: opener_in(text) })),
+        }
     }
+}
+
+/// The magic or the module that binds names which only it knows.
+fn opener_in(text: &str) -> Option<Symbol> {
+    let name = match text.split_whitespace().take(4).collect::<Vec<_>>()[..] {
+        [magic @ ("%run" | "run" | "%pylab" | "%store"), ..] => magic,
+        ["from", module, "import", star] if star.starts_with('*') => module,
+        _ => return None,
+    };
+    Some(Symbol::new(name))
 }
