@@ -13,7 +13,7 @@ import sys
 import sysconfig
 from typing import Any
 
-from tsr_shapes._sources import Call, Source, bindings, calls_in, cells_of
+from tsr_shapes._sources import Call, Source, bindings, calls_in, cells_of, tree_of
 from tsr_shapes._values import OTHER, Describer, Json
 
 SECONDS = 10
@@ -30,7 +30,9 @@ def _binary() -> str | None:
 
 def _facts(call: Call, earlier: list[Source], describer: Describer) -> list[Json]:
     """`earlier` has the cells that share the scope of a call at the top level."""
-    bound = {name: (each.name, line) for each in earlier for name, line in bindings(each.tree(), math.inf).items()}
+    bound = {
+        name: (each.name, line) for each in earlier for name, line in bindings(tree_of(each.text), math.inf).items()
+    }
     bound |= {name: (call.source.name, line) for name, line in bindings(call.scope, call.statement.lineno).items()}
     mentioned = {word for each in (*earlier, call.source) for word in re.findall(r"\w+", each.text)}
     variables = [(name, value) for name, value in call.frame.f_locals.items() if name in mentioned]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import linecache
 import os
 import re
@@ -25,15 +26,17 @@ class Source:
     text: str
     cell: int | None = None
 
-    def tree(self) -> ast.Module:
-        """Magics are blanked out, so that each line keeps its number."""
-        plain = re.sub(r"(?m)^([ \t]*)%time[ \t]+", r"\1", self.text)
-        plain = re.sub(r"(?m)^([ \t]*)(?:[\w, ]+=\s*)?[%!?].*$", r"\1pass", plain)
-        for text in (self.text, plain):
-            with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return ast.parse(text)
-        return ast.Module([], [])
+
+@functools.lru_cache(maxsize=16)
+def tree_of(code: str) -> ast.Module:
+    """Magics are blanked out, so that each line keeps its number."""
+    plain = re.sub(r"(?m)^([ \t]*)%time[ \t]+", r"\1", code)
+    plain = re.sub(r"(?m)^([ \t]*)(?:[\w, ]+=\s*)?[%!?].*$", r"\1pass", plain)
+    for text in (code, plain):
+        with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text)
+    return ast.Module([], [])
 
 
 @dataclass
@@ -104,6 +107,6 @@ def calls_in(error: BaseException, shell: Any, cells: dict[int, Source]) -> list
             source = Source(os.path.abspath(path), "".join(linecache.getlines(path)))
         else:
             continue
-        if source and (found := _running(source.tree(), line)):
+        if source and (found := _running(tree_of(source.text), line)):
             calls.append(Call(frame, source, *found))
     return calls

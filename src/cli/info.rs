@@ -31,7 +31,7 @@ fn with_load(mut error: crate::error::Error) -> crate::error::Error {
 /// Every diagnostic has a place, and here the only source is the command line.
 pub fn at_argument(diagnostic: crate::error::Error, path: &Path) -> crate::error::Error {
     let source = Source::new("<argument>", &path.to_string_lossy(), 1);
-    diagnostic.label(source.span(0, source.text.len()), crate::error::Role::Primary, "")
+    diagnostic.label(source.whole(), crate::error::Role::Primary, "")
 }
 
 fn describe(output: &Output, path: &Path, loaded: Loaded, is_json: bool) -> Result<()> {

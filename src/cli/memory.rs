@@ -145,8 +145,8 @@ impl Session {
 }
 
 fn largest_text(usage: &Usage, fits: Option<i64>, budget: u128, is_in_doubt: bool) -> String {
-    let (name, budget, point) = (usage.dims[0], binary_size(budget), usage.point(Some(fits.unwrap_or(1))));
-    let peak = binary_size(usage.bytes_at(&usage.peaks(&point)[0].total, &point));
+    let (name, budget) = (usage.dims[0], binary_size(budget));
+    let peak = binary_size(usage.peak_bytes(fits.unwrap_or(1)));
     let at_most = if is_in_doubt { "at most " } else { "" };
     match fits {
         Some(size) => format!("the largest {name} that fits in {budget} is {at_most}{size}, with a peak of {peak}"),
@@ -156,8 +156,7 @@ fn largest_text(usage: &Usage, fits: Option<i64>, budget: u128, is_in_doubt: boo
 
 /// For a peak without free dims, or with too many to solve for.
 fn verdict(usage: &Usage, budget: u128, is_in_doubt: bool) -> (String, bool) {
-    let point = usage.point(Some(1));
-    let peak = usage.bytes_at(&usage.peaks(&point)[0].total, &point);
+    let peak = usage.peak_bytes(1);
     let text = match (usage.dims.first(), budget.checked_sub(peak)) {
         (None, Some(_)) if is_in_doubt => format!("what is known of it fits in {}", binary_size(budget)),
         (None, Some(rest)) => format!("it fits in {}, with {} to spare", binary_size(budget), binary_size(rest)),

@@ -77,7 +77,7 @@ impl Interp {
         if !self.launch.follows_checks {
             return Ok(());
         }
-        for Directive { words, .. } in directives_in(script.span(0, script.text.len())) {
+        for Directive { words, .. } in directives_in(script.whole()) {
             let word = words.text().split([' ', '(']).next().unwrap_or_default();
             let known = ["allow", "args", "check"];
             if let Some(meant) = nearest(word, known)

@@ -155,7 +155,7 @@ impl Interp {
         other.path.facts.restore();
         let function =
             self.calls.borrow().last().filter(|_| !frame.is_top_level).map(|call| call.def.span.with_block());
-        let scope = function.filter(|own| own.contains(fork)).unwrap_or(fork.source.span(0, fork.source.text.len()));
+        let scope = function.filter(|own| own.contains(fork)).unwrap_or(fork.source.whole());
         let has_returned = one.outcome.has_returned();
         let is_read = move |name: &str| !has_returned && is_read_after(name, fork, scope);
         let how = Merge::of_sides(Rc::new(claim.clone()), frame.is_top_level.then(|| Box::new(is_read) as _));

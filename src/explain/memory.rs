@@ -152,6 +152,12 @@ impl Usage {
         points
     }
 
+    /// The bytes at the peak, where all dims have this size.
+    pub fn peak_bytes(&self, size: i64) -> u128 {
+        let point = self.point(Some(size));
+        self.bytes_at(&self.moment(self.highest(&self.totals(&point)), &point).total, &point)
+    }
+
     /// The peak at `point`, and then those that are more than a hundredth higher for some other sizes.
     pub fn peaks(&self, point: &[i128]) -> Vec<Moment> {
         let mut moments = vec![self.highest(&self.totals(point))];

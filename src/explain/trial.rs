@@ -38,7 +38,7 @@ impl Text {
     pub fn after(fix: &Fix) -> Self {
         let source = fix.edits[0].0.source;
         let edits = fix.edits.iter().map(|(old, new)| (old.start()..old.end(), new.len())).collect();
-        Self { text: fix.applied(source.span(0, source.text.len())), edits, ..Self::of(source) }
+        Self { text: fix.applied(source.whole()), edits, ..Self::of(source) }
     }
 
     fn is(&self, name: &str, first_line: usize, cell: Option<usize>) -> bool {

@@ -47,7 +47,7 @@ pub fn directives(source: &'static Source, name: &str) -> Vec<Span> {
         let is_whole_word = rest.chars().next().is_none_or(char::is_whitespace);
         (is_alone && is_whole_word).then(|| source.span(words.end() - rest.trim_start().len(), words.end()))
     };
-    directives_in(source.span(0, source.text.len())).into_iter().filter_map(after_name).collect()
+    directives_in(source.whole()).into_iter().filter_map(after_name).collect()
 }
 
 impl Builder {

@@ -136,7 +136,7 @@ fn to_run_again(
         }
     }
     let text = |source: &'static Source| {
-        if is_edited(source) { fix.applied(source.span(0, source.text.len())) } else { source.text.clone() }
+        if is_edited(source) { fix.applied(source.whole()) } else { source.text.clone() }
     };
     Ok(sources.into_iter().chain([failed]).map(|source| (source, text(source))).collect())
 }
