@@ -15,12 +15,28 @@ fn words(command: &str) -> Vec<&str> {
         .collect()
 }
 
-/// A `python` block that starts with `# NAME.py` is saved as that file, and any other must run. In a `console` block
-/// each `$ tsr …` is followed by what it writes.
+/// Applies a `diff` block of one hunk, which starts with `# NAME.py`, to that file.
+fn patch(diff: &str, folder: &Path) {
+    let (first, hunk) = diff.split_once('\n').unwrap();
+    let path = folder.join(first.strip_prefix("# ").unwrap());
+    let [old, new] = ['+', '-'].map(|other| {
+        let lines = hunk.split_inclusive('\n').filter(|line| !line.starts_with(other));
+        lines.map(|line| &line[1..]).collect::<String>()
+    });
+    let code = std::fs::read_to_string(&path).unwrap();
+    assert_eq!(code.matches(old.as_str()).count(), 1, "{diff}");
+    std::fs::write(path, code.replace(old.as_str(), &new)).unwrap();
+}
+
+/// A `python` block that starts with `# NAME.py` is saved as that file, and any other must run. A `diff` block edits
+/// such a file. In a `console` block each `$ tsr …` is followed by what it writes.
 fn rerun(page: &str, folder: &Path) -> String {
-    std::fs::create_dir(folder.join("scripts")).unwrap();
-    for script in files("scripts", "tsr") {
-        std::fs::copy(&script, folder.join("scripts").join(script.file_name().unwrap())).unwrap();
+    // Only a page that uses them gets the scripts, since `tsr check .` would take them too.
+    if page.contains(" scripts/") {
+        std::fs::create_dir(folder.join("scripts")).unwrap();
+        for script in files("scripts", "tsr") {
+            std::fs::copy(&script, folder.join("scripts").join(script.file_name().unwrap())).unwrap();
+        }
     }
     let block = |(at, part): (usize, &str)| match part.split_once('\n').filter(|_| at % 2 == 1) {
         Some(("python", code)) => {
@@ -33,6 +49,10 @@ fn rerun(page: &str, folder: &Path) -> String {
                 Some(name) => std::fs::write(folder.join(name), code).unwrap(),
                 None => assert_eq!(tsr_in(folder, &["--deny-warnings", "-"], code.as_bytes()).status, 0, "{code}"),
             }
+            part.into()
+        }
+        Some(("diff", diff)) => {
+            patch(diff, folder);
             part.into()
         }
         Some(("console", session)) => {
