@@ -95,3 +95,42 @@ fn a_model_in_place_of_a_script_shows_its_types() {
         assert_eq!(tsr_in(folder.path(), args, b"").stdout, "model(x: f32[n]) -> f32[n]\n");
     }
 }
+
+#[test]
+fn only_a_check_says_that_an_exit_left_lines_out() {
+    let early = "import sys\nones(2) + 1\nsys.exit(0)\nones(2) + ones(3)";
+    assert_eq!(tsr(&["-"], early).stderr, "");
+    assert!(
+        tsr(&["check", "-"], early).stderr.contains("nothing was followed after the exit at: `sys.exit(0)` (line 3)")
+    );
+    assert!(!tsr(&["check", "-"], "import sys\nones(2) + 1\nsys.exit(0)").stderr.contains("exit"));
+}
+
+fn verdict_of(files: &[(&str, &str)]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("pkg")).unwrap();
+    for (name, source) in files {
+        fs::write(folder.path().join(name), source).unwrap();
+    }
+    tsr_in(folder.path(), &["check", "."], b"").stderr
+}
+
+#[test]
+fn a_folder_asks_for_no_call_that_another_file_makes() {
+    let model =
+        "from torch import nn\nclass Net(nn.Module):\n    def forward(self, x):\n        return x.flatten(1).sum(1)";
+    let train = "import torch\nfrom model import Net\nNet()(torch.ones(2, 3, 4))";
+    assert!(verdict_of(&[("model.py", model)]).contains("unknown values"));
+    assert_eq!(verdict_of(&[("model.py", model), ("train.py", train)]), "2 files: no errors in 3 operations\n");
+}
+
+#[test]
+fn only_the_main_guard_of_a_package_file_runs_again() {
+    let file =
+        "import numpy as np\nw = np.ones((2, 3))\nif type(w).__name__ == 'ndarray':\n    w = w.T\n    w @ np.ones(2)\n";
+    let with_guard = format!("{file}if __name__ == '__main__':\n    w @ np.ones(5)");
+    for (source, errors) in [(file, "no errors"), (&with_guard, "1 error")] {
+        let verdict = verdict_of(&[("pkg/__init__.py", "from . import m"), ("pkg/m.py", source)]);
+        assert!(verdict.contains(&format!("2 files: {errors} in")), "{verdict}");
+    }
+}

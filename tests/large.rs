@@ -65,6 +65,54 @@ print(sort(tile(array([nan, 1, -inf, -nan, inf], f32), 8))[::8], argsort([1e300,
 }
 
 #[test]
+fn what_rests_on_sorting_agrees_with_lists() {
+    let program = "
+from collections import Counter
+for n in 5, 300, 9001:
+    for x in randn(n).astype(f32), random.randint(-40, 40, n).astype(i16), random.randint(0, 9, n).astype(u64):
+        items, k = sorted(x.tolist()), n // 3
+        parted = partition(x, [k, -2]).tolist()
+        assert sorted(parted[:k]) + parted[k:-1] + parted[-1:] == items
+        assert np.median(x) == (items[n // 2] + items[(n - 1) // 2]) / 2 or n % 2 == 0
+        assert percentile(x, [0, 25, 100], method='lower').tolist() == [items[0], items[(n - 1) // 4], items[-1]]
+        values, counts = unique(x, return_counts=True)
+        assert list(zip(values.tolist(), counts.tolist())) == list(Counter(items).items())
+        assert array_equal(values[unique(x, return_inverse=True)[1]], x)
+x = concat([randn(999), [nan]])
+print(np.median(x), nanmedian(x) == sorted(x[:-1].tolist())[499], *unique([nan, 2, nan, 2, 1], return_counts=True))";
+    assert_eq!(prints(program), "nan True [ 1.  2. nan] [1 2 2]");
+}
+
+#[test]
+fn counts_and_searches_that_go_by_halves_miss_nothing() {
+    let program = "
+whole = arange(600_000) % 10
+print(bincount(whole).tolist() == [60_000] * 10, histogram(whole, [0, 1, 5, 9])[0], histogram(whole, 3, weights=whole)[0])
+x = zeros(600_000)
+x[[400_000, 500_000]] = 1
+first = x.argmax()
+x[[7, 550_000]] = 1, nan
+print(first, x[:-60_000].argmax(), x.argmax(), x.argmin())
+mask = rand(70, 3, 50).T > 0.5
+print(array_equal(ravel_multi_index(nonzero(mask), mask.shape), flatnonzero(mask)))";
+    let wanted = "True [ 60000 240000 300000] [ 180000  720000 1800000]\n400000 7 550000 550000\nTrue";
+    assert_eq!(prints(program), wanted);
+}
+
+#[test]
+fn narrow_integers_convert_wrap_and_divide_as_in_numpy() {
+    let program = "
+print(tile(array([nan, 3e9, -3e9, -2.9, 2147483647.5]), 20).astype(i32)[-5:])
+a, b = array([7, -7, 2147483647, -2147483648, 5], i32), array([-2, 2, 3, -1, 0], i32)
+print(a // b, a + b, a * b)";
+    let converted = "[-2147483648 -2147483648 -2147483648          -2  2147483647]";
+    let divided = "[         -4          -4   715827882 -2147483648           0]";
+    let added = "[          5          -5 -2147483646  2147483647           5]";
+    let multiplied = "[        -14         -14  2147483645 -2147483648           0]";
+    assert_eq!(prints(program), format!("{converted}\n{divided} {added} {multiplied}"));
+}
+
+#[test]
 fn exp_log_and_tanh_are_within_a_few_units_in_the_last_place() {
     let program = "
 for dtype, reach in (f32, 87), (f64, 700):

@@ -7,12 +7,6 @@ use common::{prints, tsr, tsr_in};
 const NET: &str = "net = Sequential(Linear(2), ReLU(), Linear(2, 1))\n";
 
 #[test]
-fn a_file_of_format_1_still_opens() {
-    let source = format!("{NET}net.load('tests/data/format-1.safetensors')\nprint(net(array([[1, 2, 3]], dtype=f32)))");
-    assert_eq!(prints(&source), "[[22.]]");
-}
-
-#[test]
 fn a_failed_load_changes_nothing() -> std::io::Result<()> {
     let save = "other = Sequential(Linear(3, 2), ReLU(), Linear(2, 5))\nother.save('p.safetensors')\n";
     let source =

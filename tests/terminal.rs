@@ -142,6 +142,20 @@ fn history_lasts_across_runs() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_history_of_the_first_release_opens() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join(".local/share/tsr");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("history"), include_str!("data/release-0.1/history")).unwrap();
+    let mut terminal = Terminal::open(home.path());
+    // Ctrl-R finds the first entry, one of two lines, and one with a backslash.
+    terminal.ask("\x12x = ar\r", "x: f64[2, 3]");
+    terminal.0.send("\x12def tw\r\r").unwrap();
+    terminal.ask("\x12slash\r", "back\\slash 30.0");
+}
+
+#[test]
 fn hints_give_types_errors_and_signatures_and_change_nothing() {
     let home = tempfile::tempdir().unwrap();
     std::fs::write(home.path().join("loud.py"), "save('imported.npy', ones(2))").unwrap();

@@ -14,8 +14,8 @@ use wait4::Wait4;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const PROGRAMS: [&str; 11] =
-    ["large", "matmul", "small", "scalar", "objects", "gpt2", "mlp", "kmeans", "stencil", "nn", "training"];
+const PROGRAMS: [&str; 12] =
+    ["large", "families", "matmul", "small", "scalar", "objects", "gpt2", "mlp", "kmeans", "stencil", "nn", "training"];
 /// The two sides take turns this often, and the best of each counts.
 const ROUNDS: usize = 3;
 
@@ -102,7 +102,9 @@ fn compare_program(name: &str) -> Result<()> {
     }
     if ratios.len() > 1 {
         let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        println!("{name}: geometric mean {mean:.3}, slowest {:.3}", ratios.iter().copied().fold(0.0, f64::max));
+        let (slowest, slower) =
+            (ratios.iter().copied().fold(0.0, f64::max), ratios.iter().filter(|ratio| **ratio > 1.0).count());
+        println!("{name}: geometric mean {mean:.3}, slowest {slowest:.3}, {slower} of {} above 1", ratios.len());
     }
     print_row(&format!("{name}: peak memory"), "MB", sides.map(|runs| least(runs.iter().map(|run| run.megabytes))));
     Ok(())
@@ -122,9 +124,10 @@ fn starting() -> Result<()> {
         "check of 80 layers / import numpy",
         [(tsr(&["check", "scripts/transformer.tsr"]), ""), import()],
     )?;
-    let check = tsr(&["check", "benches/programs/gpt2_model.tsr", "-e", "GPT2()(i64[batch, seq])"]);
+    let check = || (tsr(&["check", "benches/programs/gpt2_model.tsr", "-e", "GPT2()(i64[batch, seq])"]), "");
+    compare_processes("check of GPT-2 / import numpy", [check(), import()])?;
     let on_meta = source("gpt2_model")? + "with torch.device('meta'): GPT2()(torch.zeros(8, 1024, dtype=torch.long))";
-    compare_processes("check of GPT-2 / meta device", [(check, ""), python_for(&on_meta)])
+    compare_processes("check of GPT-2 / meta device", [check(), python_for(&on_meta)])
 }
 
 /// A training script of 300 lines, and the folder `$REPOSITORY` if that is set.
@@ -139,6 +142,19 @@ fn projects() -> Result<()> {
     let mut check = tsr(&["check"]);
     check.arg(folder);
     compare_processes("check of a repository / import torch", [(check, ""), import()])
+}
+
+/// A model of transformers, which `$TRANSFORMERS_PYTHON` has, against building and calling it on the meta device.
+fn packages() -> Result<()> {
+    let Some(environment) = var_os("TRANSFORMERS_PYTHON") else { return Ok(()) };
+    let source = source("bert")?;
+    let mut check = tsr(&["check", "benches/programs/bert.tsr", "--python"]);
+    check.arg(environment);
+    let on_meta = source.replace("import torch\n", "import torch\ntorch.set_default_device('meta')\n");
+    compare_processes(
+        "check of BERT / meta device",
+        [(check, ""), (python_of("TRANSFORMERS_PYTHON", &["-"]), &on_meta)],
+    )
 }
 
 /// A program that imports 800 modules of 50 names each.
@@ -180,6 +196,7 @@ fn main() -> Result<()> {
     PROGRAMS.into_iter().filter(|name| is_wanted(name)).try_for_each(compare_program)?;
     is_wanted("starting").then(starting).transpose()?;
     is_wanted("projects").then(projects).transpose()?;
+    is_wanted("packages").then(packages).transpose()?;
     is_wanted("editor").then(editor::compare_all).transpose()?;
     is_wanted("ndarray").then(beside_ndarray::compare).transpose()?;
     is_wanted("modules").then(modules).transpose()?;

@@ -9,7 +9,7 @@ use super::{Script, Session};
 use crate::error::{Result, count, error};
 use crate::eval::{Event, Registry, Sink};
 use crate::formats::extension;
-use crate::import::Disk;
+use crate::import::{Disk, identity_of};
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -38,7 +38,7 @@ impl Batch {
             }
         }
         let mut seen = FxHashSet::default();
-        batch.files.retain(|(file, _)| seen.insert(file.canonicalize().unwrap_or(file.clone())));
+        batch.files.retain(|(file, _)| seen.insert(identity_of(file)));
         Ok(batch)
     }
 }
@@ -58,6 +58,8 @@ impl Session {
             outcomes.iter().flatten().flat_map(|answer| &answer.pieces).filter_map(|piece| piece.finding.as_ref());
         let errors: FxHashSet<_> =
             findings.filter(|(_, level)| *level == Level::Error).map(|(place, _)| place.clone()).collect();
+        let verdicts = outcomes.iter().flatten().filter_map(|answer| answer.verdict.as_ref());
+        let called: FxHashSet<_> = verdicts.flat_map(|verdict| verdict.models_called.clone()).collect();
         let (mut functions, mut paths_read) = (Vec::new(), Vec::new());
         let (mut total, before, mut checked) = (Verdict::default(), self.output.counts(), 0);
         for (job, outcome) in jobs.iter().zip(outcomes) {
@@ -73,7 +75,7 @@ impl Session {
             paths_read.extend(answer.paths_read);
             let Some(verdict) = answer.verdict else { continue };
             checked += 1;
-            total.add(&verdict);
+            total.add(&verdict, &called);
             if !batch.has_folder {
                 self.output.conclude(&verdict.text());
             }

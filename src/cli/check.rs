@@ -44,6 +44,11 @@ impl Session {
         let name = script.map_or("<code>", |script| &script.name);
         let mut verdict = Verdict::of(name, &interp, self.output.counts().0 > before.0);
         verdict.notes = self.unused_sizes(&interp);
-        Ok((verdict, interp.machine.has_asked_for_gpu.get()))
+        let has_asked_for_gpu = interp.machine.has_asked_for_gpu.get();
+        // Any other process is about to end, and freeing its values one by one would only delay that.
+        if !self.options.worker {
+            std::mem::forget(interp);
+        }
+        Ok((verdict, has_asked_for_gpu))
     }
 }

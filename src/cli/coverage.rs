@@ -4,20 +4,17 @@ use super::Session;
 use super::verdict::{Function, Verdict};
 use crate::error::count;
 use crate::eval::Reach;
+use crate::import::identity_of;
 use crate::render::{escaped, fitted_table};
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 
-fn whole(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or(path.into())
-}
-
 /// The functions of the checked files that use tensors, each as well as any file has followed it.
 fn best(files: &[PathBuf], functions: Vec<Function>) -> Vec<Function> {
-    let files: IndexMap<_, _> = files.iter().map(|file| (whole(file), file)).collect();
+    let files: IndexMap<_, _> = files.iter().map(|file| (identity_of(file), file)).collect();
     let mut best = std::collections::BTreeMap::<_, Function>::new();
     for mut function in functions {
-        let Some((at, _, file)) = files.get_full(&whole(Path::new(&function.file))) else { continue };
+        let Some((at, _, file)) = files.get_full(&identity_of(Path::new(&function.file))) else { continue };
         function.file = file.to_string_lossy().into();
         let key = (at, function.line, function.name.clone());
         if best.get(&key).is_none_or(|earlier| function.state > earlier.state) {

@@ -127,7 +127,7 @@ impl Session {
             remarks.push(answer);
             remarks.extend(failure.map(|why| format!("no other batch size was tried, since {why}")));
         }
-        if !has_backward_pass && !trains {
+        if !has_backward_pass && !trains && self.output.errors.get() == 0 {
             remarks.push("there is no backward pass; `--train -e 'model(f32[batch, …])'` adds one".into());
         }
         if !usage.is_on_gpu && !usage.is_empty() && !trains {

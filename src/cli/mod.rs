@@ -170,9 +170,6 @@ impl Session {
         }
         interp.allow_clean_up(result.as_ref().err());
         let result = result.and(interp.finish());
-        if self.output.has_exited.get() {
-            self.output.note("note: the program exits early, so the rest of its top level was not checked");
-        }
         self.unused_sizes(&interp).iter().for_each(|note| self.output.note(note));
         // The process is about to end, and freeing its values one by one would only delay that.
         std::mem::forget(interp);

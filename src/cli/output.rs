@@ -282,7 +282,7 @@ impl Output {
 
 fn place_of(finding: &Error) -> String {
     let place = |span: crate::syntax::Span| {
-        let file = std::fs::canonicalize(&span.source.name).unwrap_or(span.source.name.as_str().into());
+        let file = crate::import::identity_of(span.source.name.as_ref());
         format!("{}:{:?}:{}:{}", file.display(), span.source.cell, span.start(), span.end())
     };
     finding.primary().map_or(finding.message.clone(), place)

@@ -4,7 +4,7 @@ use super::import;
 use crate::error::{Error, Result, Role, error};
 use crate::eval::{Event, Interp};
 use crate::formats::{notebook::Notebook, onnx};
-use crate::import::{Disk, Files};
+use crate::import::Disk;
 use crate::syntax::{MAX_SOURCE_BYTES, Source};
 use std::{path::Path, rc::Rc};
 

@@ -2,11 +2,15 @@
 
 use crate::error::{abridged, count, joined};
 use crate::eval::{Interp, Reach};
+use crate::import::identity_of;
 use crate::syntax::{Span, tokens::tokens};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 const LISTED: usize = 5;
 const CAUSES_NAMED: usize = 2;
+/// Other files of a folder may explain the greatest.
+const CAUSES_KEPT: usize = 20;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Verdict {
@@ -16,11 +20,28 @@ pub struct Verdict {
     /// The operations on known shapes, and those on unknown values.
     known: u64,
     hidden: u64,
-    /// How many each unknown has hidden, with what to say of it.
-    causes: Vec<(u64, String)>,
+    /// The greatest first.
+    causes: Vec<Cause>,
+    /// The `forward` methods of other files that it has given tensors.
+    pub models_called: Vec<Place>,
     details: Vec<String>,
     pub functions: Vec<Function>,
     pub notes: Vec<String>,
+}
+
+/// A file's identity, and an offset in it.
+pub type Place = (String, usize);
+
+/// An unknown, with how many operations it has hidden.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Cause {
+    hidden: u64,
+    text: String,
+    place: Place,
+}
+
+fn place_of(span: Span) -> Place {
+    (identity_of(span.source.name.as_ref()).to_string_lossy().into(), span.start())
 }
 
 /// A function of the program's, and how well it was followed.
@@ -73,15 +94,16 @@ impl Verdict {
         let mut causes = Vec::from_iter(coverage.causes.iter().map(|(cause, hidden)| (*hidden, *cause)));
         causes.sort_by_key(|(hidden, _)| std::cmp::Reverse(*hidden));
         // What follows a failed statement is unknown, and listing that would pass it off as a second fault.
-        causes.truncate(if has_errors { 0 } else { CAUSES_NAMED });
+        causes.truncate(if has_errors { 0 } else { CAUSES_KEPT });
         // Nothing reads the result of a call that is a statement of a function.
         let is_dropped = |span: &Span| span.start() > span.whole_line().start() && span.whole_line().trimmed() == *span;
         let unknown = coverage
             .unknown_results
             .iter()
-            .filter(|span| !is_dropped(span) && causes.iter().all(|cause| cause.1 != **span));
+            .filter(|span| !is_dropped(span) && causes.iter().take(CAUSES_NAMED).all(|cause| cause.1 != **span));
         let unreached = coverage.functions.iter().filter(|def| !def.reached.get() && def.span.source.name == name);
         let details = [
+            ("nothing was followed after the exit at", Vec::from_iter(coverage.early_exit.iter().map(quoted))),
             ("could not know", unknown.map(quoted).collect::<Vec<_>>()),
             ("took unknown sizes or indices to fit", assumed.iter().map(quoted).collect()),
             ("never reached", unreached.map(|def| format!("{} ({})", def.name, place(def.span, name))).collect()),
@@ -89,15 +111,17 @@ impl Verdict {
         let details = details.into_iter().filter(|(_, items)| !items.is_empty() && !has_errors);
         let cause = |(hidden, cause): (u64, Span)| {
             let shown = format!("`{}` ({})", abridged(&cause.one_line(), 30), cause.place());
-            (hidden, format!("{shown} hid {hidden}; {}", remedy(cause, interp)))
+            Cause { hidden, text: format!("{shown} hid {hidden}; {}", remedy(cause, interp)), place: place_of(cause) }
         };
         let function = |def: &&crate::syntax::ast::FunctionDef| {
             let (followed, file) = (coverage.of(def), def.span.source.name.clone());
             let name = def.qualified_name.to_string();
             Function { file, line: def.span.line(), name, state: followed.reach, signature: followed.signature }
         };
+        let elsewhere = coverage.given_tensors.iter().filter(|forward| forward.source.name != name);
         Self {
             name: name.into(),
+            models_called: elsewhere.copied().map(place_of).collect(),
             known: coverage.checked(),
             hidden: coverage.hidden,
             causes: causes.into_iter().map(cause).collect(),
@@ -107,11 +131,17 @@ impl Verdict {
         }
     }
 
-    /// Adds what was followed in one file of a folder.
-    pub fn add(&mut self, part: &Self) {
+    /// Adds what was followed in one file of a folder. A model that other files have `called` needs no call of its own.
+    pub fn add(&mut self, part: &Self, called: &FxHashSet<Place>) {
         self.known += part.known;
         self.hidden += part.hidden;
-        self.causes.extend(part.causes.iter().cloned());
+        for cause in &part.causes {
+            if called.contains(&cause.place) {
+                self.hidden -= cause.hidden;
+            } else {
+                self.causes.push(cause.clone());
+            }
+        }
         self.causes.sort_by(|a, b| b.cmp(a));
         self.causes.dedup();
         self.causes.truncate(CAUSES_NAMED);
@@ -140,7 +170,7 @@ impl Verdict {
             (known, more) => format!("{found} in {}, and {more} more met unknown values", count(known, "operation")),
         };
         text = format!("{}: {text}", self.name);
-        for line in self.causes.iter().map(|cause| &cause.1).chain(&self.details) {
+        for line in self.causes.iter().take(CAUSES_NAMED).map(|cause| &cause.text).chain(&self.details) {
             text += &format!("\n  {line}");
         }
         self.notes.iter().fold(text, |text, note| format!("{text}\n{note}"))

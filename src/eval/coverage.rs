@@ -20,10 +20,12 @@ pub struct Coverage {
     pub causes: IndexMap<Span, u64>,
     last_hidden: Option<Span>,
     pub unknown_results: IndexSet<Span>,
+    /// The statement of the top level that exits, if others follow it.
+    pub early_exit: Option<Span>,
     pub functions: Vec<&'static FunctionDef>,
     /// The `forward` methods that have been called through their layers, and those that got a tensor of known rank.
     pub(super) called_as_layers: FxHashSet<Span>,
-    pub(super) given_tensors: FxHashSet<Span>,
+    pub given_tensors: FxHashSet<Span>,
     /// The best call of each function, by its place, if coverage is asked for.
     calls: FxHashMap<Span, Followed>,
 }

@@ -3,6 +3,7 @@
 use super::{Interp, Mode};
 use crate::error::{Error, Result};
 use crate::formats::{Depth, Output};
+use crate::import::identity_of;
 use crate::journal::{Merge, State};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,19 +18,13 @@ impl State for Unwritten {
     }
 }
 
-/// The same for `x.npy` and `./x.npy`.
-fn identity(path: &Path) -> Option<PathBuf> {
-    let path = std::path::absolute(path).ok()?;
-    let resolved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(resolved).or(Some(path))
-}
-
 impl Interp {
     /// Where a save goes. In `check`, and on a path that may be taken back, nothing is written.
     pub fn output<'a>(&self, path: &'a Path) -> Output<'a> {
         let is_rehearsal = self.mode == Mode::Check || self.muted.get();
         let files = &mut self.unwritten.write().0;
-        let _ = if is_rehearsal { files.insert(identity(path)) } else { files.remove(&identity(path)) };
+        let _ =
+            if is_rehearsal { files.insert(Some(identity_of(path))) } else { files.remove(&Some(identity_of(path))) };
         Output { path, is_rehearsal }
     }
 
@@ -39,8 +34,8 @@ impl Interp {
 
     /// What a folder holds is unknowable once the program would have written into it.
     pub fn require_settled_folder(&self, path: &Path) -> Result<()> {
-        let folder = identity(path);
-        let is_inside = |file: &Option<PathBuf>| file.as_ref().is_none_or(|file| file.parent() == folder.as_deref());
+        let folder = identity_of(path);
+        let is_inside = |file: &Option<PathBuf>| file.as_ref().is_none_or(|file| file.parent() == Some(&folder));
         if self.unwritten.read().0.iter().any(is_inside) { Err(Error::unknowable()) } else { Ok(()) }
     }
 
@@ -48,7 +43,8 @@ impl Interp {
     pub fn depth_for(&self, path: &Path) -> Result<Depth> {
         self.refuse_in_hint()?;
         let files = &self.unwritten.read().0;
-        if !files.is_empty() && (files.contains(&identity(path)) || (files.contains(&None) && !path.exists())) {
+        if !files.is_empty() && (files.contains(&Some(identity_of(path))) || (files.contains(&None) && !path.exists()))
+        {
             return Err(Error::unknowable());
         }
         Ok(match self.mode {

@@ -117,7 +117,6 @@ impl Interp {
         if !function.globals.is_users() || is_running {
             return Ok(());
         }
-        let site = crate::shape::here();
         let parameters = function.def.parameters.iter().skip(given);
         let inputs =
             parameters.filter(|each| matches!(each.kind, ParameterKind::Either | ParameterKind::PositionalOnly));
@@ -126,8 +125,6 @@ impl Interp {
             |_: &mut Frame, is_called| if is_called { self.invoke(callback, inputs.clone()) } else { Ok(Value::None) };
         // It may well be called later, when more is defined, so only its clashes of shapes count.
         let on_error = if self.is_silent() { OnError::Ignore } else { OnError::Suppose };
-        self.quietly(on_error, || self.either(frame, maybe))?;
-        site.into_iter().for_each(crate::shape::set_here);
-        Ok(())
+        crate::shape::keeping_here(|| self.quietly(on_error, || self.either(frame, maybe))).map(drop)
     }
 }

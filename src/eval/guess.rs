@@ -188,13 +188,12 @@ impl Interp {
         cases: &[&Case],
         run: &dyn Fn(&[Value]) -> Result<Value>,
     ) -> Result<Value> {
-        let site = crate::shape::here();
         let attempt = |dtype| {
             let values =
                 values.iter().map(|value| chosen(value, operands, cases, dtype)).collect::<Result<Vec<_>>>()?;
-            let result = with(&self.is_guessing, true, || self.quietly(OnError::Ignore, || run(&values)));
-            site.into_iter().for_each(set_here);
-            result
+            crate::shape::keeping_here(|| {
+                with(&self.is_guessing, true, || self.quietly(OnError::Ignore, || run(&values)))
+            })
         };
         let mut result = attempt(None);
         for dtype in [DType::I64, DType::F32, DType::F64] {

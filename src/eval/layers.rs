@@ -55,13 +55,12 @@ impl Interp {
 
     /// Runs what a dataset, a transform or a loader does as if where that was built, which is then the origin of its sizes.
     pub fn where_built(&self, origin: &Value, run: impl FnOnce() -> Result<Value>) -> Result<Value> {
-        let outer = crate::shape::here();
-        if let Some(Origin(Some(built))) = origin.downcast() {
-            crate::shape::set_here(built.site);
-        }
-        let result = run();
-        outer.into_iter().for_each(crate::shape::set_here);
-        result
+        crate::shape::keeping_here(|| {
+            if let Some(Origin(Some(built))) = origin.downcast() {
+                crate::shape::set_here(built.site);
+            }
+            run()
+        })
     }
 
     fn lint_unregistered(&self, layer: &Value) {

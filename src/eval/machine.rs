@@ -16,12 +16,13 @@ use std::rc::Rc;
 
 /// PyTorch keeps these lists by name too. The first are computed in the low precision, and the others in `f32`.
 const LOW: &str = "matmul linear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d einsum \
-    scaled_dot_product_attention tensordot addmm baddbmm prelu";
+    scaled_dot_product_attention tensordot addmm addbmm baddbmm prelu";
 const FULL: &str = "cross_entropy nll_loss mse_loss l1_loss smooth_l1_loss huber_loss kl_div \
     binary_cross_entropy_with_logits cdist prod";
 const FULL_ON_A_GPU: &str = "softmax log_softmax sum cumsum cumprod logsumexp norm normalize cosine_similarity layer_norm \
-    group_norm rms_norm interpolate square softplus exp expm1 log log10 log1p log2 power reciprocal rsqrt arccos arcsin cosh sinh tan erfinv";
-const FULL_ON_THE_CPU: &str = "binary_cross_entropy trace inverse avg_pool3d max_pool3d adaptive_avg_pool3d";
+    group_norm rms_norm interpolate square softplus exp expm1 log log10 log1p log2 pow power reciprocal rsqrt \
+    acos asin cosh sinh tan erfinv";
+const FULL_ON_THE_CPU: &str = "binary_cross_entropy trace inv avg_pool3d max_pool3d adaptive_avg_pool3d";
 
 #[derive(Default)]
 pub struct Machine {

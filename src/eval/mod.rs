@@ -71,7 +71,7 @@ pub use watching::Sight;
 
 use crate::code::Code;
 use crate::error::{Error, Result, error};
-use crate::import::{Files, Imports};
+use crate::import::{Disk, Imports};
 use crate::journal::Shared;
 use crate::kernels::random::Twister;
 use crate::lints::is_allowed;
@@ -159,7 +159,7 @@ pub struct Interp {
     pub classes: Rc<Shared<Classes>>,
     pub watched: Rc<Shared<Watched>>,
     /// Whether `watched` has ever had an object, which is quicker to ask.
-    pub is_watching: Cell<bool>,
+    pub has_watched_objects: Cell<bool>,
     /// For each dialect.
     pub print_options: [Rc<Shared<PrintOptions>>; 2],
     /// The containers that `repr` is inside, so that one inside itself is cut short.
@@ -236,8 +236,19 @@ pub struct Interp {
     required: RefCell<FxHashSet<String>>,
 }
 
+/// Whether it is `if __name__ == "__main__":`, with perhaps a further condition.
+fn is_main_guard(statement: &Stmt) -> bool {
+    let StmtKind::If { mut condition, .. } = statement.kind else { return false };
+    while let ExprKind::And(first, _) = condition.kind {
+        condition = first;
+    }
+    let ExprKind::Compare(left, rest) = &condition.kind else { return false };
+    let is_name = |side: Node| side.variable().is_some_and(|variable| variable.symbol == symbol!("__name__"));
+    is_name(left) || rest.iter().any(|(_, right)| is_name(right))
+}
+
 impl Interp {
-    pub fn new(mode: Mode, registry: Rc<Registry>, files: Rc<dyn Files>, launch: &Launch, sink: Rc<dyn Sink>) -> Self {
+    pub fn new(mode: Mode, registry: Rc<Registry>, files: Rc<Disk>, launch: &Launch, sink: Rc<dyn Sink>) -> Self {
         Lent::new(if mode == Mode::Check { CHECKED_ELEMENTS } else { usize::MAX }).install();
         let interp = Self {
             mode,
@@ -246,7 +257,7 @@ impl Interp {
             imports: Imports::new(files),
             classes: Shared::new(Classes::default()),
             watched: Shared::new(Watched::default()),
-            is_watching: Cell::new(false),
+            has_watched_objects: Cell::new(false),
             print_options: [PrintOptions::default(), PrintOptions::of_torch()].map(Shared::new),
             being_written: RefCell::default(),
             constants: Constants::default(),
@@ -349,12 +360,14 @@ impl Interp {
             self.top_level(source.span(0, 0), || self.import_package_of(source).map(|loaded| is_loaded.set(loaded)))?;
         }
         self.main.set(symbol!("__name__"), name);
-        let is_guard = |statement: &&Stmt| matches!(statement.kind, StmtKind::If { condition, .. } if condition.span.text().contains("__name__"));
+        if !is_loaded.get() {
+            return Ok(false);
+        }
         let mut frame = Frame::new(program.frame, self.main.clone());
-        for guard in program.body.iter().filter(|_| is_loaded.get()).filter(is_guard) {
+        for guard in program.body.iter().filter(|statement| is_main_guard(statement)) {
             self.top_level(guard.span, || self.exec_block(std::slice::from_ref(guard), &mut frame).map(drop))?;
         }
-        Ok(is_loaded.get())
+        Ok(true)
     }
 
     /// Does what Python does when a program ends.
@@ -391,7 +404,7 @@ impl Interp {
                 self.exec_block(std::slice::from_ref(statement), &mut frame)?;
                 continue;
             }
-            self.top_level(statement.span, || match statement.kind {
+            let outcome = self.top_level(statement.span, || match statement.kind {
                 StmtKind::Expression { value, shown: true } if shows_values && !is_docstring(value) => {
                     let is_call = matches!(value.kind, ExprKind::Call(..));
                     self.recall(statement.span, None, &mut frame)?;
@@ -416,7 +429,11 @@ impl Interp {
                 _ => self
                     .exec_block(std::slice::from_ref(statement), &mut frame)
                     .and_then(|_| if shows_values { self.announce(statement, &frame) } else { Ok(()) }),
-            })?;
+            });
+            if outcome.as_ref().is_err_and(|error| error.code == Code::ValueExit) && position + 1 < program.body.len() {
+                self.coverage.borrow_mut().early_exit = Some(statement.span);
+            }
+            outcome?;
         }
         Ok(())
     }

@@ -54,7 +54,9 @@ impl Interp {
 
     fn rare_name(&self, variable: &Variable, frame: &Frame) -> Result<Value> {
         let (name, globals) = (variable.symbol.text(), &frame.globals);
-        if let Some(internal) = self.registry.member("internal", name).filter(|_| globals.is_library()) {
+        if globals.is_library()
+            && let Some(internal) = self.registry.internal(variable.symbol)
+        {
             return Ok(internal.clone());
         }
         if self.registry.home_of(name).is_some() && (globals.is_library() || !name.starts_with('_')) {

@@ -87,6 +87,7 @@ pub struct Registry {
     rare: RefCell<FxHashMap<Symbol, Rc<Names<Symbol>>>>,
     /// Bare names, in files that do not and that do import NumPy.
     found: RefCell<[FxHashMap<Symbol, Option<Value>>; 2]>,
+    internal: OnceCell<FxHashMap<Symbol, Value>>,
 }
 
 /// The space of the members of a class.
@@ -146,6 +147,7 @@ impl Registry {
             homes: OnceCell::new(),
             rare: RefCell::default(),
             found: RefCell::default(),
+            internal: OnceCell::new(),
         }
     }
 }
@@ -408,6 +410,12 @@ impl Registry {
     #[inline]
     pub fn bare(&self, name: Symbol, imports_numpy: bool) -> Option<Value> {
         self.with_bare(name, imports_numpy, |found| found.cloned())
+    }
+
+    /// One of the functions that only tsr's own modules see.
+    pub fn internal(&self, name: Symbol) -> Option<&Value> {
+        let index = || self.members("internal").map(|(name, value)| (Symbol::new(name), value.clone())).collect();
+        self.internal.get_or_init(index).get(&name)
     }
 
     pub fn bare_names(&self) -> impl Iterator<Item = &'static str> {

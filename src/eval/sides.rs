@@ -35,17 +35,17 @@ fn is_read_after(name: &str, fork: Span, scope: Span) -> bool {
     let before = tokens(&scope.source.text[scope.start().min(fork.start())..fork.start()]);
     let mut in_functions =
         before.iter().skip(usize::from(scope.start() > 0)).skip_while(|token| !matches!(token.text, "def" | "lambda"));
-    if !tokens(fork.text()).iter().any(|token| token.text == name) || in_functions.any(|token| token.text == name) {
+    if !tokens(fork.text()).iter().any(|token| token.text == name) || in_functions.any(|token| token.mentions(name)) {
         return true;
     }
     let reads = |start: usize, end: usize| {
         let text = &scope.source.text[start..end.max(start)];
         let all = tokens(text);
-        let Some(first) = all.iter().position(|token| token.text == name) else { return false };
+        let Some(first) = all.iter().position(|token| token.mentions(name)) else { return false };
         let line_end = text[all[first].start..].find('\n').map_or(text.len(), |at| all[first].start + at);
         let starts_line = text[..all[first].start].rsplit('\n').next().is_some_and(|lead| lead.trim().is_empty());
         let is_rebound = starts_line && all.get(first + 1).is_some_and(|next| next.text == "=");
-        !is_rebound || all[first + 1..].iter().any(|token| token.start < line_end && token.text == name)
+        !is_rebound || all[first + 1..].iter().any(|token| token.start < line_end && token.mentions(name))
     };
     let (mut start, mut indent, mut outermost_loop) = (fork.start(), usize::MAX, None);
     for line in scope.source.text[scope.start().min(start)..start].split_inclusive('\n').rev() {

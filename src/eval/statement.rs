@@ -92,7 +92,7 @@ impl Interp {
     fn exec(&self, statement: &'static Stmt, frame: &mut Frame) -> Result<Flow> {
         let flow = match self.tick() {
             Ok(()) if !self.is_watched(statement) && self.quick_statement(statement, frame).is_some() => {
-                return if self.is_watching.get() {
+                return if self.has_watched_objects.get() {
                     self.finish_after(statement).map(|()| Flow::NEXT)
                 } else {
                     Ok(Flow::NEXT)
@@ -145,7 +145,7 @@ impl Interp {
         if self.absences.latest.get().is_some() && !statement.span.source.is_library {
             self.note_absent_targets(statement, frame);
         }
-        if self.is_watching.get() && flow.is_ok() {
+        if self.has_watched_objects.get() && flow.is_ok() {
             self.finish_after(statement)?;
         }
         if self.is_watched(statement) && flow.is_ok() {

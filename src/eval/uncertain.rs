@@ -8,7 +8,7 @@ use crate::code::{Code, Family};
 use crate::error::{Error, Result};
 use crate::journal::{Changes, Merge, State, speculate};
 use crate::object::is_raised;
-use crate::shape::{Facts, set_here};
+use crate::shape::Facts;
 use crate::stack::roomy;
 use crate::syntax::{Span, ast::Node, tokens::tokens};
 use crate::value::{Truth, Value};
@@ -216,9 +216,6 @@ impl Interp {
 
     /// The result of code that the program did not ask for, if it has one. It shows nothing and reports nothing.
     pub fn silently<T>(&self, run: impl FnOnce() -> Result<T>) -> Option<T> {
-        let site = crate::shape::here();
-        let result = self.quietly(OnError::Ignore, || self.catching(run));
-        site.into_iter().for_each(set_here);
-        result.ok()
+        crate::shape::keeping_here(|| self.quietly(OnError::Ignore, || self.catching(run))).ok()
     }
 }

@@ -3,7 +3,7 @@
 use super::text::{lines, make_room, with_text};
 use super::{Depth, Input, quoted};
 use crate::error::{Result, count, error, fail};
-use crate::kernels::{DType, Scalar};
+use crate::kernels::DType;
 use crate::limits::check_interrupt;
 use crate::shape::Axis;
 use crate::tensor::Tensor;
@@ -73,10 +73,8 @@ fn read(input: &mut Input, text: &str, options: &Options) -> Result<Tensor> {
     }
     let axes = smallvec![Axis::new(rows), Axis::new(width.unwrap_or(1))];
     match input.depth {
-        Depth::Data if dtype.is_inexact() => {
-            Tensor::from_fn(dtype, axes, |at| Scalar::Float(f64::from_bits(numbers[at])))
-        }
-        Depth::Data => Tensor::from_fn(dtype, axes, |at| Scalar::Int(numbers[at] as i64)),
+        Depth::Data if dtype.is_inexact() => Tensor::from_fn(dtype, axes, |at| f64::from_bits(numbers[at])),
+        Depth::Data => Tensor::from_fn(dtype, axes, |at| numbers[at] as i64),
         _ => Tensor::without_data(dtype, axes),
     }
 }

@@ -1,4 +1,4 @@
-//! Where the program's source comes from. Imports reach the disk only through here.
+//! Where the program's source comes from. That of installed packages is read by `environment.rs`.
 
 use crate::syntax::Source;
 use std::cell::RefCell;
@@ -6,24 +6,11 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub trait Files {
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
-
-    /// Takes note of a file that the program opens itself, such as its settings.
-    fn note_read(&self, _: &Path) {}
-
-    fn is_file(&self, path: &Path) -> bool {
-        path.is_file()
-    }
-
-    fn is_folder(&self, path: &Path) -> bool {
-        path.is_dir()
-    }
-
-    /// The same for all paths to one file.
-    fn canonical(&self, path: &Path) -> Option<PathBuf> {
-        path.canonicalize().ok()
-    }
+/// The same for all names of a file, whether or not it has been saved.
+pub fn identity_of(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or(path.into());
+    let in_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_folder).unwrap_or(path)
 }
 
 /// Texts that take the place of files, as an editor's do and a fix's that is being tried.
@@ -42,24 +29,20 @@ impl Disk {
     }
 
     fn unsaved_text(&self, path: &Path) -> Option<&str> {
-        let is_alias = |own: &Path| {
-            own.file_name() == path.file_name()
-                && self.canonical(own).is_some_and(|own| Some(own) == self.canonical(path))
-        };
+        let is_alias = |own: &Path| own.file_name() == path.file_name() && identity_of(own) == identity_of(path);
         self.unsaved.iter().rfind(|(own, _)| own == path || is_alias(own)).map(|(_, text)| &**text)
     }
-}
 
-impl Files for Disk {
-    fn is_file(&self, path: &Path) -> bool {
+    pub fn is_file(&self, path: &Path) -> bool {
         path.is_file() || self.unsaved_text(path).is_some()
     }
 
-    fn note_read(&self, path: &Path) {
+    /// Takes note of a file that the program opens itself, such as its settings.
+    pub fn note_read(&self, path: &Path) {
         self.paths_read.borrow_mut().insert(path.into());
     }
 
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+    pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         self.note_read(path);
         match self.unsaved_text(path) {
             Some(text) => Ok(text.into()),

@@ -11,7 +11,7 @@ mod search;
 mod statement;
 
 pub use environment::{Environment, sites_of};
-pub use files::{Disk, Files, Unsaved};
+pub use files::{Disk, Unsaved, identity_of};
 pub use package::PackageModule;
 pub use registries::is_asked_for_a_key;
 pub use search::Found;
@@ -31,7 +31,7 @@ use std::rc::Rc;
 /// What one interpreter knows of modules.
 #[derive(Clone)]
 pub struct Imports {
-    pub files: Rc<dyn Files>,
+    pub files: Rc<Disk>,
     /// `sys.modules`, which has what the program has imported.
     pub modules: Namespace,
     /// `sys.path`, as it is at first.
@@ -58,7 +58,7 @@ pub struct Imports {
 }
 
 impl Imports {
-    pub fn new(files: Rc<dyn Files>) -> Self {
+    pub fn new(files: Rc<Disk>) -> Self {
         Self {
             files,
             modules: Shared::new(Dict::default()),
@@ -205,7 +205,7 @@ impl Interp {
             Found::Unfollowed(_) => return Ok(Some(self.foreign(name.text()))),
             Found::Files { file, folders } => (file, folders),
         };
-        let identity = file.as_ref().and_then(|file| self.imports.files.canonical(file));
+        let identity = file.as_ref().and_then(|file| file.canonicalize().ok());
         let earlier = identity.as_ref().and_then(|file| self.imports.names.borrow().get(file).copied());
         let is_made_up = |name: &Symbol| name.text().starts_with('<');
         if let Some(module) =
@@ -264,12 +264,9 @@ impl Interp {
     }
 
     fn run_parsed(&self, program: &'static Program, globals: &Rc<Globals>) -> Result<()> {
-        let site = crate::shape::here();
         globals.set(symbol!("__doc__"), docstring(&program.body).into());
         let run = || self.forward(|| self.run_program(program, globals, false));
-        let result = crate::eval::with(&globals.is_loading, true, run);
-        site.into_iter().for_each(crate::shape::set_here);
-        result
+        crate::shape::keeping_here(|| crate::eval::with(&globals.is_loading, true, run))
     }
 
     /// Runs a script that is in no file, afresh, and gives one of its variables.

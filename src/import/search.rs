@@ -107,7 +107,7 @@ impl Interp {
 
     /// The name by which `import` knows a file of a package, and the folder from which it does.
     pub(super) fn name_in_package(&self, file: &Path) -> Option<(String, PathBuf)> {
-        let name_of = |path: &Path| Some(self.imports.files.canonical(path)?.file_stem()?.to_str()?.to_string());
+        let name_of = |path: &Path| Some(path.canonicalize().ok()?.file_stem()?.to_str()?.to_string());
         let (mut parts, mut folder) = (vec![name_of(file)?], parent_of(file));
         self.init_file(&folder)?;
         while self.init_file(&folder).is_some()
@@ -128,7 +128,7 @@ impl Interp {
             if let Some(file) = self.init_file(&stem) {
                 return Some(Found::Files { file: Some(file), folders: vec![stem] });
             }
-            let folder = files.is_folder(&stem).then(|| stem.clone());
+            let folder = stem.is_dir().then(|| stem.clone());
             if let Some(file) = ["tsr", "py"]
                 .map(|extension| stem.with_extension(extension))
                 .into_iter()
@@ -150,9 +150,9 @@ impl Interp {
 
     /// A script inside a package imports from the project's root: the package itself, or what lies beside it.
     fn find_around(&self, name: &str, has_parts: bool) -> Option<Found> {
-        let (files, mut folder) = (&self.imports.files, self.imports.home.get()?.clone());
-        for _ in files.canonical(&folder.join("."))?.components() {
-            let (whole, above) = (files.canonical(&folder.join("."))?, parent_of(&folder));
+        let mut folder = self.imports.home.get()?.clone();
+        for _ in folder.join(".").canonicalize().ok()?.components() {
+            let (whole, above) = (folder.join(".").canonicalize().ok()?, parent_of(&folder));
             let is_package = self.init_file(&folder).is_some();
             match self.find_in(std::slice::from_ref(&above), name) {
                 found @ Some(Found::Files { file: Some(_), .. }) if is_package => return found,

@@ -100,7 +100,7 @@ impl Interp {
     /// folder, whose `__init__` runs only if something is wanted from there.
     fn made_up_package(&self, folder: PathBuf) -> Result<String> {
         self.refuse_in_hint()?;
-        let whole = self.imports.files.canonical(&folder.join(".")).unwrap_or_default();
+        let whole = folder.join(".").canonicalize().unwrap_or_default();
         let last = whole.file_name().unwrap_or_default().to_string_lossy().replace('.', "_");
         let name = Symbol::new(&format!("<{last}:{}>", whole.components().count()));
         if self.imports.imported(name).is_none() {

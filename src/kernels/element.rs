@@ -1,4 +1,4 @@
-use super::{DType, complex::Pair};
+use super::{DType, complex::Pair, loops::unary, reader::CHUNK};
 use bytemuck::{Pod, Zeroable};
 use half::{bf16, f16};
 
@@ -52,7 +52,7 @@ elements! {
     Flag, Bool, |x| Scalar::Bool(x.0 != 0), |x| (x.pair() != [0.0; 2]).into();
     i8, I8, |x| Scalar::Int(x.into()), |x| x.bits() as i8;
     i16, I16, |x| Scalar::Int(x.into()), |x| x.bits() as i16;
-    i32, I32, |x| Scalar::Int(x.into()), |x| x.bits() as i32;
+    i32, I32, |x| Scalar::Int(x.into()), |x| if let Scalar::Float(value) = x { truncated(value) } else { x.bits() as i32 };
     i64, I64, |x| Scalar::Int(x), |x| x.bits();
     u8, U8, |x| Scalar::Int(x.into()), |x| x.bits() as u8;
     u16, U16, |x| Scalar::Int(x.into()), |x| x.bits() as u16;
@@ -64,6 +64,15 @@ elements! {
     f64, F64, |x| Scalar::Float(x), |x| x.float();
     [f32; 2], C64, |x| Scalar::Complex(x.map(f64::from)), |x| x.pair().map(|part| part as f32);
     Pair, C128, |x| Scalar::Complex(x), |x| x.pair();
+}
+
+/// Rounds towards zero. What does not fit gives the least `i32`, as on x86. A plain cast would not be vectorised.
+#[inline(always)]
+pub(super) fn truncated(value: f64) -> i32 {
+    /// Adding this to a whole number leaves that in the low bits.
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    let least = f64::from(i32::MIN);
+    (if value.abs() < -least { value.trunc() } else { least } + SHIFT).to_bits() as i32
 }
 
 impl Scalar {
@@ -144,8 +153,38 @@ pub fn convert(from: DType, source: &[u8], to: DType, target: &mut [u8]) {
             *target = B::from_scalar(source.to_scalar());
         }
     }
-    if from == to {
-        return target.copy_from_slice(source);
+    fn in_vectors<A: Element, B: Element>(source: &[u8], target: &mut [u8]) {
+        unary(
+            &[source],
+            target,
+            #[inline(always)]
+            |element: A| B::from_scalar(element.to_scalar()),
+        );
     }
-    with_element!(from, A => with_element!(to, B => each::<A, B>(source, target)));
+    // Compiling all pairs for each instruction set would take too long.
+    let chosen = match (from, to) {
+        _ if from == to => return target.copy_from_slice(source),
+        (DType::F32, DType::F64) => in_vectors::<f32, f64>,
+        (DType::F64, DType::F32) => in_vectors::<f64, f32>,
+        (DType::F32, DType::I32) => in_vectors::<f32, i32>,
+        (DType::F64, DType::I32) => in_vectors::<f64, i32>,
+        (DType::I32, DType::I64) => in_vectors::<i32, i64>,
+        (DType::I64, DType::I32) => in_vectors::<i64, i32>,
+        (DType::Bool, DType::I64) => in_vectors::<Flag, i64>,
+        _ => with_element!(from, A => with_element!(to, B => each::<A, B> as fn(&[u8], &mut [u8]))),
+    };
+    chosen(source, target);
+}
+
+/// Fills `out` with a function of the position, in order.
+pub fn tabulate<T: Element>(out: &mut [u8], dtype: DType, mut element: impl FnMut(usize) -> T) {
+    if dtype == T::DTYPE {
+        return bytemuck::cast_slice_mut(out).iter_mut().enumerate().for_each(|(at, out)| *out = element(at));
+    }
+    let mut chunk = Vec::new();
+    for (out, first) in out.chunks_mut(CHUNK * dtype.size()).zip((0..).step_by(CHUNK)) {
+        chunk.clear();
+        chunk.extend((first..first + out.len() / dtype.size()).map(&mut element));
+        convert(T::DTYPE, bytemuck::cast_slice(&chunk), dtype, out);
+    }
 }

@@ -97,6 +97,12 @@ impl Layout {
         Self::of(self.offset, order.into_iter().map(|axis| self.axes[axis]))
     }
 
+    /// The same shape without gaps, with the axes in this order from the outermost.
+    pub fn in_order(&self, order: &[usize]) -> Self {
+        let place = |axis: usize| order.iter().position(|own| *own == axis).unwrap_or(axis);
+        Self::contiguous(order.iter().map(|axis| self.axes[*axis].0)).picked((0..order.len()).map(place))
+    }
+
     /// Stretched to a shape that the rule has found it to fit. Any further axes in front have size 1.
     pub fn broadcast(&self, shape: &[usize]) -> Self {
         if self.shape().eq(shape.iter().copied()) {

@@ -61,6 +61,20 @@ vectorised! {
     }
 }
 
+/// As `unary`, for a function that no vectors would make quicker. It is compiled only once.
+pub fn each<T: Element, U: Element>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(T) -> U) {
+    for (out, &a) in cast_slice_mut(out).iter_mut().zip(cast_slice(inputs[0])) {
+        *out = function(a);
+    }
+}
+
+/// As `each`, for `binary`.
+pub fn each_pair<T: Element, U: Element>(inputs: &[&[u8]], out: &mut [u8], function: impl Fn(T, T) -> U) {
+    for ((out, &a), &b) in cast_slice_mut(out).iter_mut().zip(cast_slice(inputs[0])).zip(cast_slice(inputs[1])) {
+        *out = function(a, b);
+    }
+}
+
 #[inline(always)]
 fn in_order<T: Element>(values: &[T], function: impl Fn(T, T) -> T) -> T {
     values[1..].iter().fold(values[0], |total, &value| function(total, value))
@@ -105,6 +119,8 @@ macro_rules! loops {
     (wide $($rest:tt)+) => { &[loops!(@ f64, $($rest)+)] };
     (int $($rest:tt)+) => { &[loops!(@ i64, $($rest)+), loops!(@ u64, $($rest)+)] };
     (number $($rest:tt)+) => { &[loops!(@ f32, $($rest)+), loops!(@ f64, $($rest)+), loops!(@ i64, $($rest)+), loops!(@ u64, $($rest)+)] };
+    // The commonest functions of `i32`, for which widening would take longer than the work.
+    (narrow $($rest:tt)+) => { &[loops!(@ i32, $($rest)+)] };
     (signed $($rest:tt)+) => { &[loops!(@ i64, $($rest)+)] };
     (unsigned $($rest:tt)+) => { &[loops!(@ u64, $($rest)+)] };
     (flag $($rest:tt)+) => { &[loops!(@ Flag, $($rest)+)] };
@@ -112,12 +128,22 @@ macro_rules! loops {
         &[loops!(@ Pair, $order |a, b| { let ($a, $b) = (loaded(a), loaded(b)); $body.stored() })]
     };
     (complex |$($input:ident),+| $body:expr) => {
-        &[loops!(@ Pair, |$($input),+| { $(let $input = loaded($input);)+ $body.stored() })]
+        &[loops!(@singly Pair, |$($input),+| { $(let $input = loaded($input);)+ $body.stored() })]
     };
     // Complex numbers that are only compared or moved.
-    (pair $($rest:tt)+) => { &[loops!(@ Pair, $($rest)+)] };
+    (pair $order:ident |$a:ident, $b:ident| $body:expr) => { &[loops!(@ Pair, $order |$a, $b| $body)] };
+    (pair $($rest:tt)+) => { &[loops!(@singly Pair, $($rest)+)] };
+    // Floats that go to the C library one at a time.
+    (call $($rest:tt)+) => { &[loops!(@singly f32, $($rest)+), loops!(@singly f64, $($rest)+)] };
     // For functions that exist only on `f64`.
-    (double $function:expr) => { loops!(float |a| $function(f64::from(a)) as T) };
+    (double $function:expr) => { loops!(call |a| $function(f64::from(a)) as T) };
+    (@singly $type:ty, |$a:ident $(, $b:ident)?| $body:expr) => {{
+        type T = $type;
+        let apply: Loop = |inputs, out| loops!(@each $($b)?)(inputs, out, |$a: T $(, $b: T)?| $body);
+        Loops { dtype: T::DTYPE, apply, fold: None, scan: None }
+    }};
+    (@each) => { each };
+    (@each $b:ident) => { each_pair };
     (@ $type:ty, $order:ident |$a:ident, $b:ident| $body:expr) => {{
         type T = $type;
         let fold: Loop = |inputs, out| fold_runs(inputs, out, |run| $order(run, |$a: T, $b: T| $body));

@@ -178,6 +178,9 @@ fn batched<T: Factor>(a: &View, b: &View, batch: &[usize], out: &mut [T]) {
 fn one_product<T: Factor>(a: ArrayView2<T>, b: ArrayView2<T>, out: &mut [T], parts: usize) {
     let is_dense = |factor: &ArrayView2<T>, axis| factor.stride_of(axis) == 1;
     match (a.nrows(), b.ncols()) {
+        (1, 1) if let (Some(vector), true) = (a.row(0).to_slice(), is_dense(&b, ROWS)) => {
+            dot_products(b.t(), vector, out)
+        }
         (1, _) if is_dense(&b, COLUMNS) => sum_of_rows(a.row(0), b, out),
         (_, 1) if is_dense(&a, ROWS) => sum_of_rows(b.column(0), a.t(), out),
         (1, _) if let Some(vector) = a.row(0).to_slice() => dot_products(b.t(), vector, out),

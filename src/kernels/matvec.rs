@@ -18,9 +18,12 @@ fn row<T>(matrix: ArrayView2<'_, T>, at: usize) -> &[T] {
 
 /// Each row of a matrix, whose rows are contiguous, times a vector.
 pub fn dot_products<T: Factor>(rows: ArrayView2<T>, vector: &[T], out: &mut [T]) {
+    if let [only] = out {
+        return [*only] = dots([row(rows, 0)], vector);
+    }
     in_pieces(out, ROWS, out.len() * vector.len() / 4, |first, out| {
         for (out, first) in out.chunks_mut(ROWS).zip((first..).step_by(ROWS)) {
-            let totals = dots(from_fn(|at| row(rows, first + at.min(out.len() - 1))), vector);
+            let totals = dots::<T, ROWS>(from_fn(|at| row(rows, first + at.min(out.len() - 1))), vector);
             out.copy_from_slice(&totals[..out.len()]);
         }
     });
@@ -46,12 +49,12 @@ pub fn sum_of_rows<T: Factor>(factors: ArrayView1<T>, rows: ArrayView2<T>, out: 
 }
 
 vectorised! {
-    fn dots<T: Factor>(rows: [&[T]; ROWS], vector: &[T]) -> [T; ROWS] {
+    fn dots<T: Factor, const N: usize>(rows: [&[T]; N], vector: &[T]) -> [T; N] {
         let (blocks, rest) = vector.as_chunks::<LANES>();
-        let mut totals = [[T::default(); LANES]; ROWS];
+        let mut totals = [[T::default(); LANES]; N];
         let row_blocks = rows.map(|row| &row.as_chunks::<LANES>().0[..blocks.len()]);
         for (at, block) in blocks.iter().enumerate() {
-            for row in 0..ROWS {
+            for row in 0..N {
                 let (own, total) = (row_blocks[row][at], totals[row]);
                 totals[row] = from_fn(|lane| total[lane].plus(own[lane].times(block[lane])));
             }

@@ -8,7 +8,8 @@ use super::ufunc::{MAXIMUM, MINIMUM, Ufunc};
 use super::{Buffer, DType, Element, Layout, View};
 use crate::limits::is_interrupted;
 use bytemuck::{bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
-use std::ops::Range;
+use smallvec::SmallVec;
+use std::{cmp::Reverse, ops::Range};
 
 /// With fewer lanes than this, it does not pay to fold them side by side.
 const FEW: usize = 8;
@@ -21,11 +22,16 @@ type Total = [u64; 2];
 
 /// Folds the axes `folded` of `view` in the dtype `wide`. There is at least one element to fold.
 pub fn reduce(ufunc: &Ufunc, view: &View, folded: &[usize], wide: DType, dtype: DType, out: &mut [u8]) {
+    let Some(loops) = ufunc.loop_for(wide) else { return };
+    // Where the order is free it is that of memory, as in NumPy.
+    let mut folded = SmallVec::<[usize; 4]>::from_slice(folded);
+    if loops.fold.is_some() {
+        folded.sort_unstable_by_key(|axis| (Reverse(view.layout.axes[*axis].1.unsigned_abs()), *axis));
+    }
     let kept = || (0..view.layout.axes.len()).filter(|axis| !folded.contains(axis));
     let (lane, across) = (view.layout.picked(folded.iter().copied()), view.layout.picked(kept()));
     let (length, lanes, size) = (lane.len(), across.len(), dtype.size());
     let step = |layout: &Layout| layout.coalesced().axes.last().map_or(usize::MAX, |axis| axis.1.unsigned_abs());
-    let Some(loops) = ufunc.loop_for(wide) else { return };
     let work = length.saturating_mul(lanes);
     let Some(fold) = loops.fold.filter(|_| lanes < FEW || step(&lane) <= step(&across)) else {
         let rows = view.with_layout(view.layout.picked(folded.iter().copied().chain(kept())));
@@ -140,22 +146,45 @@ pub fn extreme_positions<T: Element>(view: &View, length: usize, greatest: bool,
     let Some(fold) = if greatest { &MAXIMUM } else { &MINIMUM }.loop_for(T::DTYPE).and_then(|loops| loops.fold) else {
         return;
     };
-    let is_nan = |value: T| value.partial_cmp(&value).is_none();
+    let search = Search { view, fold, greatest };
     in_pieces(cast_slice_mut::<u8, i64>(out), view.least_piece().div_ceil(length), view.layout.len(), |first, out| {
         let mut reader = Reader::new(view, T::DTYPE);
         for (out, base) in out.iter_mut().zip((first * length..).step_by(length)) {
-            let mut best = None;
-            for (start, count) in chunks(base..base + length, 0).take_while(|_| !is_interrupted()) {
-                let (values, mut next) = (reader.read(start, count), T::default());
-                fold(&[values], bytes_of_mut(&mut next));
-                if best.is_none_or(|best| {
-                    !is_nan(best) && (is_nan(next) || if greatest { next > best } else { next < best })
-                }) {
-                    (best, *out) = (Some(next), (start - base + position_of(cast_slice(values), next)) as i64);
-                }
-            }
+            *out = search.first_extreme::<T>(&mut reader, base..base + length).map_or(0, |best| (best.1 - base) as i64);
         }
     });
+}
+
+struct Search<'a> {
+    view: &'a View<'a>,
+    fold: Loop,
+    greatest: bool,
+}
+
+impl Search<'_> {
+    /// With its position.
+    fn first_extreme<T: Element>(&self, reader: &mut Reader, range: Range<usize>) -> Option<(T, usize)> {
+        if range.len() > 4 * GRAIN {
+            let middle = range.start.midpoint(range.end);
+            let later = || self.first_extreme(&mut Reader::new(self.view, T::DTYPE), middle..range.end);
+            let (early, late) = both(range.len(), || self.first_extreme(reader, range.start..middle), later);
+            return if self.beats(late?.0, early?.0) { late } else { early };
+        }
+        let mut best = None;
+        for (start, count) in chunks(range, 0).take_while(|_| !is_interrupted()) {
+            let (values, mut next) = (reader.read(start, count), T::default());
+            (self.fold)(&[values], bytes_of_mut(&mut next));
+            if best.is_none_or(|(best, _)| self.beats(next, best)) {
+                best = Some((next, start + position_of(cast_slice(values), next)));
+            }
+        }
+        best
+    }
+
+    fn beats<T: Element>(&self, later: T, earlier: T) -> bool {
+        let is_nan = |value: T| value.partial_cmp(&value).is_none();
+        !is_nan(earlier) && (is_nan(later) || if self.greatest { later > earlier } else { later < earlier })
+    }
 }
 
 vectorised! {

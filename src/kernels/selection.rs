@@ -4,10 +4,11 @@
 use super::element::with_size;
 use super::matmul::Factor;
 use super::reader::{Reader, chunks, read};
+use super::strided::write_lanes;
 use super::threads::in_pieces;
 use super::{DType, Element, Layout, View};
 use bytemuck::{cast_slice, cast_slice_mut};
-use ndarray::IxDyn;
+use ndarray::{Ix2, IxDyn};
 use std::{cell::Cell, ops::Range};
 
 /// The elements that index arrays pick: for each place of `outer`, for each of `offsets`, all of `inner`.
@@ -136,6 +137,9 @@ fn read_block<T: Element>(source: &[T], layout: &Layout, out: &mut [T]) {
 fn write_block<T: Element>(target: &mut [T], layout: &Layout, block: &[T]) {
     match layout.axes[..] {
         [(length, 1)] => target[layout.offset as usize..][..length].copy_from_slice(block),
+        [] | [_] | [_, _] if let Some(mut places) = layout.array_mut::<T, Ix2>(target) => {
+            write_lanes(&mut places, 0, block)
+        }
         _ => {
             let cells = layout.array::<_, IxDyn>(Cell::from_mut(target).as_slice_of_cells());
             cells.iter().zip(block).for_each(|(cell, value)| cell.set(*value));

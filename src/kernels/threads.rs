@@ -37,11 +37,19 @@ pub fn both<A: Send, B: Send>(work: usize, a: impl FnOnce() -> A + Send, b: impl
     if work <= GRAIN || thread_count() == 1 {
         return (a(), b());
     }
+    let (mut a, mut b, mut results) = (Some(a), Some(b), (None, None));
+    side_by_side(&mut || results.0 = a.take().map(|a| a()), &mut || results.1 = b.take().map(|b| b()));
+    let (Some(a), Some(b)) = results else { unreachable!("both have run") };
+    (a, b)
+}
+
+/// It takes pointers, so that rayon's machinery is compiled once.
+fn side_by_side(a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
     if AWAKE.load(Relaxed) == 0 && AWAKE.compare_exchange(0, thread_count() - 1, Relaxed, Relaxed).is_ok() {
         // The first thread is the one that runs the program.
         rayon::spawn_broadcast(|thread| (thread.index() > 0).then(stay_awake).unwrap_or_default());
     }
-    rayon::join(a, b)
+    rayon::join(a, b);
 }
 
 /// Looks for work until there has been none for a while. Waking a thread takes longer than most operations.

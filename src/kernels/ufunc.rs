@@ -1,7 +1,8 @@
-//! The element-wise functions. Each is compiled for `f32`, `f64`, `i64`, `u64` and `c128` at most; narrower
-//! dtypes are computed as those, and wrapped or rounded afterwards.
+//! The element-wise functions. Each is compiled for `f32`, `f64`, `i64`, `u64` and `c128` at most, and the commonest for
+//! `i32`; narrower dtypes are computed as those, and wrapped or rounded afterwards.
 
 use super::complex::{Outcome, Pair, loaded, power, quotient};
+use super::element::truncated;
 use super::elementary::{Real, error_function, greater};
 use super::loops::*;
 use super::{DType, Element, Flag};
@@ -114,14 +115,16 @@ fn log_of_sum(a: f64, b: f64, scale: f64) -> f64 {
 
 ufuncs! {
     ADD "add" 2 Same "a + b." [float pairwise |a, b| a + b] [int any_order |a, b| a.wrapping_add(b)]
-        [complex pairwise |a, b| a + b];
-    SUBTRACT "subtract" 2 Same "a - b." [float |a, b| a - b] [int |a, b| a.wrapping_sub(b)] [complex |a, b| a - b];
+        [narrow any_order |a, b| a.wrapping_add(b)] [complex pairwise |a, b| a + b];
+    SUBTRACT "subtract" 2 Same "a - b." [float |a, b| a - b] [int |a, b| a.wrapping_sub(b)] [narrow |a, b| a.wrapping_sub(b)]
+        [complex |a, b| a - b];
     MULTIPLY "multiply" 2 Same "a * b." [float pairwise |a, b| a * b] [int any_order |a, b| a.wrapping_mul(b)]
-        [complex pairwise |a, b| a * b];
+        [narrow any_order |a, b| a.wrapping_mul(b)] [complex pairwise |a, b| a * b];
     DIVIDE "divide" 2 Quotient "a / b, which is always a float." [float |a, b| a / b] [complex |a, b| quotient(a, b)];
-    FLOOR_DIVIDE "floor_divide" 2 Numeric "a // b." [float |a, b| float_divmod(a.into(), b.into()).0 as T]
-        [signed |a, b| integer_divmod(a, b).0] [unsigned |a, b| a.checked_div(b).unwrap_or(0)];
-    REMAINDER "remainder" 2 Numeric "a % b, with the sign of b." [float |a, b| float_divmod(a.into(), b.into()).1 as T]
+    FLOOR_DIVIDE "floor_divide" 2 Numeric "a // b." [call |a, b| float_divmod(a.into(), b.into()).0 as T]
+        [signed |a, b| integer_divmod(a, b).0] [unsigned |a, b| a.checked_div(b).unwrap_or(0)]
+        [narrow |a, b| if b == 0 { 0 } else { truncated((f64::from(a) / f64::from(b)).floor()) }];
+    REMAINDER "remainder" 2 Numeric "a % b, with the sign of b." [call |a, b| float_divmod(a.into(), b.into()).1 as T]
         [signed |a, b| integer_divmod(a, b).1] [unsigned |a, b| a.checked_rem(b).unwrap_or(0)];
     POWER "power" 2 Numeric "a ** b." [float |a, b| if b == 2.0 { a * a } else { a.powf(b) }]
         [int |a, b| wrapping_power(a as u64, b as u64) as T] [complex |a, b| power(a, b)];
@@ -131,13 +134,17 @@ ufuncs! {
     MINIMUM "minimum" 2 Same "The lesser of a and b, or NaN if either is."
         [float any_order |a, b| if (a < b) | a.is_nan() { a } else { b }] [int any_order |a, b| a.min(b)]
         [pair any_order |a, b| if a < b { a } else { b }];
-    BITWISE_AND "bitwise_and" 2 Same "a & b." [int any_order |a, b| a & b] [flag any_order |a, b| Flag(a.0 & b.0)];
-    BITWISE_OR "bitwise_or" 2 Same "a | b." [int any_order |a, b| a | b] [flag any_order |a, b| Flag(a.0 | b.0)];
+    BITWISE_AND "bitwise_and" 2 Same "a & b." [int any_order |a, b| a & b] [narrow any_order |a, b| a & b]
+        [flag any_order |a, b| Flag(a.0 & b.0)];
+    BITWISE_OR "bitwise_or" 2 Same "a | b." [int any_order |a, b| a | b] [narrow any_order |a, b| a | b]
+        [flag any_order |a, b| Flag(a.0 | b.0)];
     BITWISE_XOR "bitwise_xor" 2 Same "a ^ b." [int any_order |a, b| a ^ b] [flag any_order |a, b| Flag(a.0 ^ b.0)];
     LEFT_SHIFT "left_shift" 2 Numeric "a << b." [int |a, b| a.unbounded_shl(b.try_into().unwrap_or(64))];
     RIGHT_SHIFT "right_shift" 2 Numeric "a >> b." [int |a, b| a.unbounded_shr(b.try_into().unwrap_or(64))];
-    EQUAL "equal" 2 Test "a == b." [number |a, b| Flag::from(a == b)] [pair |a, b| Flag::from(a == b)];
-    NOT_EQUAL "not_equal" 2 Test "a != b." [number |a, b| Flag::from(a != b)] [pair |a, b| Flag::from(a != b)];
+    EQUAL "equal" 2 Test "a == b." [number |a, b| Flag::from(a == b)] [pair |a, b| Flag::from(a == b)]
+        [narrow |a, b| Flag::from(a == b)];
+    NOT_EQUAL "not_equal" 2 Test "a != b." [number |a, b| Flag::from(a != b)] [pair |a, b| Flag::from(a != b)]
+        [narrow |a, b| Flag::from(a != b)];
     LESS "less" 2 Test "a < b." [number |a, b| Flag::from(a < b)] [pair |a, b| Flag::from(a < b)];
     LESS_EQUAL "less_equal" 2 Test "a <= b." [number |a, b| Flag::from(a <= b)] [pair |a, b| Flag::from(a <= b)];
     GREATER "greater" 2 Test "a > b." [number |a, b| Flag::from(a > b)] [pair |a, b| Flag::from(a > b)];
@@ -147,12 +154,12 @@ ufuncs! {
     LOGICAL_XOR "logical_xor" 2 Logical "Whether exactly one is true." [flag any_order |a, b| Flag(a.0 ^ b.0)];
     FMAX "fmax" 2 Same "The greater of a and b, passing over a NaN." [number any_order |a, b| a.max(b)];
     FMIN "fmin" 2 Same "The lesser of a and b, passing over a NaN." [number any_order |a, b| a.min(b)];
-    FMOD "fmod" 2 Numeric "The remainder, with the sign of a." [float |a, b| a % b] [int |a, b| a.checked_rem(b).unwrap_or(0)];
+    FMOD "fmod" 2 Numeric "The remainder, with the sign of a." [call |a, b| a % b] [int |a, b| a.checked_rem(b).unwrap_or(0)];
     GCD "gcd" 2 Same "The greatest common divisor."
         [signed pairwise |a, b| gcd(a.unsigned_abs(), b.unsigned_abs()) as T] [unsigned pairwise |a, b| gcd(a, b)];
     LCM "lcm" 2 Same "The least common multiple."
         [signed pairwise |a, b| lcm(a.unsigned_abs(), b.unsigned_abs()) as T] [unsigned pairwise |a, b| lcm(a, b)];
-    ARCTAN2 "arctan2" 2 Float "The angle of the point with y = a and x = b." [float |a, b| a.atan2(b)];
+    ARCTAN2 "arctan2" 2 Float "The angle of the point with y = a and x = b." [call |a, b| a.atan2(b)];
     HYPOT "hypot" 2 Float "sqrt(a ** 2 + b ** 2), without overflow." [float pairwise |a, b| a.hypot(b)];
     LOGADDEXP "logaddexp" 2 Float "log(exp(a) + exp(b)), without overflow."
         [float pairwise |a, b| log_of_sum(a.into(), b.into(), 1.0) as T];
@@ -175,8 +182,8 @@ ufuncs! {
     SQRT "sqrt" 1 Float "The square root." [float |a| a.sqrt()] [complex |a| a.sqrt()];
     EXP "exp" 1 Float "e ** a." [float |a| a.exponential()] [complex |a| a.exp()];
     LOG "log" 1 Float "The natural logarithm." [float |a| a.logarithm()] [complex |a| a.ln()];
-    SIN "sin" 1 Float "The sine." [float |a| a.sin()] [complex |a| a.sin()];
-    COS "cos" 1 Float "The cosine." [float |a| a.cos()] [complex |a| a.cos()];
+    SIN "sin" 1 Float "The sine." [call |a| a.sin()] [complex |a| a.sin()];
+    COS "cos" 1 Float "The cosine." [call |a| a.cos()] [complex |a| a.cos()];
     TANH "tanh" 1 Float "The hyperbolic tangent." [float |a| a.hyperbolic_tangent()] [complex |a| a.tanh()];
     LOGICAL_NOT "logical_not" 1 Logical "Whether it is false." [flag |a| Flag(a.0 ^ 1)];
     ISNAN "isnan" 1 Test "Whether it is NaN." [float |a| Flag::from(a.is_nan())] [int |_a| Flag(0)]
@@ -195,18 +202,18 @@ ufuncs! {
     CEIL "ceil" 1 Same "Rounds up." [float |a| a.ceil()] [int |a| a];
     TRUNC "trunc" 1 Same "Rounds towards zero." [float |a| a.trunc()] [int |a| a];
     FABS "fabs" 1 Float "The absolute value, as a float." [float |a| a.abs()];
-    CBRT "cbrt" 1 Float "The cube root." [float |a| a.cbrt()];
-    EXP2 "exp2" 1 Float "2 ** a." [float |a| a.exp2()] [complex |a| a.exp2()];
-    EXPM1 "expm1" 1 Float "exp(a) - 1, accurate near 0." [float |a| a.exp_m1()] [complex |a| a.exp() - 1.0];
-    LOG2 "log2" 1 Float "The logarithm to base 2." [float |a| a.log2()] [complex |a| a.log2()];
-    LOG10 "log10" 1 Float "The logarithm to base 10." [float |a| a.log10()] [complex |a| a.log10()];
-    LOG1P "log1p" 1 Float "log(1 + a), accurate near 0." [float |a| a.ln_1p()] [complex |a| (a + 1.0).ln()];
-    TAN "tan" 1 Float "The tangent." [float |a| a.tan()] [complex |a| a.tan()];
-    ARCSIN "arcsin" 1 Float "The inverse sine." [float |a| a.asin()] [complex |a| a.asin()];
-    ARCCOS "arccos" 1 Float "The inverse cosine." [float |a| a.acos()] [complex |a| a.acos()];
-    ARCTAN "arctan" 1 Float "The inverse tangent." [float |a| a.atan()] [complex |a| a.atan()];
-    SINH "sinh" 1 Float "The hyperbolic sine." [float |a| a.sinh()] [complex |a| a.sinh()];
-    COSH "cosh" 1 Float "The hyperbolic cosine." [float |a| a.cosh()] [complex |a| a.cosh()];
+    CBRT "cbrt" 1 Float "The cube root." [call |a| a.cbrt()];
+    EXP2 "exp2" 1 Float "2 ** a." [call |a| a.exp2()] [complex |a| a.exp2()];
+    EXPM1 "expm1" 1 Float "exp(a) - 1, accurate near 0." [call |a| a.exp_m1()] [complex |a| a.exp() - 1.0];
+    LOG2 "log2" 1 Float "The logarithm to base 2." [call |a| a.log2()] [complex |a| a.log2()];
+    LOG10 "log10" 1 Float "The logarithm to base 10." [call |a| a.log10()] [complex |a| a.log10()];
+    LOG1P "log1p" 1 Float "log(1 + a), accurate near 0." [call |a| a.ln_1p()] [complex |a| (a + 1.0).ln()];
+    TAN "tan" 1 Float "The tangent." [call |a| a.tan()] [complex |a| a.tan()];
+    ARCSIN "arcsin" 1 Float "The inverse sine." [call |a| a.asin()] [complex |a| a.asin()];
+    ARCCOS "arccos" 1 Float "The inverse cosine." [call |a| a.acos()] [complex |a| a.acos()];
+    ARCTAN "arctan" 1 Float "The inverse tangent." [call |a| a.atan()] [complex |a| a.atan()];
+    SINH "sinh" 1 Float "The hyperbolic sine." [call |a| a.sinh()] [complex |a| a.sinh()];
+    COSH "cosh" 1 Float "The hyperbolic cosine." [call |a| a.cosh()] [complex |a| a.cosh()];
     DEG2RAD "deg2rad" 1 Float "Degrees as radians." [float |a| a.to_radians()];
     RAD2DEG "rad2deg" 1 Float "Radians as degrees." [float |a| a.to_degrees()];
     ARCSINH "arcsinh" 1 Float "The inverse hyperbolic sine." [double libm::asinh] [complex |a| a.asinh()];

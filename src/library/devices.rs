@@ -33,7 +33,7 @@ pub fn register(r: &mut Registry) {
     .is(&MOVE);
     r.method("_names_a_device()", |_| {
         let call = crate::shape::here().map_or(String::new(), |site| site.focus().text().to_lowercase());
-        Ok(["dev", "cuda", "gpu", "rank"].iter().any(|word| call.contains(word)))
+        Ok(["dev", "cuda", "gpu", "rank"].iter().any(|word| call.contains(word)) && !call.contains("dtype"))
     });
     r.method("_of_any_dtype(a)", |c| Ok(Vague::shaped_as(&c.tensor("a")?)));
     r.method("_autocast(is_gpu, dtype=...)", |c| {

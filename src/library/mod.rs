@@ -1,6 +1,7 @@
 //! What programs see. One registration gives a function its arguments, its spellings and its help.
 
 mod checkpoint;
+mod complaints;
 mod contraction;
 mod devices;
 mod einops;
@@ -40,6 +41,7 @@ pub fn registry() -> Registry {
     random::register(&mut registry);
     modules::register(&mut registry);
     torch::register(&mut registry);
+    complaints::register(&mut registry);
     devices::register(&mut registry);
     gradients::register(&mut registry);
     python::register(&mut registry);

@@ -53,7 +53,7 @@ impl Watched {
 
 impl Interp {
     pub fn watch(&self, object: &Value, callback: Option<Value>) {
-        self.is_watching.set(true);
+        self.has_watched_objects.set(true);
         let objects = &mut self.watched.write().objects;
         objects
             .entry(object.identity().unwrap_or_default())

@@ -42,6 +42,20 @@ impl Interp {
         }
     }
 
+    /// With `%`, the precision of an integer is its least number of digits.
+    fn integer_field(&self, spec: Spec, value: &Value) -> Result<String> {
+        let Some(least) = spec.precision else { return self.apply_spec(&spec, value) };
+        let bare = Spec { precision: None, width: 0, align: None, zeros: false, ..spec };
+        let digits =
+            self.apply_spec(&Spec { alternate: false, sign: None, ..bare }, value)?.trim_start_matches('-').len();
+        let width = self.apply_spec(&bare, value)?.len().saturating_add(least.saturating_sub(digits));
+        if spec.zeros {
+            return self.apply_spec(&Spec { width: width.max(spec.width), zeros: true, ..bare }, value);
+        }
+        let number = self.apply_spec(&Spec { width, zeros: true, ..bare }, value)?;
+        Spec { align: spec.align.or(Some('>')), width: spec.width, ..Spec::default() }.apply(&number.into())
+    }
+
     pub fn format_percent(&self, template: &str, arguments: &Value) -> Result<String> {
         let plain = arguments.plain();
         let is_mapping = !matches!(plain.native(), Some(Native::Tuple | Native::Size | Native::Str))
@@ -61,16 +75,20 @@ impl Interp {
                 chars.next_if_eq(&'(').map(|_| chars.by_ref().take_while(|next| *next != ')').collect::<String>());
             let flags: String = std::iter::from_fn(|| chars.next_if(|next| "-+ #0".contains(*next))).collect();
             let mut number = |chars: &mut Peekable<Chars>| match chars.next_if_eq(&'*') {
-                Some(_) => next_item()?.to_i64().map(|number| number.unsigned_abs() as usize),
-                None => Ok(digits(chars).unwrap_or(0)),
+                Some(_) => next_item()?.to_i64().map(|number| (number.unsigned_abs() as usize, number < 0)),
+                None => Ok((digits(chars).unwrap_or(0), false)),
             };
-            let width = number(&mut chars)?;
+            let (width, is_negative) = number(&mut chars)?;
             let precision = chars.next_if_eq(&'.').map(|_| number(&mut chars)).transpose()?;
+            let precision = precision.map(|(digits, is_negative)| if is_negative { 0 } else { digits });
+            // C's sizes of integers mean nothing.
+            chars.next_if(|next| "hlL".contains(*next));
             let value = match key {
                 Some(key) => self.get_item(arguments, &key.into())?,
                 None => next_item()?,
             };
-            let (left, sign) = (flags.contains('-'), ['+', ' '].into_iter().find(|sign| flags.contains(*sign)));
+            let (left, sign) =
+                (flags.contains('-') || is_negative, ['+', ' '].into_iter().find(|sign| flags.contains(*sign)));
             let (alternate, zeros) = (flags.contains('#'), flags.contains('0') && !left);
             let spec = Spec { align: left.then_some('<'), sign, alternate, zeros, width, precision, ..Spec::default() };
             let as_text = Spec { align: spec.align.or(Some('>')), zeros: false, ..spec };
@@ -87,11 +105,10 @@ impl Interp {
                         }
                         _ => value,
                     };
-                    self.apply_spec(&Spec { precision: None, kind: Some('d'), ..spec }, &whole)
+                    self.integer_field(Spec { kind: Some('d'), ..spec }, &whole)
                 }
-                kind @ Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'x' | 'X' | 'o' | 'c') => {
-                    self.apply_spec(&Spec { kind, ..spec }, &value)
-                }
+                kind @ Some('x' | 'X' | 'o') => self.integer_field(Spec { kind, ..spec }, &value),
+                kind @ Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'c') => self.apply_spec(&Spec { kind, ..spec }, &value),
                 other => fail!(Code::ValueFormat, "`%{}` is not a format that Python knows", String::from_iter(other)),
             }?;
         }

@@ -40,7 +40,7 @@ pub fn inner(a: &Tensor, b: &Tensor) -> Result<Tensor> {
 }
 
 pub fn outer(a: &Tensor, b: &Tensor) -> Result<Tensor> {
-    expanded(&ravel(a)?, &[1])?.mul(ravel(b)?)
+    expanded(&ravel(a)?, &[1])?.mul(ravel(b)?.contiguous()?)
 }
 
 pub fn kron(a: &Tensor, b: &Tensor) -> Result<Tensor> {

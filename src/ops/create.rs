@@ -63,7 +63,7 @@ pub fn arange(bounds: [&Tensor; 3], counted: Option<Axis>, dtype: Option<DType>)
         let axes = axis(range_length(&start, &stop, &step)?);
         let range = match (start.known(), step.known()) {
             (Some(start), Some(step)) => {
-                Tensor::from_fn(dtype, axes, |at| Scalar::Int(start.wrapping_add(step.wrapping_mul(at as i64))))?
+                Tensor::from_fn(dtype, axes, |at| start.wrapping_add(step.wrapping_mul(at as i64)))?
             }
             _ => Tensor::without_data(dtype, axes)?,
         };
@@ -91,12 +91,12 @@ pub fn arange(bounds: [&Tensor; 3], counted: Option<Axis>, dtype: Option<DType>)
         fail!(Code::LimitSize, "this range has more elements than 64 bits can count");
     }
     let step = (start + step) - start;
-    Tensor::from_fn(dtype, axis(Dim::from(length as usize)), |at| Scalar::Float(start + step * at as f64))
+    Tensor::from_fn(dtype, axis(Dim::from(length as usize)), |at| start + step * at as f64)
 }
 
 /// 0, 1, 2, … along `axis`.
 pub fn positions(axis: &Axis) -> Result<Tensor> {
-    Tensor::from_fn(DType::I64, smallvec![axis.clone()], |at| Scalar::Int(at as i64))
+    Tensor::from_fn(DType::I64, smallvec![axis.clone()], |at| at as i64)
 }
 
 /// The points, along a new first axis, and the step between them.
@@ -105,7 +105,7 @@ pub fn linspace(start: &Tensor, stop: &Tensor, points: &Axis, endpoint: bool) ->
     let (start, stop) = (start.cast(dtype)?, stop.cast(dtype)?);
     let step = stop.sub(&start)?.div(&(&points.size - i64::from(endpoint)).greatest(&Dim::ONE))?;
     let at = super::view::padded_right(&positions(points)?, step.rank() + 1)?;
-    let values = at.cast(dtype)?.mul(&step)?.add(&start)?;
+    let values = at.cast(dtype)?.spent().mul(&step)?.spent().add(&start)?;
     if !endpoint {
         return Ok((values, step));
     }
@@ -115,7 +115,12 @@ pub fn linspace(start: &Tensor, stop: &Tensor, points: &Axis, endpoint: bool) ->
 
 /// A matrix that is 1 where `test(column - row, k)` holds.
 pub fn banded(rows: Axis, columns: Axis, k: &Dim, dtype: DType, test: fn(&i64, &i64) -> bool) -> Result<Tensor> {
-    let (width, axes) = (columns.len(), smallvec![rows, columns]);
+    let (height, width, axes) = (rows.len(), columns.len(), smallvec![rows, columns]);
     let Some(k) = k.known() else { return Tensor::without_data(dtype, axes) };
-    Tensor::from_fn(dtype, axes, |at| Scalar::Bool(test(&((at % width) as i64 - (at / width) as i64), &k)))
+    Tensor::compute_all(dtype, axes, &[], |_, out| {
+        // Each row is a window on one element for each diagonal.
+        let diagonals = Vec::from_iter((1 - height as i64..width as i64).map(|own| u8::from(test(&own, &k))));
+        let layout = Layout { offset: height as isize - 1, axes: smallvec![(height, -1), (width, 1)] };
+        kernels::View { bytes: &diagonals, dtype: DType::Bool, layout }.copy_to(out, dtype);
+    })
 }

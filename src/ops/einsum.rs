@@ -211,9 +211,13 @@ impl<'a> Term<'a> {
         let rows = a.labels_where(|label| !b.labels.contains(label));
         let columns = b.labels_where(|label| !a.labels.contains(label));
         let labels = [&batch[..], &rows, &columns].concat();
-        if inner.is_empty() {
+        // For dot products of vectors that do not lie in order, `matmul` would spend most of its time on copies.
+        let is_scattered = |x: &Tensor| x.has_data() && x.dialect == Dialect::NumPy && !x.is_row_major();
+        let is_quicker = rows.is_empty() && columns.is_empty() && a.x.dtype.size() >= 4 && is_scattered(&a.x);
+        if inner.is_empty() || is_quicker {
+            let labels = [labels, inner].concat();
             let aligned = |term: &Self| arranged(&term.x, labels.iter().map(|label| term.position(label)));
-            return Ok(Self { x: aligned(&a)?.mul(aligned(&b)?)?, labels });
+            return Self { x: aligned(&a)?.mul(aligned(&b)?)?, labels }.summed(needed);
         }
         let matrices = |term: &Self, groups: [&[Label]; 3]| {
             let merged = groups.iter().map(|group| Axis::merged(&term.axes(group))).collect();

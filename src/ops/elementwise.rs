@@ -255,7 +255,7 @@ pub fn clip(x: &Tensor, low: Option<&Tensor>, high: Option<&Tensor>) -> Result<T
         if let Some(bound) =
             bound.filter(|bound| bound.dtype.is_float() || require_representable(bound, x.dtype).is_ok())
         {
-            result = apply(ufunc, &[&result, bound])?;
+            result = apply(ufunc, &[&result.spent(), bound])?;
         }
     }
     let result = if result.id == x.id { x.copied_in_order(x.dtype)? } else { result };
@@ -298,7 +298,7 @@ pub fn round(x: &Tensor, decimals: i64) -> Result<Tensor> {
     let scale = 10_f64.powf(decimals.abs() as f64);
     let rounded = match decimals {
         0.. if !x.dtype.is_inexact() => return Ok(x.copied_in_order(x.dtype)?.scalar_if_rank_0()),
-        0.. => x.mul(scale)?.apply(&ufunc::RINT)?.div(scale)?,
+        0.. => x.mul(scale)?.spent().apply(&ufunc::RINT)?.spent().div(scale)?,
         _ => x.div(scale)?.apply(&ufunc::RINT)?.mul(scale)?,
     };
     Ok(rounded.cast_in_order(x.dtype)?.scalar_if_rank_0())

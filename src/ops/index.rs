@@ -5,6 +5,7 @@ use super::axes::require_same;
 use super::broadcast::{assign, broadcast, prepare_write, record_write, shape_of};
 use super::create::{is_negative, range_length};
 use super::prelude::*;
+use bytemuck::{cast_slice, cast_slice_mut};
 use kernels::{Flag, Selection};
 use smallvec::smallvec;
 
@@ -352,9 +353,7 @@ pub fn narrowed(x: &Tensor, axis: usize, start: &Dim, part: Axis) -> Result<Tens
 fn flat_nonzero(x: &Tensor) -> Result<Tensor> {
     let found = x.with_elements::<Flag, _>(|flags| {
         let axes = smallvec![Axis::new(kernels::count_set(&flags))];
-        Tensor::compute_all(DType::I64, axes, &[], |_, out| {
-            kernels::positions_set(&flags, 0, bytemuck::cast_slice_mut(out))
-        })
+        Tensor::compute_all(DType::I64, axes, &[], |_, out| kernels::positions_set(&flags, 0, cast_slice_mut(out)))
     });
     match found {
         Err(error) if error.is_unknowable() => Tensor::without_data(DType::I64, smallvec![Axis::new(Dim::unknown())]),
@@ -367,9 +366,16 @@ pub fn nonzero(x: &Tensor) -> Result<Vec<Tensor>> {
     let flat = flat_nonzero(x)?;
     let positions = |&(length, stride): &(usize, isize)| match x.rank() {
         1 => Ok(flat.clone()),
-        _ => Tensor::compute_arrays::<i64, i64>(flat.axes.clone(), &[&flat], |flat, mut out| {
-            out.zip_mut_with(&flat[0], |out, at| *out = at / stride as i64 % length as i64);
-            Ok(())
+        _ => super::elementwise::map(&[(&flat, DType::I64)], flat.axes.clone(), DType::I64, DType::I64, |flat, out| {
+            // The positions increase, so they mostly lie in the same row as the one before, and need no division.
+            let (mut start, mut row) = (0, 0);
+            let (width, is_last) = if stride == 1 { (length as i64, true) } else { (stride as i64, false) };
+            for (out, &at) in cast_slice_mut::<u8, i64>(out).iter_mut().zip(cast_slice::<u8, i64>(flat[0])) {
+                if at >= start + width {
+                    (start, row) = (at - at % width, at / width % length as i64);
+                }
+                *out = if is_last { at - start } else { row };
+            }
         }),
     };
     Layout::contiguous(shape_of(&x.axes)).axes.iter().map(positions).collect()

@@ -5,6 +5,7 @@ use super::elementwise::result_type;
 use super::index::slice_axis;
 use super::prelude::*;
 use super::view::expanded;
+use crate::tensor::memory_order;
 
 pub static CONCATENATE: Op = Op::new("concatenate", Class::Join);
 pub static STACK: Op = Op::new("stack", Class::Join);
@@ -86,7 +87,12 @@ fn joined_along(inputs: &[Tensor], axes: Axes, axis: usize) -> Result<Tensor> {
     {
         return Tensor::from_dims(dtype, axes, dims.concat());
     }
+    // NumPy keeps the order in memory that the inputs share.
+    let order = memory_order(&inputs, axes.len()).filter(|_| !Dialect::of(&inputs).needs_strides());
     let mut place = Layout::contiguous(axes.iter().map(Axis::len));
+    if let Some(order) = &order {
+        place = place.in_order(order);
+    }
     let recording = Recording::of(&inputs);
     let joined = Tensor::compute_all(dtype, axes, &inputs, |views, out| {
         for view in views {
@@ -95,6 +101,7 @@ fn joined_along(inputs: &[Tensor], axes: Axes, axis: usize) -> Result<Tensor> {
             place.offset += place.axes[axis].0 as isize * place.axes[axis].1;
         }
     })?;
+    let joined = if let Some(order) = &order { joined.filled_in(order) } else { joined };
     let parts = move |back: &Back| {
         let parts = split_sizes(back.gradient()?, back.inputs.iter().map(|input| input.axes[axis].size.clone()), axis)?;
         Ok(parts.into_iter().map(Some).collect())

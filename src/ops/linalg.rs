@@ -86,9 +86,9 @@ fn factored<const N: usize>(x: &Tensor, parts: [(DType, &[&Axis]); N], method: M
     for (which, (result, (_, own))) in results.iter_mut().zip(parts).enumerate() {
         let side = own[own.len() - 1].len();
         let element = |at: usize| match values.get(which) {
-            Some(values) => Scalar::Complex([values[at].re, values[at].im]),
+            Some(values) => [values[at].re, values[at].im],
             // What an empty matrix leaves to fill is a whole orthogonal basis.
-            None => Scalar::Bool(at / side % side == at % side),
+            None => [f64::from(at / side % side == at % side), 0.0],
         };
         *result =
             Tensor::from_fn(result.dtype, result.axes.clone(), element)?.with_dialect(x.dialect).without_gradient(&[x]);

@@ -1,16 +1,21 @@
 //! Sorting, and what rests on it. Elements are compared as `u64` keys, so one kernel serves every dtype.
 
+use super::axes::AxisRef;
 use super::complex::{imaginary_part, real_part, require_real};
 use super::elementwise::map;
 use super::gather::take_along;
-use super::index::narrowed;
+use super::index::{narrowed, nonzero, take};
+use super::join::concat;
 use super::prelude::*;
 use super::reshape::flattened;
-use super::view::moved;
+use super::sequence::differences;
+use super::view::{moved, padded_left};
 use crate::limits::reserve;
 use bytemuck::{cast_slice, cast_slice_mut};
-use kernels::{Flag, Picking};
+use kernels::Picking;
+use rustc_hash::FxHashSet;
 use smallvec::smallvec;
+use std::ops::Range;
 
 const SIGN: u64 = 1 << 63;
 /// Every NaN has this key, which puts it last.
@@ -20,13 +25,13 @@ const NAN_KEY: u64 = u64::MAX;
 fn keys(x: &Tensor, dtype: DType) -> Result<Tensor> {
     require_real(x)?;
     let wide = if dtype.is_float() { DType::F64 } else { dtype.widened() };
-    let key = |bits: u64| match wide {
+    let key = move |bits: u64| match wide {
         DType::U64 => bits,
         DType::F64 if f64::from_bits(bits).is_nan() => NAN_KEY,
         DType::F64 if bits >= SIGN => bits.wrapping_neg(),
         _ => bits ^ SIGN,
     };
-    map(&[(x, wide)], x.axes.clone(), DType::U64, DType::U64, |inputs, out| {
+    map(&[(x, wide)], x.axes.clone(), DType::U64, DType::U64, move |inputs, out| {
         cast_slice_mut(out).iter_mut().zip(cast_slice(inputs[0])).for_each(|(out, &bits)| *out = key(bits));
     })
 }
@@ -45,14 +50,23 @@ pub fn argsort(x: &Tensor, axis: usize, descending: bool) -> Result<Tensor> {
 }
 
 pub fn sort(x: &Tensor, axis: usize) -> Result<Tensor> {
+    partition(x, axis, 0..usize::MAX)
+}
+
+/// Sorts each lane at least in its `wanted` places.
+pub fn partition(x: &Tensor, axis: usize, wanted: Range<usize>) -> Result<Tensor> {
     if x.dtype.is_complex() || x.is_tracked() {
         return take_along(x, &argsort(x, axis, false)?, axis);
     }
-    let (last, wide) = (x.rank() - 1, x.dtype.widened());
-    let sorted =
-        by_lanes(&moved(x, &[axis], &[last])?, wide, |view, length, out| kernels::sort_runs(view, length, wide, out))?;
+    let last = x.rank() - 1;
+    let sorted = sorted_lanes(&moved(x, &[axis], &[last])?, wanted)?;
     let sorted = if axis == last { sorted.cast(x.dtype) } else { moved(&sorted, &[last], &[axis])?.copied(x.dtype) };
     Ok(sorted?.with_axes(x.axes.clone()))
+}
+
+/// As `partition` along the last axis, in a dtype that may be wider, and without a gradient.
+pub(super) fn sorted_lanes(x: &Tensor, wanted: Range<usize>) -> Result<Tensor> {
+    by_lanes(x, kernels::sorted_dtype(x.dtype), |view, length, out| kernels::sort_runs(view, length, &wanted, out))
 }
 
 /// Runs a kernel that sorts along the last axis, and may need room for one more lane to do so.
@@ -111,14 +125,35 @@ pub fn search(sorted: &Tensor, values: &Tensor, after: bool) -> Result<Tensor> {
 
 pub fn is_in(x: &Tensor, candidates: &Tensor) -> Result<Tensor> {
     let dtype = x.dtype.promote(candidates.dtype);
-    let candidates = keys(candidates, dtype)?;
-    Tensor::compute_arrays::<u64, Flag>(x.axes.clone(), &[&keys(x, dtype)?, &candidates], |keys, mut out| {
-        let mut sorted = candidates.to_vec::<u64>()?;
-        sorted.retain(|&key| key != NAN_KEY || !dtype.is_float());
-        sorted.sort_unstable();
-        out.iter_mut().zip(&keys[0]).for_each(|(out, key)| *out = sorted.binary_search(key).is_ok().into());
-        Ok(())
+    let (own, candidates) = (keys(x, dtype)?, keys(candidates, dtype)?);
+    if !own.has_data() || !candidates.has_data() {
+        return Tensor::compute(DType::Bool, x.axes.clone(), &[&own, &candidates], |_, _| Ok(()));
+    }
+    reserve(4 * candidates.bytes(), || format!("a set of {}", count(candidates.count(), "element")))?;
+    let mut known = FxHashSet::from_iter(candidates.to_vec::<u64>()?);
+    if dtype.is_float() {
+        known.remove(&NAN_KEY);
+    }
+    map(&[(&own, DType::U64)], x.axes.clone(), DType::Bool, DType::Bool, |inputs, out| {
+        out.iter_mut().zip(cast_slice::<u8, u64>(inputs[0])).for_each(|(out, key)| *out = known.contains(key).into());
     })
+}
+
+/// The different elements of a vector that has some, sorted, and how often each occurs. It is quicker than `groups`.
+pub fn distinct(x: &Tensor) -> Result<(Tensor, impl FnOnce() -> Result<Tensor>)> {
+    require_real(x)?;
+    let (sorted, length) = (sort(x, 0)?, x.size(0).clone());
+    let [earlier, later] = [Dim::ZERO, Dim::ONE].map(|start| narrowed(&sorted, 0, &start, Axis::new(&length - 1)));
+    let earlier = earlier?;
+    // Each NaN differs from the next, but they count as one.
+    let ends = earlier
+        .combine(&ufunc::NOT_EQUAL, later?)?
+        .combine(&ufunc::LOGICAL_AND, earlier.combine(&ufunc::EQUAL, &earlier)?)?;
+    let joined = |parts: [Tensor; 2]| concat(&parts, &AxisRef::Number(0));
+    let starts =
+        nonzero(&joined([padded_left(&Tensor::scalar(DType::Bool, Scalar::Bool(true)), 1)?, ends])?)?.remove(0);
+    let values = take(&sorted, &starts, 0)?;
+    Ok((values, move || differences(&joined([starts, padded_left(&(&length).into(), 1)?])?, 1, 0)))
 }
 
 /// The different slices along an axis, in sorted order.
@@ -143,7 +178,14 @@ pub fn groups(x: &Tensor, axis: usize) -> Result<Groups> {
     reserve(48 * length as u128, || format!("sorting {x}"))?;
     let slice = |at: &usize| &keys[at * width..][..width];
     let mut order: Vec<usize> = (0..length).collect();
-    order.sort_by_key(slice);
+    // The kernel sorts by the first column, which mostly leaves little to do.
+    if width > 0 {
+        let first = narrowed(&slices, 1, &Dim::ZERO, Axis::new(1))?;
+        order = argsort(&first, 0, false)?.to_vec::<i64>()?.into_iter().map(|at| at as usize).collect();
+    }
+    if width > 1 {
+        order.sort_by_key(slice);
+    }
     let (mut firsts, mut inverse, mut counts) = (Vec::new(), vec![0; length], Vec::new());
     for (group, number) in order.chunk_by(|a, b| slice(a) == slice(b)).zip(0_i64..) {
         group.iter().for_each(|&at| inverse[at] = number);

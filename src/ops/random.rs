@@ -77,7 +77,7 @@ impl Stream {
     }
 
     pub fn floats(&self, dtype: DType, axes: Axes, next: fn(&mut Twister) -> f64) -> Result<Tensor> {
-        self.draw(dtype, axes, |twister, axes| Tensor::from_fn(dtype, axes, |_| Scalar::Float(next(twister))))
+        self.draw(dtype, axes, |twister, axes| Tensor::from_fn(dtype, axes, |_| next(twister)))
     }
 
     /// From `low` up to `high`, which is a possible result only if `inclusive`.
@@ -94,12 +94,13 @@ impl Stream {
                 .map(|all| Some(all?.into_iter().map(i128::from).collect())),
         };
         let (Some(lows), Some(highs)) = (bounds(low)?, bounds(high)?) else { return Tensor::without_data(dtype, axes) };
-        let range = |at: usize| (lows[at % lows.len()], highs[at % highs.len()].saturating_sub((!inclusive).into()));
+        let bound = |bounds: &[i128], at: usize| if let [only] = bounds { *only } else { bounds[at] };
+        let range = |at: usize| (bound(&lows, at), bound(&highs, at).saturating_sub((!inclusive).into()));
         let (least, greatest) = dtype.integer_range();
         for at in 0..if element_count(&axes).is(0) { 0 } else { lows.len().max(highs.len()) } {
             let (first, last) = range(at);
             if first > last {
-                fail!(Code::ValueArgument, "there is no integer from {first} up to {}", highs[at % highs.len()]);
+                fail!(Code::ValueArgument, "there is no integer from {first} up to {}", bound(&highs, at));
             } else if first < least || last > greatest {
                 fail!(Code::ValueOverflow, "integers from {first} to {last} do not fit in {dtype}");
             }
@@ -108,7 +109,7 @@ impl Stream {
         self.draw(dtype, axes, |twister, axes| {
             Tensor::from_fn(dtype, axes, |at| {
                 let (first, last) = range(at);
-                Scalar::Int((first + i128::from(twister.up_to((last - first) as u64, bits, &mut spare))) as i64)
+                (first + i128::from(twister.up_to((last - first) as u64, bits, &mut spare))) as i64
             })
         })
     }

@@ -121,7 +121,7 @@ pub fn reduce(ufunc: &Ufunc, x: &Tensor, over: &Over, dtype: Option<DType>) -> R
     }
     let recording = Recording::of(&[x]);
     let result = match identity(ufunc).filter(|_| over.count(x).is(0) && x.has_data()) {
-        Some(identity) => Tensor::from_fn(dtype, axes, |_| identity),
+        Some(identity) => super::create::full(dtype, axes, &Tensor::scalar(dtype, identity)),
         None => Tensor::compute_all(dtype, axes, &[&input], |views, out| {
             kernels::reduce(ufunc, &views[0], &over.axes, wide, dtype, out)
         }),

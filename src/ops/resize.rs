@@ -63,11 +63,7 @@ pub fn pad(x: &Tensor, axis: usize, widths: &[Dim], border: &Border) -> Result<T
             return Tensor::without_data(x.dtype, axes_with(x, axis, width));
         }
         let start = if side == 0 { -(width.len() as i64) } else { length };
-        take(
-            x,
-            &Tensor::from_fn(DType::I64, smallvec![width], |at| Scalar::Int(source(start + at as i64, length)))?,
-            axis,
-        )
+        take(x, &Tensor::from_fn(DType::I64, smallvec![width], |at| source(start + at as i64, length))?, axis)
     };
     let padded = concat(&[side(0)?, x.clone(), side(1)?], &AxisRef::Number(axis as i64))?;
     let axes = axes_with(x, axis, x.axes[axis].resized(padded.size(axis).clone()));

@@ -55,22 +55,30 @@ pub fn gradient(x: &Tensor, spacing: &Tensor, axis: usize, curved: bool) -> Resu
     let length = x.axes[axis].len();
     let part = |of: &Tensor, start: usize, count: usize| narrowed(of, axis, &start.into(), Axis::new(count));
     let steps = steps_along(x, &spacing.cast(DType::F64)?, axis)?;
-    let (before, after) = (part(&steps, 0, length - 2)?, part(&steps, 1, length - 2)?);
     let values = x.cast(dtype)?;
-    let slopes = differences(&values, 1, axis)?.div(&steps)?;
-    let bends = differences(&slopes, 1, axis)?.div(before.add(&after)?)?;
-    let inner = match spacing.rank() {
-        // Between equal steps the point itself does not count, even if it is NaN.
-        0 => part(&values, 2, length - 2)?.sub(part(&values, 0, length - 2)?)?.div(before.mul(2)?)?,
-        _ => part(&slopes, 0, length - 2)?.add(bends.mul(&before)?)?,
+    // Over `count` points from `start`: the slopes between them, and how these bend.
+    let slopes = |start: usize, count: usize| {
+        differences(&part(&values, start, count)?, 1, axis)?.div(part(&steps, start, count - 1)?)
     };
-    let (mut first, mut last) = (part(&slopes, 0, 1)?, part(&slopes, length - 2, 1)?);
+    let bends = |start: usize, count: usize| {
+        let spans = part(&steps, start, count - 2)?.add(part(&steps, start + 1, count - 2)?)?;
+        differences(&slopes(start, count)?, 1, axis)?.div(spans)
+    };
+    let inner = if spacing.rank() == 0 {
+        // Between equal steps the point itself does not count, even if it is NaN.
+        let rise = part(&values, 2, length - 2)?.sub(part(&values, 0, length - 2)?)?;
+        rise.spent().div(spacing.cast(DType::F64)?.mul(2)?.cast(dtype.widened())?)?
+    } else {
+        slopes(0, length - 1)?.add(bends(0, length)?.mul(part(&steps, 0, length - 2)?)?)?
+    };
+    let (mut first, mut last) = (slopes(0, 2)?, slopes(length - 2, 2)?);
     if curved {
-        first = first.sub(part(&bends, 0, 1)?.mul(part(&before, 0, 1)?)?)?;
-        last = last.add(part(&bends, length - 3, 1)?.mul(part(&after, length - 3, 1)?)?)?;
+        first = first.sub(bends(0, 3)?.mul(part(&steps, 0, 1)?)?)?;
+        last = last.add(bends(length - 3, 3)?.mul(part(&steps, length - 2, 1)?)?)?;
     }
-    let whole = concat(&[first, inner, last], &AxisRef::Number(axis as i64))?;
-    Ok(whole.cast(dtype)?.with_axes(x.axes.clone()))
+    let whole =
+        concat(&[first.cast(dtype)?, inner.cast_in_order(dtype)?, last.cast(dtype)?], &AxisRef::Number(axis as i64))?;
+    Ok(whole.with_axes(x.axes.clone()))
 }
 
 /// The distances between neighbours, laid along an axis of `x`.

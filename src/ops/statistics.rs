@@ -5,11 +5,11 @@ use super::broadcast::broadcast_to;
 use super::diagonal::diagonal;
 use super::elementwise::{choose, clip};
 use super::join::concat;
+use super::order::sorted_lanes;
 use super::prelude::*;
 use super::product::matmul;
 use super::reduce::{Over, mean, reduce, sum};
 use super::view::{arranged, expanded, padded_left, reversed_axes, squeeze};
-use crate::limits::{check_interrupt, reserve};
 
 pub static MEDIAN: Op = Op::new("median", Class::Reduction);
 pub static PERCENTILE: Op = Op::new("percentile", Class::Reduction);
@@ -30,9 +30,10 @@ pub enum Between {
     Nearest,
 }
 
-fn quantile_of(sorted: &[f64], share: f64, between: Between) -> f64 {
-    let place = (sorted.len() - 1) as f64 * share;
-    let (low, high, fraction) = (sorted[place as usize], sorted[place.ceil() as usize], place.fract());
+/// `sorted` gives the element in each of `length` places.
+fn quantile_of(sorted: impl Fn(usize) -> f64, length: usize, share: f64, between: Between) -> f64 {
+    let place = (length - 1) as f64 * share;
+    let (low, high, fraction) = (sorted(place as usize), sorted(place.ceil() as usize), place.fract());
     match between {
         _ if low == high => low,
         // Measuring from the nearer end keeps the result between the two.
@@ -41,30 +42,34 @@ fn quantile_of(sorted: &[f64], share: f64, between: Between) -> f64 {
         Between::Midpoint => low.midpoint(high),
         Between::Lower => low,
         Between::Higher => high,
-        Between::Nearest => sorted[place.round_ties_even() as usize],
+        Between::Nearest => sorted(place.round_ties_even() as usize),
     }
 }
 
 /// As `f64`, with the axes of `shares` first. The shares are known to lie between 0 and 1.
 pub fn quantiles(x: &Tensor, shares: &Tensor, over: &Over, between: Between, skips_nan: bool) -> Result<Tensor> {
     let axes = shares.axes.iter().cloned().chain(over.remaining(x)).collect();
-    Tensor::compute_arrays::<f64, f64>(axes, &[&over.lanes(x)?, shares], |inputs, mut out| {
-        let (elements, out) = (inputs[0].as_slice().unwrap_or_default(), out.as_slice_mut().unwrap_or_default());
-        let lanes = out.len() / inputs[1].len();
-        let length = elements.len() / lanes;
-        reserve(8 * length as u128, || format!("sorting {x}"))?;
-        let mut sorted = Vec::with_capacity(length);
-        for lane in 0..lanes {
-            check_interrupt()?;
-            sorted.clear();
-            sorted.extend(elements[lane * length..][..length].iter().filter(|value| !value.is_nan()));
-            sorted.sort_unstable_by(f64::total_cmp);
-            let is_defined = !sorted.is_empty() && (skips_nan || sorted.len() == length);
-            for (out, &share) in out[lane..].iter_mut().step_by(lanes).zip(&inputs[1]) {
-                *out = if is_defined { quantile_of(&sorted, share, between) } else { f64::NAN };
+    let lanes = over.lanes(x)?;
+    [x, shares].into_iter().try_for_each(Tensor::require_readable_as::<f64>)?;
+    if !lanes.has_data() || !shares.has_data() {
+        return Tensor::compute(DType::F64, axes, &[&lanes, shares], |_, _| Ok(()));
+    }
+    let (shares, last) = (shares.to_vec::<f64>()?, lanes.rank() - 1);
+    let length = lanes.axes[last].len();
+    let places = shares.iter().map(|share| ((length.max(1) - 1) as f64 * share) as usize);
+    let around = places.clone().min().unwrap_or(0)..places.max().unwrap_or(0) + 2;
+    let sorted = sorted_lanes(&lanes, if skips_nan { 0..length } else { around })?;
+    let missing = sum(&sorted.apply(&ufunc::ISNAN)?, &Over { axes: vec![last], keepdims: false })?;
+    Tensor::compute_all(DType::F64, axes, &[&sorted, &missing], |views, out| {
+        let missing = views[1].elements::<i64>();
+        for (out, share) in bytemuck::cast_slice_mut(out).chunks_mut(missing.len()).zip(shares) {
+            for (lane, (out, &missing)) in out.iter_mut().zip(&*missing).enumerate() {
+                let present = length - missing as usize;
+                let element = |place: usize| views[0].at((lane * length + place) as isize).float();
+                let is_defined = present > 0 && (skips_nan || missing == 0);
+                *out = if is_defined { quantile_of(element, present, share, between) } else { f64::NAN };
             }
         }
-        Ok(())
     })
 }
 

@@ -51,10 +51,13 @@ pub fn require_own_places(x: &Tensor) -> Result<()> {
 /// How many of `axes` cover the same elements as the first axes of `x`, through `last`.
 fn axes_covering(x: &Tensor, last: usize, axes: &[Axis]) -> Option<usize> {
     let covered = element_count(&x.axes[..=last]);
-    (0..=axes.len()).find(|&count| {
-        let same = element_count(&axes[..count]).equals(&covered);
+    let counts = Vec::from_iter((0..=axes.len()).map(|count| element_count(&axes[..count])));
+    let is_same = |count: &Dim| {
+        let same = count.equals(&covered);
         same.is_certain() || same.dim().depends_on_data()
-    })
+    };
+    // Showing that the earlier counts differ would take most of the time of a `view`.
+    counts.iter().position(|count| *count == covered).or_else(|| counts.iter().position(is_same))
 }
 
 /// Gives a regrouping of `x` its strides. `None` if they allow no view.

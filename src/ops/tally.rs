@@ -7,14 +7,8 @@ use super::prelude::*;
 use super::reduce::{Over, reduce};
 use smallvec::smallvec;
 
-/// Adds up the weight, or 1, of each element in the bin that `bin_of` finds among `edges`.
-fn tally(
-    x: &Tensor,
-    edges: &Tensor,
-    weights: Option<&Tensor>,
-    bins: Axis,
-    bin_of: impl Fn(&[f64], f64) -> Option<usize>,
-) -> Result<Tensor> {
+/// Adds up the weight, or 1, of each element in its bin. The bins lie between `edges`, or are numbered by the elements.
+fn tally(x: &Tensor, edges: Option<&Tensor>, weights: Option<&Tensor>, bins: Axis) -> Result<Tensor> {
     if let Some(weights) = weights {
         if weights.rank() != x.rank() {
             return Err(error!(Code::ShapeRank, "the weights {weights} need the shape of {x}").blame(x).blame(weights));
@@ -25,16 +19,34 @@ fn tally(
             })?;
         }
     }
-    let inputs: Vec<&Tensor> = [x, edges].into_iter().chain(weights).collect();
-    let totals = Tensor::compute_arrays::<f64, f64>(smallvec![bins], &inputs, |inputs, mut out| {
-        let edges = inputs[1].as_slice().unwrap_or_default();
-        let weights = inputs.get(2).into_iter().flatten().chain(std::iter::repeat(&1.0));
-        for (&value, weight) in inputs[0].iter().zip(weights) {
-            bin_of(edges, value).into_iter().for_each(|bin| out[bin] += weight);
+    let inputs: Vec<&Tensor> = [Some(x), edges, weights].into_iter().flatten().collect();
+    inputs.iter().try_for_each(|input| input.require_readable_as::<f64>())?;
+    let totals = Tensor::compute(DType::F64, smallvec![bins], &inputs, |views, out| {
+        let (all, totals) = (0..views[0].layout.len(), bytemuck::cast_slice_mut(out));
+        let weights = weights.and(views.last());
+        match edges {
+            Some(_) => kernels::tally(&views[0], weights, all, &bin_among(&views[1].elements()), totals),
+            None => kernels::tally(&views[0], weights, all, &|number: i64| number as usize, totals),
         }
         Ok(())
     })?;
     if weights.is_some() { Ok(totals) } else { totals.cast(DType::I64) }
+}
+
+/// Gives the bin of a value, or `usize::MAX`. Edges are mostly even, so the bin that they would give is tried first.
+fn bin_among(edges: &[f64]) -> impl Fn(f64) -> usize + Sync {
+    let (bins, first) = (edges.len() - 1, edges[0]);
+    let scale = bins as f64 / (edges[bins] - first);
+    move |value| {
+        let guess = ((value - first) * scale) as u32 as usize;
+        if guess < bins && edges[guess] <= value && value < edges[guess + 1] {
+            guess
+        } else if first <= value && value <= edges[bins] {
+            edges[..bins].partition_point(|&edge| edge <= value) - 1
+        } else {
+            usize::MAX
+        }
+    }
 }
 
 /// The least and the greatest element, if there are any and they are known.
@@ -57,7 +69,7 @@ pub fn bincount(x: &Tensor, weights: Option<&Tensor>, at_least: &Dim) -> Result<
         None if x.count().is(0) => at_least.clone(),
         None => Dim::unknown(),
     };
-    tally(&x, &0.0.into(), weights, Axis::new(bins), |_, value| Some(value as usize))
+    tally(&x, None, weights, Axis::new(bins))
 }
 
 /// The edges of equal bins over `range`, or else over the elements of `x`.
@@ -86,9 +98,6 @@ pub fn histogram(x: &Tensor, edges: &Tensor, weights: Option<&Tensor>) -> Result
     if edges.to_vec::<f64>().is_ok_and(|edges| !edges.is_sorted()) {
         return Err(error!(Code::ValueArgument, "the edges of the bins must increase").blame(edges));
     }
-    let counts = tally(x, edges, weights, Axis::new((edges.size(0) - 1).greatest(&Dim::ZERO)), |edges, value| {
-        let (last, left_edges) = edges.split_last()?;
-        left_edges.partition_point(|&edge| edge <= value).checked_sub(1).filter(|_| value <= *last)
-    })?;
+    let counts = tally(x, Some(edges), weights, Axis::new((edges.size(0) - 1).greatest(&Dim::ZERO)))?;
     counts.cast(weights.map_or(DType::I64, |weights| weights.dtype))
 }

@@ -67,6 +67,17 @@ pub fn set_here(site: Node) {
     }
 }
 
+/// Afterwards the place is the same as before.
+#[inline]
+pub fn keeping_here<T>(run: impl FnOnce() -> T) -> T {
+    let before = here();
+    let result = run();
+    if let Some(site) = before {
+        set_here(site);
+    }
+    result
+}
+
 /// Any axis that is made from now on has a greater id than this.
 #[inline]
 pub fn axes_made() -> u32 {

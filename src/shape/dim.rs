@@ -2,7 +2,7 @@
 
 use super::{Condition, facts};
 use crate::syntax::Symbol;
-use std::{cell::Cell, ops, rc::Rc};
+use std::{borrow::Cow, cell::Cell, ops, rc::Rc};
 
 /// A size with more parts than this becomes an unknown, which bounds the cost of everything else.
 const MAX_WEIGHT: usize = 200;
@@ -122,11 +122,11 @@ impl Dim {
         if let Some(Atom::Free(name)) = self.only_atom() { Some(*name) } else { None }
     }
 
-    pub(super) fn terms(&self) -> Vec<Term> {
+    pub(super) fn terms(&self) -> Cow<'_, [Term]> {
         match self {
-            Self::Int(0) => Vec::new(),
-            Self::Int(value) => vec![(Vec::new(), *value)],
-            Self::Sum(terms) => terms.to_vec(),
+            Self::Int(0) => Vec::new().into(),
+            Self::Int(value) => vec![(Vec::new(), *value)].into(),
+            Self::Sum(terms) => terms[..].into(),
         }
     }
 
@@ -163,7 +163,7 @@ impl Dim {
     }
 
     pub(super) fn from_terms(mut terms: Vec<Term>) -> Self {
-        terms.sort();
+        terms.sort_unstable();
         let mut overflowed = false;
         terms.dedup_by(|next, kept| {
             let alike = next.0 == kept.0;
@@ -191,12 +191,15 @@ impl Dim {
 
     /// Multiplication that takes no fact into account.
     pub(super) fn times(&self, other: &Self) -> Self {
+        if self.is(1) || other.is(1) {
+            return if self.is(1) { other } else { self }.clone();
+        }
         let (mut terms, others) = (Vec::new(), other.terms());
-        for (left, a) in self.terms() {
-            for (right, b) in &others {
+        for (left, a) in self.terms().iter() {
+            for (right, b) in others.iter() {
                 let Some(coefficient) = a.checked_mul(*b) else { return Self::unknown() };
                 let mut atoms = [&left[..], right].concat();
-                atoms.sort();
+                atoms.sort_unstable();
                 terms.push((atoms, coefficient));
             }
         }
@@ -236,7 +239,7 @@ impl Dim {
     /// Writes it as `factor * atom + rest`, if the atom occurs only in that way.
     pub(super) fn linear_in(&self, atom: &Atom) -> Option<(Self, Self)> {
         let (mut factor, mut rest) = (Vec::new(), Vec::new());
-        for (atoms, coefficient) in self.terms() {
+        for (atoms, coefficient) in self.terms().into_owned() {
             match without(&atoms, std::slice::from_ref(atom)) {
                 Some(others) => factor.push((others, coefficient)),
                 None => rest.push((atoms, coefficient)),
@@ -249,7 +252,7 @@ impl Dim {
 
     /// The positive factor that all terms of all `dims` share: an integer times free dims.
     pub(super) fn common_factor(dims: &[&Self]) -> Self {
-        let terms: Vec<Term> = dims.iter().flat_map(|dim| dim.terms()).collect();
+        let terms: Vec<Term> = dims.iter().flat_map(|dim| dim.terms().into_owned()).collect();
         let mut shared = Vec::new();
         for atom in terms.first().into_iter().flat_map(|term| &term.0).filter(|atom| matches!(atom, Atom::Free(_))) {
             shared.push(atom.clone());
@@ -265,8 +268,9 @@ impl Dim {
         if let (Self::Int(a), Self::Int(b)) = (self, divisor) {
             return (a.checked_rem(*b)? == 0).then(|| Self::Int(a / b));
         }
-        let leading =
-            |dim: &Self| dim.terms().into_iter().max_by(|a, b| a.0.len().cmp(&b.0.len()).then_with(|| b.0.cmp(&a.0)));
+        let leading = |dim: &Self| {
+            dim.terms().iter().max_by(|a, b| a.0.len().cmp(&b.0.len()).then_with(|| b.0.cmp(&a.0))).cloned()
+        };
         let (lead, lead_coefficient) = leading(divisor)?;
         let (mut rest, mut quotient) = (self.clone(), Self::ZERO);
         for _ in 0..MAX_WEIGHT {
@@ -314,9 +318,10 @@ impl Dim {
             Self::from_terms(terms.iter().map(|(atoms, c)| (atoms.clone(), of(*c, divisor))).collect())
         };
         let (whole, remainder) = (part(i64::div_euclid), part(i64::rem_euclid));
-        let varying = remainder.terms().into_iter().filter(|term| !term.0.is_empty());
+        let terms = remainder.terms();
+        let varying = terms.iter().filter(|term| !term.0.is_empty());
         let common = varying.fold(divisor, |so_far, term| gcd(so_far, term.1));
-        let numerator = Self::from_terms(remainder.terms().into_iter().map(|(atoms, c)| (atoms, c / common)).collect());
+        let numerator = Self::from_terms(terms.iter().map(|(atoms, c)| (atoms.clone(), c / common)).collect());
         let divisor = divisor / common;
         let (low, high) = numerator.bounds();
         if low.div_euclid(divisor.into()) == high.div_euclid(divisor.into()) {
@@ -366,14 +371,14 @@ impl Dim {
 
     /// Turns `b * (a // b)` into `a` wherever `b` is known to divide `a`.
     fn cancelled(self) -> Self {
-        for (atoms, coefficient) in self.terms() {
-            for atom in &atoms {
+        for (atoms, coefficient) in self.terms().iter() {
+            for atom in atoms {
                 let Atom::Div(a, b) = atom else { continue };
-                let term = Self::from_terms(vec![(atoms.clone(), coefficient)]);
+                let term = Self::from_terms(vec![(atoms.clone(), *coefficient)]);
                 if let Some(rest) = term.exact_div(&b.times(&Self::atom(atom.clone())))
                     && facts::with(|facts| facts.divides(b, a))
                 {
-                    return (self - term + rest.times(a)).cancelled();
+                    return (&self - term + rest.times(a)).cancelled();
                 }
             }
         }

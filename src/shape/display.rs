@@ -21,7 +21,8 @@ fn readable(dim: &Dim) -> Dim {
             continue;
         };
         let numerator = if sign == 1 { a.clone() } else { b - 1 - a } + rest.times(b);
-        let varying = |dim: &Dim| dim.terms().into_iter().filter(|term| !term.0.is_empty()).collect::<Vec<_>>();
+        let varying =
+            |dim: &Dim| dim.terms().into_owned().into_iter().filter(|term| !term.0.is_empty()).collect::<Vec<_>>();
         let gains = !varying(&rest).is_empty() || a.constant() != 0;
         if gains && varying(&numerator).len() == varying(a).len() && varying(&numerator).iter().all(|term| term.1 > 0) {
             return Dim::atom(Atom::Div(numerator, b.clone()));
@@ -81,7 +82,7 @@ impl Dim {
     /// An amount to read and not to compute with, as in `1.4 GiB + 2.4 GiB × batch`. `amount` writes each number.
     /// A term is left out if another is a hundred times as large for all sizes.
     pub fn in_units(&self, amount: impl Fn(u128) -> String) -> String {
-        let all = self.refreshed().terms();
+        let all = self.refreshed().terms().into_owned();
         let mut terms = Vec::from_iter(all.iter().filter(|term| !all.iter().any(|other| dwarfs(other, term))));
         terms.sort_by_key(|(atoms, coefficient)| (*coefficient < 0, atoms.len()));
         let mut text = String::new();
@@ -120,15 +121,18 @@ impl Display for Atom {
 
 impl Display for Dim {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        f.pad(&self.known().map_or_else(|| sum(readable(self).terms()), |value| value.to_string()))
+        f.pad(&self.known().map_or_else(|| sum(readable(self).terms().into_owned()), |value| value.to_string()))
     }
 }
 
 impl Display for Condition {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let constant = self.dim().constant();
-        let (mut left, mut right): (Vec<Term>, Vec<Term>) =
-            (readable(&(self.dim() - constant)) + constant).terms().into_iter().partition(|term| term.1 > 0);
+        let (mut left, mut right): (Vec<Term>, Vec<Term>) = (readable(&(self.dim() - constant)) + constant)
+            .terms()
+            .into_owned()
+            .into_iter()
+            .partition(|term| term.1 > 0);
         right.iter_mut().for_each(|term| term.1 = -term.1);
         let turned = left.iter().all(|term| term.0.is_empty());
         if turned {

@@ -191,7 +191,7 @@ impl Facts {
     /// The remainder of `dim` by `modulus`, if the dims' own divisors fix it.
     pub(super) fn residue(&self, dim: &Dim, modulus: i64) -> Option<i64> {
         let mut total = 0;
-        for (atoms, coefficient) in dim.terms() {
+        for (atoms, coefficient) in dim.terms().into_owned() {
             // The term is `value` plus some multiple of `step`.
             let (mut value, mut step) = (i128::from(coefficient % modulus), 0);
             for atom in atoms {

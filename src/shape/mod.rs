@@ -14,7 +14,7 @@ mod prover;
 #[cfg(test)]
 mod tests;
 
-pub use axis::{Axes, Axis, Made, axes_made, clear_here, element_count, here, set_here};
+pub use axis::{Axes, Axis, Made, axes_made, clear_here, element_count, here, keeping_here, set_here};
 pub use built::{Built, Workshop, all_built, note_built, running_layer, set_running_layer};
 pub use condition::{Condition, Refusal, Requirement, assume, require, requirements, take_assumed};
 pub use context::Context;

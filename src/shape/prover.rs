@@ -214,7 +214,7 @@ fn never_negative(dim: &Dim, uses: u8) -> bool {
 fn follows_from(dim: &Dim, fact: &Condition, uses: u8) -> bool {
     let Condition::NotNegative(known) = fact else { return false };
     let terms = dim.terms();
-    let ratio = known.terms().into_iter().filter(|term| !term.0.is_empty()).find_map(|(atoms, theirs)| {
+    let ratio = known.terms().into_owned().into_iter().filter(|term| !term.0.is_empty()).find_map(|(atoms, theirs)| {
         terms
             .iter()
             .find(|ours| ours.0 == atoms && ours.1.signum() == theirs.signum())

@@ -1,8 +1,7 @@
 //! Builds `class`, `try` and `with`.
 
 use super::ast::*;
-use super::expression::Parts;
-use super::grammar::Rule;
+use super::grammar::{Parts, Rule};
 use super::lines::Line;
 use super::scope::Lends;
 use super::statement::{Builder, Owner, first_word};

@@ -2,7 +2,7 @@
 //! checking a PyTorch model.
 
 use super::ast::{FunctionDef, Node, StmtKind};
-use super::expression::Parts;
+use super::grammar::Parts;
 use super::lines::Line;
 use super::statement::{Builder, program_of};
 use super::{Parsed, Symbol};

@@ -1,12 +1,11 @@
 //! Builds expressions, giving the grammar's flat lists of operators their precedence.
 
 use super::ast::*;
-use super::grammar::{Pair, Rule};
+use super::grammar::{Pair, Parts, Rule};
 use super::scope::Lends;
 use super::statement::Builder;
 use super::{MAX_NESTING, Parsed, Span, Symbol, SyntaxError, leak, literal, symbol};
 use crate::code::Code;
-use pest::iterators::Pairs;
 
 /// `a + b + …` nests the tree without nesting the text, so it has a limit of its own.
 const MAX_CHAIN: u16 = 2000;
@@ -33,8 +32,6 @@ fn precedence(operator: &Pair) -> Option<u8> {
         _ => return None,
     })
 }
-
-pub type Parts = Pairs<'static, Rule>;
 
 /// A node and the text that it takes up, which includes any parentheses around it.
 type Operand = (Node, Span);

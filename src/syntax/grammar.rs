@@ -1,20 +1,32 @@
 //! Runs the pest grammar on one logical line, and puts its failures into words.
 
+pub use super::parts::{Pair, Parts, Rule};
+
+use super::parts::{Match, key_of, matches_in};
 use super::{Parsed, Span, SyntaxError};
 use crate::code::Code;
-use pest::{Parser, error::InputLocation, iterators::Pairs};
+use std::rc::Rc;
 
-#[derive(pest_derive::Parser)]
-#[grammar = "../grammar/tsr.pest"]
-struct Grammar;
+/// `grammar/build.rs` writes these.
+static INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.index"));
+static MATCHES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.matches"));
 
-pub type Pair = pest::iterators::Pair<'static, Rule>;
+pub fn parse_line(rule: Rule, line: Span) -> Parsed<Parts> {
+    let known = if rule == Rule::line && line.source.is_own() { parsed_ahead(line.text()) } else { None };
+    let matches = match known {
+        Some(matches) => matches,
+        None => matches_in(rule, line.text()).map_err(|at| explain(line, at))?.into(),
+    };
+    Ok(Parts::new(line.text(), matches))
+}
 
-pub fn parse_line(rule: Rule, line: Span) -> Parsed<Pairs<'static, Rule>> {
-    Grammar::parse(rule, line.text()).map_err(|error| {
-        let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
-        explain(line, at)
-    })
+fn parsed_ahead(line: &str) -> Option<Rc<[Match]>> {
+    let (entries, key) = (INDEX.as_chunks::<16>().0, key_of(line));
+    let found = entries.binary_search_by_key(&key, |entry| (u128::from_be_bytes(*entry) >> 64) as u64).ok()?;
+    let entry = u128::from_be_bytes(entries[found]);
+    let (first, count) = ((entry >> 32) as u32 as usize, entry as u32 as usize);
+    let stored = &MATCHES.as_chunks::<2>().0.as_chunks::<4>().0[first..][..count];
+    Some(stored.iter().map(|numbers| Match::restored(numbers.map(u16::from_be_bytes))).collect())
 }
 
 fn is_word(character: char) -> bool {
@@ -48,7 +60,7 @@ fn explain(line: Span, at: usize) -> Box<SyntaxError> {
     }
     let span = line.part(at, at + token.len());
     let unexpected = error(span, format!("`{token}` is not expected here"));
-    let is_keyword = Grammar::parse(Rule::keyword, token).is_ok();
+    let is_keyword = matches_in(Rule::keyword, token).is_ok();
     match token {
         "=" if ["if", "elif", "while", "assert"].contains(&opener) => unexpected.help("write `==` to compare"),
         "=" if is_word_keyword(before) => unexpected.help(format!("`{before}` is a keyword: choose another name")),
@@ -67,9 +79,23 @@ fn explain(line: Span, at: usize) -> Box<SyntaxError> {
 }
 
 fn is_word_keyword(text: &str) -> bool {
-    text.chars().all(is_word) && Grammar::parse(Rule::keyword, text).is_ok()
+    text.chars().all(is_word) && matches_in(Rule::keyword, text).is_ok()
 }
 
 fn parse_with_colon(text: &str) -> bool {
-    Grammar::parse(Rule::line, &format!("{text}:")).is_ok()
+    matches_in(Rule::line, &format!("{text}:")).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Match, Rule, matches_in, parsed_ahead};
+
+    #[test]
+    fn the_build_stores_what_the_grammar_gives() {
+        let stored = |all: &[Match]| Vec::from_iter(all.iter().map(|each| each.stored()));
+        for line in include_str!("../library/modules/torch/_tensor.tsr").lines().map(str::trim) {
+            let fresh = matches_in(Rule::line, line).ok();
+            assert_eq!(parsed_ahead(line).as_deref().map(stored), fresh.as_deref().map(stored), "{line}");
+        }
+    }
 }

@@ -162,6 +162,11 @@ impl Scanner<'_> {
         found
     }
 
+    /// Goes past a run of bytes that ends at a character's boundary, which is quicker than reading characters.
+    fn skip_while(&mut self, belongs: impl Fn(u8) -> bool) {
+        self.at += self.text.as_bytes()[self.at..].iter().take_while(|byte| belongs(**byte)).count();
+    }
+
     fn indent(&mut self) -> usize {
         let mut width = 0;
         loop {
@@ -257,22 +262,28 @@ impl Scanner<'_> {
     }
 
     fn word(&mut self, start: usize) -> Scanned {
+        self.skip_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         self.at += self.rest().find(|next| !unicode_ident::is_xid_continue(next)).unwrap_or(self.rest().len());
         let word = &self.text[start..self.at];
         self.lambdas += usize::from(word == "lambda");
         if self.lambdas > MAX_NESTING {
             return Err(fault(Code::LimitNesting, start, "").into());
         }
-        let formats = ["f", "fr", "rf"].iter().any(|prefix| word.eq_ignore_ascii_case(prefix));
+        let formats = word.len() <= 2 && ["f", "fr", "rf"].iter().any(|prefix| word.eq_ignore_ascii_case(prefix));
         if formats && (self.eat("\"") || self.eat("'")) { self.string(self.at - 1, true) } else { Ok(()) }
     }
 
     fn string(&mut self, start: usize, formats: bool) -> Scanned {
         let single = &self.text[start..=start];
-        let quote = if self.eat(&single.repeat(2)) { &self.text[start..self.at] } else { single };
+        let quote =
+            if self.eat(if single == "'" { "''" } else { "\"\"" }) { &self.text[start..self.at] } else { single };
         // How many fields are open in a format spec, where text and not code follows the `:`.
         let mut specs = 0;
-        while !self.eat(quote) {
+        loop {
+            self.skip_while(|byte| !matches!(byte, b'"' | b'\'' | b'\\' | b'{' | b'}' | b'\n'));
+            if self.eat(quote) {
+                return Ok(());
+            }
             let at = self.at;
             match self.next() {
                 Some('\\') if !(formats && self.rest().starts_with(['{', '}'])) => drop(self.next()),
@@ -295,7 +306,6 @@ impl Scanner<'_> {
                 }
             }
         }
-        Ok(())
     }
 }
 

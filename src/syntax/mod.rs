@@ -13,6 +13,7 @@ mod function;
 mod grammar;
 mod lines;
 mod literal;
+mod parts;
 mod pattern;
 mod scope;
 mod skipped;

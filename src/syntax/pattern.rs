@@ -1,8 +1,7 @@
 //! Builds `match` and its patterns.
 
 use super::ast::*;
-use super::expression::Parts;
-use super::grammar::{Pair, Rule};
+use super::grammar::{Pair, Parts, Rule};
 use super::lines::Line;
 use super::scope::Lends;
 use super::statement::{Builder, first_word};
@@ -37,7 +36,7 @@ impl Builder {
         let mut parts = pair.clone().into_inner();
         Ok(match rule {
             Rule::literal_pattern => Pattern::Value(self.expressions(pair)?),
-            Rule::patterns if parts.len() == 1 => match self.pattern(self.take(&mut parts)?)? {
+            Rule::patterns if parts.clone().count() == 1 => match self.pattern(self.take(&mut parts)?)? {
                 star @ Pattern::Star(_) => Pattern::Sequence(vec![star]),
                 only => only,
             },
@@ -79,7 +78,7 @@ impl Builder {
         let dotted = self.take(&mut parts)?;
         let Some(arguments) = parts.next() else {
             let mut names = dotted.clone().into_inner();
-            if names.len() == 1 {
+            if names.clone().count() == 1 {
                 return Ok(self.captured(Pattern::Any, &self.take(&mut names)?));
             }
             return Ok(Pattern::Value(self.expressions(dotted)?));

@@ -1,8 +1,7 @@
 //! Builds statements, and nests them by their indentation.
 
 use super::ast::*;
-use super::expression::Parts;
-use super::grammar::{Pair, Rule, parse_line};
+use super::grammar::{Pair, Parts, Rule, parse_line};
 use super::lines::Line;
 use super::scope::{Binding, Lends, Scopes};
 use super::{Parsed, Source, Span, Symbol, SyntaxError, leak};
@@ -81,7 +80,7 @@ fn misaligned(line: &Line) -> Box<SyntaxError> {
 
 impl Builder {
     pub fn span(&self, pair: &Pair) -> Span {
-        self.line.part(pair.as_span().start(), pair.as_span().end())
+        self.line.part(pair.range().start, pair.range().end)
     }
 
     fn block(&mut self, indent: usize) -> Parsed<Block> {

@@ -49,7 +49,7 @@ impl Symbol {
         self.0.hash
     }
 
-    /// Where a class last had it among its cached members. The next class to be asked is likely the same one.
+    /// Where a class or a module last had it among its members. The next to be asked is likely the same one.
     #[inline]
     pub fn last_member(self) -> &'static Cell<usize> {
         &self.0.last_member

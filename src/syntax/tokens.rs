@@ -33,6 +33,12 @@ impl Token<'_> {
         self.start + self.text.len()
     }
 
+    /// Whether it is this name, or a string that may have it in a field.
+    pub fn mentions(&self, name: &str) -> bool {
+        let fields = if self.kind == Kind::Text { self.text.split_once('{').map_or("", |sides| sides.1) } else { "" };
+        self.text == name || fields.split(|next| !unicode_ident::is_xid_continue(next)).any(|word| word == name)
+    }
+
     fn ends_operand(&self) -> bool {
         matches!(self.kind, Kind::Text | Kind::Closer) || (self.kind == Kind::Word && !KEYWORDS.contains(&self.text))
     }

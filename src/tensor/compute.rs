@@ -3,7 +3,7 @@
 use super::{Contents, Derivative, Form, Recording, Tensor, checked_length};
 use crate::dialect::Dialect;
 use crate::error::{Result, error, joined};
-use crate::kernels::{Buffer, DType, Element, Scalar, View, with_element};
+use crate::kernels::{Buffer, DType, Element, Scalar, View, tabulate, with_element};
 use crate::limits::{check_interrupt, reserve};
 use crate::shape::{Axes, Axis};
 use bytemuck::cast_slice_mut;
@@ -22,6 +22,9 @@ pub fn set_data_limit(elements: usize) -> usize {
 pub fn keeps_data(elements: usize) -> bool {
     elements <= DATA_LIMIT.get()
 }
+
+type Kernel<'a> = dyn FnMut(&[View], &mut [u8]) -> Result<()> + 'a;
+type ArrayKernel<'a, T, U> = dyn FnMut(&[ArrayViewD<T>], ArrayViewMutD<U>) -> Result<()> + 'a;
 
 /// What a kernel gives: nothing, or whether it succeeded.
 pub trait Outcome {
@@ -49,7 +52,10 @@ impl Tensor {
         inputs: &[&Self],
         kernel: impl FnOnce(&[View], &mut [u8]) -> Result<()>,
     ) -> Result<Self> {
-        Self::compute_in(Buffer::zeroed, dtype, axes, inputs, kernel).map(|made| made.without_gradient(inputs))
+        let mut kernel = Some(kernel);
+        Self::compute_in(Buffer::zeroed, dtype, axes, inputs, &mut |views, out| {
+            kernel.take().map_or(Ok(()), |kernel| kernel(views, out))
+        })
     }
 
     /// As `compute`, for a kernel that writes every element and so needs no zeros.
@@ -59,9 +65,10 @@ impl Tensor {
         inputs: &[&Self],
         kernel: impl FnOnce(&[View], &mut [u8]) -> R,
     ) -> Result<Self> {
-        let made =
-            Self::compute_in(Buffer::unfilled, dtype, axes, inputs, |views, out| kernel(views, out).into_result());
-        made.map(|made| made.without_gradient(inputs))
+        let mut kernel = Some(kernel);
+        Self::compute_in(Buffer::unfilled, dtype, axes, inputs, &mut |views, out| {
+            kernel.take().map_or(Ok(()), |kernel| kernel(views, out).into_result())
+        })
     }
 
     /// For a result of these inputs, unless its operation records a gradient for it.
@@ -70,17 +77,18 @@ impl Tensor {
         if super::is_live() { Recording::of(inputs).finish(self, |_| Derivative::missing()) } else { self }
     }
 
+    /// It calls `kernel` once at most, through a pointer, so that it is not compiled again for each.
     fn compute_in(
         allocate: fn(usize) -> Buffer,
         dtype: DType,
         axes: Axes,
         inputs: &[&Self],
-        kernel: impl FnOnce(&[View], &mut [u8]) -> Result<()>,
+        kernel: &mut Kernel,
     ) -> Result<Self> {
         let dialect = Dialect::of(inputs);
         let length = checked_length(&axes)?.filter(|&length| keeps_data(length));
         let Some(length) = length.filter(|_| inputs.iter().all(|input| input.has_data())) else {
-            return Ok(Self::in_dialect(dialect, dtype, axes, Contents::Missing));
+            return Ok(Self::in_dialect(dialect, dtype, axes, Contents::Missing).without_gradient(inputs));
         };
         inputs.iter().try_for_each(|input| input.realise())?;
         let made = Self::with_views(inputs, |views| {
@@ -91,7 +99,8 @@ impl Tensor {
             }
             check_interrupt().map(|()| buffer)
         });
-        Ok(Self::in_dialect(dialect, dtype, axes, made.transpose()?.map_or(Contents::Missing, Contents::Data)))
+        let contents = made.transpose()?.map_or(Contents::Missing, Contents::Data);
+        Ok(Self::in_dialect(dialect, dtype, axes, contents).without_gradient(inputs))
     }
 
     /// `None` unless all have data that may be computed with.
@@ -124,6 +133,17 @@ impl Tensor {
         inputs: &[&Self],
         kernel: impl FnOnce(&[ArrayViewD<T>], ArrayViewMutD<U>) -> Result<()>,
     ) -> Result<Self> {
+        let mut kernel = Some(kernel);
+        Self::compute_on_arrays(axes, inputs, &mut |arrays, out| {
+            kernel.take().map_or(Ok(()), |kernel| kernel(arrays, out))
+        })
+    }
+
+    fn compute_on_arrays<T: Element, U: Element>(
+        axes: Axes,
+        inputs: &[&Self],
+        kernel: &mut ArrayKernel<T, U>,
+    ) -> Result<Self> {
         inputs.iter().try_for_each(|input| input.require_readable_as::<T>())?;
         let shape: Vec<usize> = axes.iter().map(Axis::len).collect();
         let too_large = |_| error!(Code::LimitSize, "this tensor is too large");
@@ -143,11 +163,14 @@ impl Tensor {
     }
 
     /// A tensor whose elements are a function of their row-major position.
-    pub fn from_fn(dtype: DType, axes: Axes, mut element: impl FnMut(usize) -> Scalar) -> Result<Self> {
-        fn fill(dtype: DType, out: &mut [u8], element: &mut dyn FnMut(usize) -> Scalar) {
-            with_element!(dtype, T => cast_slice_mut(out).iter_mut().enumerate().for_each(|(at, out)| *out = T::from_scalar(element(at))));
-        }
-        Self::compute_all(dtype, axes, &[], |_, out| fill(dtype, out, &mut element))
+    pub fn from_fn<T: Element>(dtype: DType, axes: Axes, element: impl FnMut(usize) -> T) -> Result<Self> {
+        Self::compute_all(dtype, axes, &[], |_, out| tabulate(out, dtype, element))
+    }
+
+    pub fn from_scalars(dtype: DType, axes: Axes, scalars: &[Scalar]) -> Result<Self> {
+        Self::compute_all(dtype, axes, &[], |_, out| {
+            with_element!(dtype, T => cast_slice_mut(out).iter_mut().zip(scalars).for_each(|(out, each)| *out = T::from_scalar(*each)));
+        })
     }
 
     pub fn from_slice<T: Element>(axes: Axes, elements: &[T]) -> Result<Self> {

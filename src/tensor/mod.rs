@@ -274,7 +274,7 @@ impl Tensor {
     }
 
     /// Refuses to lose imaginary parts by reading the elements as `T`.
-    fn require_readable_as<T: Element>(&self) -> Result<()> {
+    pub fn require_readable_as<T: Element>(&self) -> Result<()> {
         if self.dtype.is_complex() && !T::DTYPE.is_complex() && T::DTYPE != DType::Bool {
             return Err(self.refusal_of_complex());
         }
@@ -325,7 +325,7 @@ impl Tensor {
 
     pub fn from_dims(dtype: DType, axes: Axes, dims: Vec<Dim>) -> Result<Self> {
         match dims.iter().map(|dim| dim.known().map(Scalar::Int)).collect::<Option<Vec<_>>>() {
-            Some(values) => Self::from_fn(dtype, axes, |at| values[at]),
+            Some(values) => Self::from_scalars(dtype, axes, &values),
             None if dtype.is_integer() => Ok(Self::new(dtype, axes, Contents::Dims(dims.into()))),
             None => Self::without_data(dtype, axes),
         }

@@ -93,8 +93,7 @@ impl Tensor {
         let place = |axis: usize| order.iter().position(|own| *own == axis).unwrap_or(axis);
         let parts = Rc::make_mut(&mut self.0);
         if let Some(layout) = &mut parts.layout {
-            let filled = Layout::contiguous(order.iter().map(|axis| layout.axes[*axis].0));
-            *layout = filled.picked((0..order.len()).map(place));
+            *layout = layout.in_order(order);
         }
         if parts.dialect.needs_strides() {
             let stride = |axis| order[place(axis) + 1..].iter().map(|inner| parts.axes[*inner].size.clone()).product();

@@ -298,7 +298,7 @@ impl Value {
                 scalars.iter().map(|scalar| scalar.dtype()).reduce(DType::promote).unwrap_or(DType::F64)
             });
             scalars.iter().try_for_each(|&scalar| crate::ops::elementwise::require_holds(dtype, scalar))?;
-            return Tensor::from_fn(dtype, smallvec![axis], |at| scalars[at]);
+            return Tensor::from_scalars(dtype, smallvec![axis], &scalars);
         }
         let mut rows: Vec<Tensor> = Vec::new();
         for (at, item) in items.iter().enumerate() {

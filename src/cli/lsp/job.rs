@@ -1,7 +1,6 @@
 //! What a worker does for the server.
 
 use super::survey::{Finding, Mark, Position, Range, Survey, Surveyor};
-use super::wire::identity_of;
 use crate::cli::options::Options;
 use crate::cli::output::Output;
 use crate::cli::project::Project;
@@ -11,7 +10,7 @@ use crate::error::Result;
 use crate::eval::{Interp, Launch, Mode, Registry};
 use crate::explain::call_that_works;
 use crate::formats::extension;
-use crate::import::{Disk, Files, Unsaved};
+use crate::import::{Disk, Unsaved, identity_of};
 use crate::syntax::tokens::words;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};

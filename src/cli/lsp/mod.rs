@@ -96,7 +96,7 @@ pub fn serve() -> bool {
 }
 
 fn file_in(parameters: &Json) -> PathBuf {
-    wire::identity_of(&wire::path_of(parameters["textDocument"]["uri"].as_str().unwrap_or_default()))
+    crate::import::identity_of(&wire::path_of(parameters["textDocument"]["uri"].as_str().unwrap_or_default()))
 }
 
 fn reply(request: &Request, result: impl serde::Serialize) {
@@ -139,7 +139,7 @@ impl Server {
             "initialize" => {
                 let Request { params, .. } = &request;
                 if let Some(uri) = params["workspaceFolders"][0]["uri"].as_str().or(params["rootUri"].as_str()) {
-                    self.folder = wire::identity_of(&wire::path_of(uri));
+                    self.folder = crate::import::identity_of(&wire::path_of(uri));
                 }
                 self.refreshes_hints = params["capabilities"]["workspace"]["inlayHint"]["refreshSupport"] == true;
                 self.watches_files =

@@ -1,9 +1,9 @@
 //! What the check of one script shows of all the user's files that it reaches.
 
-use super::wire::identity_of;
 use crate::code::Family;
 use crate::error::{Error, Result, Role, joined};
 use crate::eval::{Event, Sight, Sink};
+use crate::import::identity_of;
 use crate::render::{message, type_text};
 use crate::syntax::Span;
 use crate::value::Value;

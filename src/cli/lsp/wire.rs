@@ -50,8 +50,3 @@ pub fn uri_of(path: &Path) -> String {
         if cfg!(windows) { format!("/{}", path.display()).replace('\\', "/") } else { path.display().to_string() };
     format!("file://{}", utf8_percent_encode(&path, ESCAPED))
 }
-
-/// The same for all names of a file, whether or not it has been saved.
-pub fn identity_of(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or(path.into())
-}

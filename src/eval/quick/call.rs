@@ -30,7 +30,7 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
     let defined = scope.peek(variable, |value| {
         value.is_bound().then(|| match (member, value) {
             (Some(name), Value::Instance(module)) if module.read().class.native == Some(Native::Module) => {
-                of_math(module.read().dict.as_ref()?.read().variable(*name)?)
+                of_math(module.read().dict.as_ref()?.read().variable_near(*name, name.last_member())?)
             }
             (Some(name), _) => run(&*method(value, *name)?, Some(value), arguments.len(), argument, scope, is_whole),
             (None, Value::Function(function)) => run(function, None, arguments.len(), argument, scope, is_whole),

@@ -107,7 +107,9 @@ impl Interp {
             #[inline(always)]
             || match target.kind {
                 ExprKind::Variable(variable) => {
-                    expression::number(value, &self.quick(frame)).map(|number| frame.set_plain(variable, number))
+                    let number = expression::number(value, &self.quick(frame))?;
+                    frame.set_plain(variable, number);
+                    Some(())
                 }
                 _ => statement::store(statement, &self.quick(frame)),
             },

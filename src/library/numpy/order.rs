@@ -1,6 +1,6 @@
 use super::{arrange::along_or_flat, array, one_of, reduce::refuse_dim, writing};
 use crate::library::prelude::*;
-use crate::ops::gather::{integers, require_vector};
+use crate::ops::gather::{integers, require_between, require_vector};
 use crate::ops::{broadcast::assign, index::take, order, reshape::regrouped, shift::flip, view::padded_left};
 use crate::value::{Tuple, TupleKind};
 
@@ -63,6 +63,11 @@ pub fn register(r: &mut Registry) {
         "unique([3, 1, 3], return_counts=True)",
         |c| {
             let (x, axis) = along_or_flat(c, "a")?;
+            let needs_places = c.has("axis") || c.flag("return_index")? || c.flag("return_inverse")?;
+            if !needs_places && x.has_data() && !x.count().is(0) {
+                let (values, counts) = order::distinct(&x)?;
+                return Ok(if c.flag("return_counts")? { Value::tuple([values, counts()?]) } else { values.into() });
+            }
             let order::Groups { firsts, inverse, counts } = order::groups(&x, axis)?;
             let inverse = if c.has("axis") { inverse } else { regrouped(&inverse, c.tensor("a")?.axes.clone())? };
             let mut results = vec![take(&x, &firsts, axis)?];
@@ -81,6 +86,14 @@ pub fn register(r: &mut Registry) {
             if c.flag("invert")? { found.apply(&ufunc::LOGICAL_NOT) } else { Ok(found) }
         },
     );
+
+    r.def(
+        "partition(a, kth, axis=-1)",
+        "A copy with the kth element of each lane in its sorted place, no greater one before it, and no lesser one after.",
+        "partition([3, 1, 2], 1)",
+        partition,
+    )
+    .no_method();
 
     r.space("tsr");
     r.def(
@@ -105,6 +118,18 @@ pub fn register(r: &mut Registry) {
             writing(c, "a", |x| assign(x, &order::sort(x, c.axis("axis", x)?)?))
         },
     );
+}
+
+fn partition(c: &Call) -> Result<Tensor> {
+    let ((x, axis), places) = (along_or_flat(c, "a")?, integers(&c.tensor("kth")?, "`kth`")?);
+    let size = x.size(axis);
+    require_between(&places, &-size, &(size - 1), size).map_err(|error| error.blame_axis(&x, axis))?;
+    if !places.has_data() {
+        return Tensor::without_data(x.dtype, x.axes.clone());
+    }
+    let places = places.to_vec::<i64>()?;
+    let places = places.iter().map(|place| place.rem_euclid(x.axes[axis].len().max(1) as i64) as usize);
+    order::partition(&x, axis, places.clone().min().unwrap_or(0)..places.max().map_or(0, |last| last + 1))
 }
 
 /// Every kind sorts alike here. NumPy goes by the first letter.

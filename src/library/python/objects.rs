@@ -5,7 +5,8 @@ use crate::journal::revise;
 use crate::library::prelude::*;
 use crate::object::Arg;
 use crate::syntax::ast::CompareOp;
-use std::hash::BuildHasher;
+use crate::value::Type;
+use std::{hash::BuildHasher, rc::Rc};
 
 pub fn register(r: &mut Registry) {
     r.constant("NotImplemented", Value::NotImplemented);
@@ -88,13 +89,19 @@ fn attributes(r: &mut Registry) {
     r.method("__class__", |c| c.interp.type_of(c.get("self")));
     r.setter("__class__", |c| {
         let (new, old) = (class(c, "value")?, c.interp.type_of(c.get("self"))?);
-        let is_fixed = |class: &crate::value::Type| class.native.is_some_and(|native| native != Native::Module);
+        let is_fixed = |class: &Type| class.native.is_some_and(|native| native != Native::Module);
+        let is_descriptor = |class: &Rc<Type>| {
+            let hooks = [symbol!("__get__"), symbol!("__set__"), symbol!("__delete__")];
+            hooks.into_iter().any(|hook| c.interp.member(class, hook).value.is_bound())
+        };
+        // Classes remember what kind of descriptor each of their members is.
+        if is_descriptor(&new) || is_descriptor(&old) {
+            revise();
+        }
         match c.interp.body_of(c.get("self"))? {
             Some(body) if new.form == old.form && !is_fixed(&new) && !is_fixed(&old) => body.write().class = new,
             _ => fail!(Code::TypeClass, "{} cannot become an instance of `{}`", c.get("self").described(), new.name()),
         }
-        // It may be a descriptor, and have become another kind.
-        revise();
         Ok(())
     });
     r.method("__dict__", |c| {
