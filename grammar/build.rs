@@ -1,4 +1,4 @@
-//! Runs the grammar on the lines of tsr's own modules, which would otherwise be half the time of checking a model.
+//! The build script. It runs the grammar on the lines of tsr's own modules, which would otherwise be half the time of checking a model.
 //!
 //! `library.matches` gets the matches of all lines, and `library.index` each line's key, first match and count, in the order
 //! of the keys. A statement that spans lines is not among them, and is parsed when it is needed.

@@ -134,3 +134,25 @@ fn only_the_main_guard_of_a_package_file_runs_again() {
         assert!(verdict.contains(&format!("2 files: {errors} in")), "{verdict}");
     }
 }
+
+#[test]
+fn a_function_that_any_file_calls_counts_as_reached() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = "from torch import nn\nclass Block(nn.Sequential):\n    def __init__(self):\n        super().__init__(nn.ReLU())";
+    fs::write(folder.path().join("model.py"), model).unwrap();
+    fs::write(folder.path().join("main.py"), "import torch, model\nmodel.Block()(torch.ones(2))").unwrap();
+    assert_eq!(tsr_in(folder.path(), &["check", ".", "--min-coverage", "100"], b"").status, 0);
+}
+
+#[test]
+fn what_is_missing_comes_with_the_way_to_give_it() {
+    for (source, remedy) in [
+        ("import timm\ntimm.create_model('resnet18')", "`--python`"),
+        ("open('').read()", "# tsr: args"),
+        ("import wave\nrate, data = wave.open('a')  # tsr: i16[n]", "`x, y ="),
+    ] {
+        let report = tsr(&["check", "-"], source).stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(report.contains(remedy), "{report}");
+    }
+    assert!(!tsr(&["check", "-"], "import pandas\npandas.DataFrame()").stderr.contains("--python"));
+}

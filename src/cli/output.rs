@@ -22,6 +22,9 @@ use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+/// The commonest of the packages that `check` follows where they are installed.
+const FOLLOWED: [&str; 4] = ["timm", "torchvision", "transformers", "diffusers"];
+
 /// What a stream leads to.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Screen {
@@ -193,8 +196,17 @@ impl Output {
     pub fn note_lacking(&self) {
         let lacking = self.lacking.take();
         if !lacking.is_empty() {
-            let note =
-                format!("check::skipped: tsr does not have {}, so what comes from there is unknown", joined(lacking));
+            let is_followed = |name: &String| {
+                FOLLOWED.iter().any(|package| name.trim_matches('`').split('.').next() == Some(package))
+            };
+            let remedy = match lacking.iter().find(|name| is_followed(name)) {
+                Some(name) => format!("; to have {name} followed, name its environment with `--python`"),
+                None => String::new(),
+            };
+            let note = format!(
+                "check::skipped: tsr does not have {}, so what comes from there is unknown{remedy}",
+                joined(lacking)
+            );
             self.note(&textwrap::fill(&note, textwrap::Options::new(self.style_of(1).width).subsequent_indent("  ")));
         }
     }

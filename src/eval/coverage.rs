@@ -33,9 +33,9 @@ pub struct Coverage {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reach {
+    Unreached,
     /// It has been called, and did nothing with tensors.
     Plain,
-    Unreached,
     Partly,
     Known,
 }

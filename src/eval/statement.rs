@@ -380,7 +380,9 @@ impl Interp {
     ) -> Result<()> {
         if types.is_empty() {
             let error = error!(Code::SyntaxUnexpected, "this comment gives no type for each target of the assignment");
-            return Err(self.place(error.help("write it as in `x = …  # tsr: f32[rows, 13]`"), comment));
+            let help = "write it as in `x = …  # tsr: f32[n, 13]` or `x, y = …  # tsr: f32[n, 13], i64[n]`; \
+                if only some are tensors, give the type on a later line";
+            return Err(self.place(error.help(help), comment));
         }
         for (target, annotation) in types {
             let typed = self.check_assigned(annotation, self.operand(target, frame)?, frame)?;

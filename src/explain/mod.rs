@@ -84,7 +84,9 @@ impl Explainer {
         }
         if verified.has_given_up && diagnostic.family() != Family::Name {
             let help = diagnostic.help.take().map_or(String::new(), |help| help + "; ");
-            diagnostic.help = Some(help + GAVE_UP);
+            let way_round =
+                if diagnostic.layer.is_some() { "; it is quicker on the model's own file, with `-e`" } else { "" };
+            diagnostic.help = Some(help + GAVE_UP + way_round);
         }
         if is_error {
             self.consequences.borrow_mut().extend(verified.consequences);

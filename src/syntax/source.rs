@@ -54,7 +54,7 @@ impl Source {
     }
 
     fn build(name: &str, text: &str, first_line: usize) -> Self {
-        let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let mut text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() };
         text.shrink_to_fit();
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();

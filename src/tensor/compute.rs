@@ -191,7 +191,7 @@ impl Tensor {
     /// A contiguous copy in `dtype`.
     pub fn copied(&self, dtype: DType) -> Result<Self> {
         if let Some(dims) = self.holds_dims().then(|| self.dims()).flatten() {
-            return Self::from_dims(dtype, self.axes.clone(), dims);
+            return Ok(Self::from_dims(dtype, self.axes.clone(), dims)?.with_dialect(self.dialect));
         }
         let recording = Recording::of(&[self]);
         let copy = Self::compute_all(dtype, self.axes.clone(), &[self], |views, out| views[0].copy_to(out, dtype));

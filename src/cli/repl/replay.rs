@@ -19,7 +19,7 @@ pub fn fix(repl: &mut Repl, number: &str) -> Result<()> {
     let position =
         if number.is_empty() { Some(0) } else { number.parse::<usize>().ok().and_then(|n| n.checked_sub(1)) };
     let fix = position.and_then(|at| error.fixes.get(at)).ok_or_else(|| match error.fixes.len() {
-        0 if error.help.as_ref().is_some_and(|help| help.ends_with(GAVE_UP)) => refusal(GAVE_UP.into()),
+        0 if error.help.as_ref().is_some_and(|help| help.contains(GAVE_UP)) => refusal(GAVE_UP.into()),
         0 => refusal("tsr found no fix for the last error".into()),
         1 => refusal(format!("there is no fix `{number}`: the last error has only one")),
         fixes => refusal(format!("there is no fix `{number}`: the last error has fixes 1 to {fixes}")),

@@ -180,6 +180,10 @@ fn os_error(c: &Call, code: Code, path: &Path, why: &io::Error) -> Error {
         let exception = c.interp.invoke(&c.interp.class(class).clone().into(), details);
         error.exception = exception.ok().map(|exception| Rc::new(exception) as Rc<dyn Any>);
     }
+    if path.as_os_str().is_empty() {
+        error.message = format!("cannot {verb} a file whose name is empty");
+        return error.help("if an argument of the script gives the name, pass it after `--`, or in `# tsr: args …`");
+    }
     if class == Native::FileNotFoundError && path.is_relative() {
         return error.help("paths are relative to the current folder, not to the script");
     }
