@@ -128,7 +128,7 @@ fn a_folder_asks_for_no_call_that_another_file_makes() {
 fn only_the_main_guard_of_a_package_file_runs_again() {
     let file =
         "import numpy as np\nw = np.ones((2, 3))\nif type(w).__name__ == 'ndarray':\n    w = w.T\n    w @ np.ones(2)\n";
-    let with_guard = format!("{file}if __name__ == '__main__':\n    w @ np.ones(5)");
+    let with_guard = format!("{file}if w.size and __name__ == '__main__':\n    w @ np.ones(5)");
     for (source, errors) in [(file, "no errors"), (&with_guard, "1 error")] {
         let verdict = verdict_of(&[("pkg/__init__.py", "from . import m"), ("pkg/m.py", source)]);
         assert!(verdict.contains(&format!("2 files: {errors} in")), "{verdict}");

@@ -113,6 +113,29 @@ print(a // b, a + b, a * b)";
 }
 
 #[test]
+fn only_a_join_keeps_its_inputs_order_in_memory() {
+    let program = "
+import torch
+turned = np.arange(12.0).reshape(3, 4).T
+listed, joined = np.array([turned, turned]), np.concatenate([turned, turned])
+crossed = torch.from_numpy(joined).contiguous()
+listed.reshape(-1)[1] = joined.reshape(-1)[1] = crossed.view(-1)[1] = 99
+print(listed[0, 0, 1], joined[0, 1], crossed[0, 1].item(), np.unique(np.round([0.2, -0.2, 1])))";
+    assert_eq!(prints(program), "99.0 4.0 99.0 [0. 1.]");
+}
+
+#[test]
+fn dot_products_take_any_layout_and_no_room_for_windows() {
+    let program = "
+a = arange(12.0).reshape(3, 4)
+print(einsum('ij,ij->i', a.T, a.T), einsum('ij,ij', a[:, ::2], a[:, 1::2]))
+windows = sliding_window_view(ones(50000), 200)
+print(einsum('ij,ij->i', windows, windows)[-1])";
+    let outcome = tsr(&["--max-memory", "30MB", "-"], program);
+    assert_eq!(outcome.stdout, "[ 80. 107. 140. 179.] 250.0\n200.0\n", "{}", outcome.stderr);
+}
+
+#[test]
 fn exp_log_and_tanh_are_within_a_few_units_in_the_last_place() {
     let program = "
 for dtype, reach in (f32, 87), (f64, 700):

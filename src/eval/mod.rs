@@ -236,15 +236,11 @@ pub struct Interp {
     required: RefCell<FxHashSet<String>>,
 }
 
-/// Whether it is `if __name__ == "__main__":`, with perhaps a further condition.
+/// Whether it is an `if` whose condition reads the variable `__name__`, and not an attribute of that name.
 fn is_main_guard(statement: &Stmt) -> bool {
-    let StmtKind::If { mut condition, .. } = statement.kind else { return false };
-    while let ExprKind::And(first, _) = condition.kind {
-        condition = first;
-    }
-    let ExprKind::Compare(left, rest) = &condition.kind else { return false };
-    let is_name = |side: Node| side.variable().is_some_and(|variable| variable.symbol == symbol!("__name__"));
-    is_name(left) || rest.iter().any(|(_, right)| is_name(right))
+    let StmtKind::If { condition, .. } = statement.kind else { return false };
+    let words = crate::syntax::tokens::tokens(condition.span.text());
+    (0..words.len()).any(|at| words[at].text == "__name__" && (at == 0 || words[at - 1].text != "."))
 }
 
 impl Interp {

@@ -52,7 +52,7 @@ elements! {
     Flag, Bool, |x| Scalar::Bool(x.0 != 0), |x| (x.pair() != [0.0; 2]).into();
     i8, I8, |x| Scalar::Int(x.into()), |x| x.bits() as i8;
     i16, I16, |x| Scalar::Int(x.into()), |x| x.bits() as i16;
-    i32, I32, |x| Scalar::Int(x.into()), |x| if let Scalar::Float(value) = x { truncated(value) } else { x.bits() as i32 };
+    i32, I32, |x| Scalar::Int(x.into()), |x| if let Scalar::Float(value) | Scalar::Complex([value, _]) = x { truncated(value) } else { x.bits() as i32 };
     i64, I64, |x| Scalar::Int(x), |x| x.bits();
     u8, U8, |x| Scalar::Int(x.into()), |x| x.bits() as u8;
     u16, U16, |x| Scalar::Int(x.into()), |x| x.bits() as u16;

@@ -19,7 +19,8 @@ fn row<T>(matrix: ArrayView2<'_, T>, at: usize) -> &[T] {
 /// Each row of a matrix, whose rows are contiguous, times a vector.
 pub fn dot_products<T: Factor>(rows: ArrayView2<T>, vector: &[T], out: &mut [T]) {
     if let [only] = out {
-        return [*only] = dots([row(rows, 0)], vector);
+        *only = dots([row(rows, 0)], vector)[0];
+        return;
     }
     in_pieces(out, ROWS, out.len() * vector.len() / 4, |first, out| {
         for (out, first) in out.chunks_mut(ROWS).zip((first..).step_by(ROWS)) {

@@ -26,7 +26,9 @@ pub fn reduce(ufunc: &Ufunc, view: &View, folded: &[usize], wide: DType, dtype: 
     // Where the order is free it is that of memory, as in NumPy.
     let mut folded = SmallVec::<[usize; 4]>::from_slice(folded);
     if loops.fold.is_some() {
-        folded.sort_unstable_by_key(|axis| (Reverse(view.layout.axes[*axis].1.unsigned_abs()), *axis));
+        // An axis that is only stretched goes outermost, where it leaves the runs long.
+        let step = |axis: usize| view.layout.axes[axis].1.unsigned_abs().wrapping_sub(1);
+        folded.sort_unstable_by_key(|axis| (Reverse(step(*axis)), *axis));
     }
     let kept = || (0..view.layout.axes.len()).filter(|axis| !folded.contains(axis));
     let (lane, across) = (view.layout.picked(folded.iter().copied()), view.layout.picked(kept()));

@@ -204,7 +204,11 @@ fn tensors(r: &mut Registry) {
             c.read("strides", |all| all.to_several()?.iter().map(Value::to_dim).collect::<Result<Vec<_>>>())?;
         strides::as_strided(&c.tensor("a")?, c.shape("shape")?, strides, c.optional("offset", Value::to_dim)?)
     });
-    r.def("_is_contiguous(a)", "", "", |c| Ok(strides::is_contiguous(&c.tensor("a")?)));
+    r.def("_is_contiguous(a)", "", "", |c| {
+        // One that has come from NumPy has its strides only in its layout.
+        let x = c.tensor("a")?;
+        Ok(strides::is_contiguous(&x) && x.layout.as_ref().is_none_or(|layout| layout.is_contiguous()))
+    });
     r.def("view|_view(a, *shape|size|dtype)", "", "", |c| match c.rest("shape")[..] {
         [Value::DType(dtype, _)] => ops::complex::reinterpreted(&c.tensor("a")?, dtype),
         _ => strides::view(&c.tensor("a")?, sizes(c, "shape")?),

@@ -88,7 +88,8 @@ pub fn cross(a: &Tensor, b: &Tensor, axes: [&AxisRef; 3]) -> Result<Tensor> {
     if sides.iter().all(is_planar) {
         return minor(0, 1);
     }
-    let product = super::join::stack(&[minor(1, 2)?, minor(2, 0)?, minor(0, 1)?], &AxisRef::Number(-1))?;
+    let product =
+        super::join::stack(&[minor(1, 2)?, minor(2, 0)?, minor(0, 1)?], &AxisRef::Number(-1))?.contiguous()?;
     moved(
         &product,
         &[product.rank() - 1],

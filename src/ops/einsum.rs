@@ -212,8 +212,10 @@ impl<'a> Term<'a> {
         let columns = b.labels_where(|label| !a.labels.contains(label));
         let labels = [&batch[..], &rows, &columns].concat();
         // For dot products of vectors that do not lie in order, `matmul` would spend most of its time on copies.
-        let is_scattered = |x: &Tensor| x.has_data() && x.dialect == Dialect::NumPy && !x.is_row_major();
-        let is_quicker = rows.is_empty() && columns.is_empty() && a.x.dtype.size() >= 4 && is_scattered(&a.x);
+        let is_scattered = |layout: &Layout| a.positions(&inner).iter().all(|axis| layout.axes[*axis].1 > 1);
+        let has_dot_products = rows.is_empty() && columns.is_empty() && a.x.dtype.size() >= 4;
+        let is_quicker =
+            has_dot_products && a.x.dialect == Dialect::NumPy && a.x.layout.as_ref().is_some_and(is_scattered);
         if inner.is_empty() || is_quicker {
             let labels = [labels, inner].concat();
             let aligned = |term: &Self| arranged(&term.x, labels.iter().map(|label| term.position(label)));

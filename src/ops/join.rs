@@ -88,7 +88,7 @@ fn joined_along(inputs: &[Tensor], axes: Axes, axis: usize) -> Result<Tensor> {
         return Tensor::from_dims(dtype, axes, dims.concat());
     }
     // NumPy keeps the order in memory that the inputs share.
-    let order = memory_order(&inputs, axes.len()).filter(|_| !Dialect::of(&inputs).needs_strides());
+    let order = if Dialect::of(&inputs).needs_strides() { None } else { memory_order(&inputs, axes.len()) };
     let mut place = Layout::contiguous(axes.iter().map(Axis::len));
     if let Some(order) = &order {
         place = place.in_order(order);

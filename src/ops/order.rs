@@ -139,21 +139,19 @@ pub fn is_in(x: &Tensor, candidates: &Tensor) -> Result<Tensor> {
     })
 }
 
-/// The different elements of a vector that has some, sorted, and how often each occurs. It is quicker than `groups`.
-pub fn distinct(x: &Tensor) -> Result<(Tensor, impl FnOnce() -> Result<Tensor>)> {
+/// The different elements of a vector that has some, sorted, and if they are wanted their counts. It is quicker than `groups`.
+pub fn distinct(x: &Tensor, wants_counts: bool) -> Result<(Tensor, Option<Tensor>)> {
     require_real(x)?;
-    let (sorted, length) = (sort(x, 0)?, x.size(0).clone());
-    let [earlier, later] = [Dim::ZERO, Dim::ONE].map(|start| narrowed(&sorted, 0, &start, Axis::new(&length - 1)));
-    let earlier = earlier?;
+    let sorted = sort(x, 0)?;
+    let from = |start: Dim| narrowed(&sorted, 0, &start, Axis::new(x.size(0) - 1));
+    let (own, next) = (from(Dim::ZERO)?, from(Dim::ONE)?);
     // Each NaN differs from the next, but they count as one.
-    let ends = earlier
-        .combine(&ufunc::NOT_EQUAL, later?)?
-        .combine(&ufunc::LOGICAL_AND, earlier.combine(&ufunc::EQUAL, &earlier)?)?;
-    let joined = |parts: [Tensor; 2]| concat(&parts, &AxisRef::Number(0));
-    let starts =
-        nonzero(&joined([padded_left(&Tensor::scalar(DType::Bool, Scalar::Bool(true)), 1)?, ends])?)?.remove(0);
-    let values = take(&sorted, &starts, 0)?;
-    Ok((values, move || differences(&joined([starts, padded_left(&(&length).into(), 1)?])?, 1, 0)))
+    let is_last =
+        own.combine(&ufunc::NOT_EQUAL, next)?.combine(&ufunc::LOGICAL_AND, own.combine(&ufunc::EQUAL, &own)?)?;
+    let single = |value: Scalar| padded_left(&Tensor::scalar(value.dtype(), value), 1);
+    let lasts = nonzero(&concat(&[is_last, single(Scalar::Bool(true))?], &AxisRef::Number(0))?)?.remove(0);
+    let counts = || differences(&concat(&[single(Scalar::Int(-1))?, lasts.clone()], &AxisRef::Number(0))?, 1, 0);
+    Ok((take(&sorted, &lasts, 0)?, wants_counts.then(counts).transpose()?))
 }
 
 /// The different slices along an axis, in sorted order.

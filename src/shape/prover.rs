@@ -213,11 +213,11 @@ fn never_negative(dim: &Dim, uses: u8) -> bool {
 /// Takes away the multiple of a known non-negative size that cancels one term.
 fn follows_from(dim: &Dim, fact: &Condition, uses: u8) -> bool {
     let Condition::NotNegative(known) = fact else { return false };
-    let terms = dim.terms();
-    let ratio = known.terms().into_owned().into_iter().filter(|term| !term.0.is_empty()).find_map(|(atoms, theirs)| {
+    let (terms, known_terms) = (dim.terms(), known.terms());
+    let ratio = known_terms.iter().filter(|term| !term.0.is_empty()).find_map(|(atoms, theirs)| {
         terms
             .iter()
-            .find(|ours| ours.0 == atoms && ours.1.signum() == theirs.signum())
+            .find(|ours| ours.0 == *atoms && ours.1.signum() == theirs.signum())
             .map(|ours| (ours.1.abs(), theirs.abs()))
     });
     ratio.is_some_and(|(ours, theirs)| never_negative(&(dim * theirs - known * ours + (theirs - 1)), uses))

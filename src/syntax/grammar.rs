@@ -2,12 +2,12 @@
 
 pub use super::parts::{Pair, Parts, Rule};
 
-use super::parts::{Match, key_of, matches_in};
+use super::parts::{Entry, Match, key_of, matches_in};
 use super::{Parsed, Span, SyntaxError};
 use crate::code::Code;
 use std::rc::Rc;
 
-/// `grammar/build.rs` writes these.
+/// `src/build.rs` writes these.
 static INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.index"));
 static MATCHES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/library.matches"));
 
@@ -22,10 +22,9 @@ pub fn parse_line(rule: Rule, line: Span) -> Parsed<Parts> {
 
 fn parsed_ahead(line: &str) -> Option<Rc<[Match]>> {
     let (entries, key) = (INDEX.as_chunks::<16>().0, key_of(line));
-    let found = entries.binary_search_by_key(&key, |entry| (u128::from_be_bytes(*entry) >> 64) as u64).ok()?;
-    let entry = u128::from_be_bytes(entries[found]);
-    let (first, count) = ((entry >> 32) as u32 as usize, entry as u32 as usize);
-    let stored = &MATCHES.as_chunks::<2>().0.as_chunks::<4>().0[first..][..count];
+    let found = entries.binary_search_by_key(&key, |entry| Entry::from_bytes(*entry).key).ok()?;
+    let Entry { first, count, .. } = Entry::from_bytes(entries[found]);
+    let stored = &MATCHES.as_chunks::<2>().0.as_chunks::<4>().0[first as usize..][..count as usize];
     Some(stored.iter().map(|numbers| Match::restored(numbers.map(u16::from_be_bytes))).collect())
 }
 

@@ -1,4 +1,4 @@
-//! What the pest grammar finds in a line, as plain data. `grammar/build.rs` uses this file too.
+//! What the pest grammar finds in a line, as plain data. `src/build.rs` uses this file too.
 
 use pest::{Parser, error::InputLocation};
 use std::hash::{DefaultHasher, Hasher};
@@ -61,6 +61,25 @@ impl Match {
     pub fn restored([rule, start, end, inside]: Stored) -> Self {
         let rule = Rule::all_rules().get(usize::from(rule)).copied().unwrap_or(Rule::EOI);
         Self { rule, start: start.into(), end: end.into(), inside: inside.into() }
+    }
+}
+
+/// Which of the stored matches are those of a line.
+pub struct Entry {
+    pub key: u64,
+    pub first: u32,
+    pub count: u32,
+}
+
+impl Entry {
+    #[allow(dead_code, reason = "only the build stores")]
+    pub fn bytes(&self) -> [u8; 16] {
+        (u128::from(self.key) << 64 | u128::from(self.first) << 32 | u128::from(self.count)).to_be_bytes()
+    }
+
+    pub fn from_bytes(bytes: [u8; 16]) -> Self {
+        let all = u128::from_be_bytes(bytes);
+        Self { key: (all >> 64) as u64, first: (all >> 32) as u32, count: all as u32 }
     }
 }
 

@@ -310,7 +310,7 @@ impl Value {
                     .map(|row| if row.is_scalar() { row.with_form(Form::Scalar) } else { row })?,
             });
         }
-        join::stack(&rows, &AxisRef::Number(0)).map_err(|mut error| {
+        join::stack(&rows, &AxisRef::Number(0)).and_then(|all| all.contiguous()).map_err(|mut error| {
             if let [first, other] = &error.operands[..] {
                 let shape = |axes: &[Axis]| match axes {
                     [] => "is a number".into(),

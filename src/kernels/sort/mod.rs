@@ -121,7 +121,7 @@ mod tests {
     use super::{Key, sort_plainly};
     use std::ops::Range;
 
-    fn holds<K: Key + From<i32> + std::fmt::Debug>(sort: fn(&mut [K], Range<usize>)) {
+    pub(super) fn holds<K: Key + From<i32> + std::fmt::Debug>(sort: fn(&mut [K], Range<usize>)) {
         let mut words = rand_mt::Mt::new(1);
         for (length, spread) in
             [0_usize, 1, 17, 65, 129, 300, 1000, 70_000].into_iter().flat_map(|n| [(n, 3), (n, u32::MAX)])

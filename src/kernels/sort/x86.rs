@@ -150,3 +150,14 @@ macro_rules! key {
 
 key!(i32, avx512_32, avx2_32);
 key!(i64, avx512_64, avx2_64);
+
+/// `Key::sort` leaves these unused where the processor has AVX-512 too.
+#[test]
+#[allow(unsafe_code)]
+fn avx2_sorts_the_wanted_places() {
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
+        // SAFETY: the processor has these instructions.
+        super::tests::holds::<i32>(|keys, wanted| unsafe { avx2_32::sort(keys, wanted) });
+        super::tests::holds::<i64>(|keys, wanted| unsafe { avx2_64::sort(keys, wanted) });
+    }
+}

@@ -1,6 +1,6 @@
 use super::{arrange::along_or_flat, array, one_of, reduce::refuse_dim, writing};
 use crate::library::prelude::*;
-use crate::ops::gather::{integers, require_between, require_vector};
+use crate::ops::gather::{integers, require_vector};
 use crate::ops::{broadcast::assign, index::take, order, reshape::regrouped, shift::flip, view::padded_left};
 use crate::value::{Tuple, TupleKind};
 
@@ -65,8 +65,8 @@ pub fn register(r: &mut Registry) {
             let (x, axis) = along_or_flat(c, "a")?;
             let needs_places = c.has("axis") || c.flag("return_index")? || c.flag("return_inverse")?;
             if !needs_places && x.has_data() && !x.count().is(0) {
-                let (values, counts) = order::distinct(&x)?;
-                return Ok(if c.flag("return_counts")? { Value::tuple([values, counts()?]) } else { values.into() });
+                let (values, counts) = order::distinct(&x, c.flag("return_counts")?)?;
+                return Ok(if let Some(counts) = counts { Value::tuple([values, counts]) } else { values.into() });
             }
             let order::Groups { firsts, inverse, counts } = order::groups(&x, axis)?;
             let inverse = if c.has("axis") { inverse } else { regrouped(&inverse, c.tensor("a")?.axes.clone())? };
@@ -122,8 +122,8 @@ pub fn register(r: &mut Registry) {
 
 fn partition(c: &Call) -> Result<Tensor> {
     let ((x, axis), places) = (along_or_flat(c, "a")?, integers(&c.tensor("kth")?, "`kth`")?);
-    let size = x.size(axis);
-    require_between(&places, &-size, &(size - 1), size).map_err(|error| error.blame_axis(&x, axis))?;
+    // This refuses places that are out of range.
+    take(&x, &places, axis)?;
     if !places.has_data() {
         return Tensor::without_data(x.dtype, x.axes.clone());
     }

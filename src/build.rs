@@ -1,13 +1,13 @@
 //! The build script. It runs the grammar on the lines of tsr's own modules, which would otherwise be half the time of checking a model.
 //!
-//! `library.matches` gets the matches of all lines, and `library.index` each line's key, first match and count, in the order
-//! of the keys. A statement that spans lines is not among them, and is parsed when it is needed.
+//! `library.matches` gets the matches of all lines, and `library.index` an `Entry` for each, in the order of their keys.
+//! A statement that spans lines is not among them, and is parsed when it is needed.
 
 #[allow(dead_code, reason = "the rest is for the parser")]
-#[path = "../src/syntax/parts.rs"]
+#[path = "syntax/parts.rs"]
 mod parts;
 
-use parts::{Rule, Stored, key_of, matches_in};
+use parts::{Entry, Rule, Stored, key_of, matches_in};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::{env, fs, io};
@@ -45,8 +45,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     add_folder(Path::new(MODULES), &mut lines)?;
     let (mut index, mut matches) = (Vec::new(), Vec::<Stored>::new());
     for (key, own) in lines.into_iter().filter(|line| !line.1.is_empty()) {
-        index.extend(key.to_be_bytes());
-        index.extend([matches.len(), own.len()].into_iter().flat_map(|number| (number as u32).to_be_bytes()));
+        index.extend(Entry { key, first: matches.len() as u32, count: own.len() as u32 }.bytes());
         matches.extend(own);
     }
     let folder = env::var("OUT_DIR")?;
