@@ -174,8 +174,11 @@ fn modules() -> Result<()> {
 }
 
 fn scaling() -> Result<()> {
-    let layers = |count| (tsr(&["check", "scripts/transformer.tsr", "--dim", count]), "");
-    compare_processes("800 layers / 80", [layers("layers=800"), layers("layers=80")])?;
+    // A loop over so many layers would be cut short, so they are written out.
+    let script = std::fs::read_to_string("scripts/transformer.tsr")?;
+    let layers = |count| script.clone() + &"x = x + attend(norm(x))\nx = x + feed_forward(norm(x))\n".repeat(count);
+    let check = || tsr(&["check", "-", "--dim", "layers=1"]);
+    compare_processes("800 layers / 80", [(check(), &layers(799)), (check(), &layers(79))])?;
     let tenfold = |title, program: &dyn Fn(usize) -> String| {
         compare_processes(title, [(tsr(&["-"]), &program(10)), (tsr(&["-"]), &program(1))])
     };

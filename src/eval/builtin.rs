@@ -2,7 +2,7 @@
 
 use super::{Call, Interp, dialect::admit};
 use crate::error::{Error, Result, joined};
-use crate::kernels::ufunc::Ufunc;
+use crate::kernels::{REAL_FUNCTIONS, RealFunction, ufunc::Ufunc};
 use crate::native::Native;
 use crate::object::{Arg, Bound};
 use crate::op::{Class, Op};
@@ -27,6 +27,7 @@ pub struct Builtin {
     op: OnceCell<&'static Op>,
     usage: Cell<Usage>,
     is_ufunc: OnceCell<bool>,
+    of_one_float: OnceCell<Option<RealFunction>>,
     in_order: OnceCell<Range<usize>>,
     body: Body,
 }
@@ -85,6 +86,7 @@ impl Builtin {
             op: OnceCell::new(),
             usage: Cell::new(Usage::Any),
             is_ufunc: OnceCell::new(),
+            of_one_float: OnceCell::new(),
             in_order: OnceCell::new(),
             body,
         }
@@ -198,6 +200,13 @@ impl Builtin {
 
     pub(super) fn is_ufunc(&self) -> bool {
         *self.is_ufunc.get_or_init(|| self.ufunc().is_some())
+    }
+
+    /// What it computes, if it is one of `math`'s functions of one float.
+    #[inline]
+    pub(super) fn of_one_float(&self) -> Option<RealFunction> {
+        let find = || REAL_FUNCTIONS.iter().find(|each| self.space == "math" && each.0 == self.name).map(|each| each.1);
+        *self.of_one_float.get_or_init(find)
     }
 
     pub fn is_operation(&self) -> bool {

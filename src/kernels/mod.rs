@@ -45,7 +45,7 @@ pub use mask::{count_set, positions_set};
 pub use matmul::{copied_bytes, matmul};
 pub use pooling::greatest_positions;
 pub use reader::View;
-pub use real::REAL_FUNCTIONS;
+pub use real::{REAL_FUNCTIONS, RealFunction};
 pub use reduction::{extreme_positions, reduce, scan};
 pub use selection::Selection;
 pub use sort::{Picking, least_positions, sort_runs, sorted_dtype, sorting_positions};

@@ -1,9 +1,9 @@
 //! Python's `math` functions of one float.
 
-type Function = fn(f64) -> f64;
+pub type RealFunction = fn(f64) -> f64;
 
 #[rustfmt::skip]
-pub const REAL_FUNCTIONS: [(&str, Function); 27] = [
+pub const REAL_FUNCTIONS: [(&str, RealFunction); 27] = [
     ("sqrt", f64::sqrt), ("cbrt", f64::cbrt), ("exp", f64::exp), ("exp2", f64::exp2), ("expm1", f64::exp_m1),
     ("log2", f64::log2), ("log10", f64::log10), ("log1p", f64::ln_1p), ("sin", f64::sin), ("cos", f64::cos),
     ("tan", f64::tan), ("asin", f64::asin), ("acos", f64::acos), ("atan", f64::atan), ("sinh", f64::sinh),

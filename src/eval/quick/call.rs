@@ -4,7 +4,6 @@ use super::container::{self, positional};
 use super::expression::{DEPTH, Scope, is_new, operand, reach};
 use super::{Plain, Quick, function::run, function::run_for_effect};
 use crate::eval::Builtin;
-use crate::kernels::REAL_FUNCTIONS;
 use crate::native::Native;
 use crate::syntax::Symbol;
 use crate::syntax::ast::{Argument, ArgumentKind, ExprKind, Node, Variable};
@@ -22,8 +21,7 @@ pub fn call(callee: Node, arguments: &[Argument], scope: &impl Scope, depth: u8,
     };
     let argument = |at: usize| operand(positional(arguments.get(at)?)?, scope, depth);
     let of_math = |callee: &Value| {
-        let name = callee.downcast::<Builtin>().filter(|builtin| builtin.space == "math")?.name;
-        let function = REAL_FUNCTIONS.iter().find(|each| each.0 == name && arguments.len() == 1)?.1;
+        let (Some(function), [_]) = (callee.downcast::<Builtin>()?.of_one_float(), arguments) else { return None };
         let result = function(argument(0)?.float()?);
         result.is_finite().then_some(Plain::Float(result.to_bits()))
     };
