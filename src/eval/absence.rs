@@ -206,7 +206,7 @@ impl Interp {
         let is_lacking = error.is_absence || matches!(error.code, Code::SyntaxUnsupported | Code::FileUnsupported);
         let may_rest_on_one = matches!(error.family(), Family::Name | Family::Type | Family::Value)
             && !matches!(error.code, Code::NameKeyword | Code::ValueExit)
-            && !(error.code == Code::ValueRaised && span.begins_with("raise"));
+            && !(error.code == Code::ValueRaised && crate::syntax::first_word(span).text() == "raise");
         let is_its_own = error.primary().is_none_or(|primary| span.contains(primary));
         if !is_its_own || self.is_expected(&error, site) {
             return error;

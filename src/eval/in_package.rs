@@ -96,7 +96,7 @@ impl Interp {
         }
         // A handler may dress up any failure as an exception of the package's own.
         let is_dressed_up = self.handled.borrow().as_ref().is_some_and(|first| !is_exception(first, Native::KeyError));
-        let is_on_purpose = span.begins_with("raise")
+        let is_on_purpose = crate::syntax::first_word(span).text() == "raise"
             && !is_dressed_up
             && !NEVER_THE_USERS.iter().any(|class| is_exception(&error, *class));
         let is_users = match error.code {

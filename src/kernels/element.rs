@@ -1,4 +1,4 @@
-use super::{DType, complex::Pair, loops::unary, reader::CHUNK};
+use super::{DType, complex::Pair, loops::each, loops::unary, reader::CHUNK};
 use bytemuck::{Pod, Zeroable};
 use half::{bf16, f16};
 
@@ -146,12 +146,8 @@ macro_rules! with_size {
 pub(super) use with_size;
 
 pub fn convert(from: DType, source: &[u8], to: DType, target: &mut [u8]) {
-    fn each<A: Element, B: Element>(source: &[u8], target: &mut [u8]) {
-        for (target, source) in
-            bytemuck::cast_slice_mut::<u8, B>(target).iter_mut().zip(bytemuck::cast_slice::<u8, A>(source))
-        {
-            *target = B::from_scalar(source.to_scalar());
-        }
+    fn singly<A: Element, B: Element>(source: &[u8], target: &mut [u8]) {
+        each(&[source], target, |element: A| B::from_scalar(element.to_scalar()));
     }
     fn in_vectors<A: Element, B: Element>(source: &[u8], target: &mut [u8]) {
         unary(
@@ -171,7 +167,7 @@ pub fn convert(from: DType, source: &[u8], to: DType, target: &mut [u8]) {
         (DType::I32, DType::I64) => in_vectors::<i32, i64>,
         (DType::I64, DType::I32) => in_vectors::<i64, i32>,
         (DType::Bool, DType::I64) => in_vectors::<Flag, i64>,
-        _ => with_element!(from, A => with_element!(to, B => each::<A, B> as fn(&[u8], &mut [u8]))),
+        _ => with_element!(from, A => with_element!(to, B => singly::<A, B> as fn(&[u8], &mut [u8]))),
     };
     chosen(source, target);
 }

@@ -175,12 +175,13 @@ pub fn groups(x: &Tensor, axis: usize) -> Result<Groups> {
     let (keys, length, width) = (slices.to_vec::<u64>()?, slices.axes[0].len(), slices.axes[1].len());
     reserve(48 * length as u128, || format!("sorting {x}"))?;
     let slice = |at: &usize| &keys[at * width..][..width];
-    let mut order: Vec<usize> = (0..length).collect();
     // The kernel sorts by the first column, which mostly leaves little to do.
-    if width > 0 {
+    let mut order: Vec<usize> = if width == 0 {
+        (0..length).collect()
+    } else {
         let first = narrowed(&slices, 1, &Dim::ZERO, Axis::new(1))?;
-        order = argsort(&first, 0, false)?.to_vec::<i64>()?.into_iter().map(|at| at as usize).collect();
-    }
+        argsort(&first, 0, false)?.to_vec::<i64>()?.into_iter().map(|at| at as usize).collect()
+    };
     if width > 1 {
         order.sort_by_key(slice);
     }

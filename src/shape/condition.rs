@@ -219,16 +219,15 @@ impl Condition {
     pub(super) fn reduced(&self) -> Self {
         let dim = self.dim();
         let dim = dim.exact_div(&Dim::common_factor(&[dim])).unwrap_or_else(|| dim.clone());
-        let varying: Vec<_> = dim.terms().into_owned().into_iter().filter(|term| !term.0.is_empty()).collect();
+        let terms = dim.terms();
+        let varying: Vec<_> = terms.iter().filter(|term| !term.0.is_empty()).collect();
         self.about(match self {
             Self::NotNegative(_) => {
                 let divisor = varying.iter().fold(0, |so_far, term| gcd(so_far, term.1)).max(1);
-                Dim::from_terms(
-                    dim.terms().into_owned().into_iter().map(|(atoms, c)| (atoms, c.div_euclid(divisor))).collect(),
-                )
+                Dim::from_terms(terms.iter().map(|(atoms, c)| (atoms.clone(), c.div_euclid(divisor))).collect())
             }
             _ if varying.first().is_some_and(|term| term.1 < 0) => -&dim,
-            _ => dim,
+            _ => dim.clone(),
         })
     }
 

@@ -26,6 +26,7 @@ use crate::code::Code;
 pub use lines::{Readiness, logical_lines, readiness};
 pub use skipped::{parse_as_skipped, parse_leniently};
 pub use source::{MAX_SOURCE_BYTES, Source, Span, short_name};
+pub use statement::first_word;
 pub(crate) use symbol::symbol;
 pub use symbol::{Name, Symbol, hash_of_text};
 

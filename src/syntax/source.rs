@@ -186,11 +186,6 @@ impl Span {
         text
     }
 
-    /// Whether it is a statement that begins with this keyword.
-    pub fn begins_with(self, keyword: &str) -> bool {
-        self.text().strip_prefix(keyword).is_some_and(|rest| !rest.starts_with(unicode_ident::is_xid_continue))
-    }
-
     pub fn trimmed(self) -> Self {
         let rest = self.text().trim_start();
         let start = self.text().len() - rest.len();

@@ -27,6 +27,11 @@ impl Key for i32 {}
 #[cfg(not(target_arch = "x86_64"))]
 impl Key for i64 {}
 
+/// The `wanted` places, counted from after so many keys.
+fn after(wanted: &Range<usize>, skipped: usize) -> Range<usize> {
+    wanted.start.saturating_sub(skipped)..wanted.end.saturating_sub(skipped)
+}
+
 /// Up to this many keys are sorted fully, whichever are wanted.
 const FEW: usize = 64;
 
@@ -39,7 +44,7 @@ fn sort_plainly<K: Key>(keys: &mut [K], wanted: Range<usize>) {
     }
     keys.select_nth_unstable(half);
     let (low, high) = keys.split_at_mut(half);
-    let later = wanted.start.saturating_sub(half)..wanted.end.saturating_sub(half);
+    let later = after(&wanted, half);
     both(8 * length, || sort_plainly(low, wanted), || sort_plainly(high, later));
 }
 

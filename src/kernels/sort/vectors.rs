@@ -3,6 +3,7 @@
 /// Defines `sort` for the keys of a module of `x86.rs`, with the instructions that these `features` give.
 macro_rules! sorter {
     ($features:literal) => {
+        use crate::kernels::sort::after;
         use crate::kernels::threads::{GRAIN, both};
         use bytemuck::{cast, cast_slice, pod_read_unaligned};
         use std::ops::Range;
@@ -30,17 +31,17 @@ macro_rules! sorter {
             }
             let pivot = if keys.len() > GRAIN { median::<NETWORK>(keys) } else { median::<2>(keys) };
             let work = 8 * keys.len();
-            let after = |skipped: usize| wanted.start.saturating_sub(skipped)..wanted.end.saturating_sub(skipped);
             match partition(keys, pivot) {
                 0 if pivot == Key::MAX => {}
                 // Nothing is less than the pivot, so its equals are in place once they are first.
                 0 => {
                     let equal = partition(keys, pivot + 1);
-                    quicksort(&mut keys[equal..], after(equal), depth - 1);
+                    quicksort(&mut keys[equal..], after(&wanted, equal), depth - 1);
                 }
                 less => {
                     let (low, high) = keys.split_at_mut(less);
-                    both(work, || quicksort(low, after(0), depth - 1), || quicksort(high, after(less), depth - 1));
+                    let later = after(&wanted, less);
+                    both(work, || quicksort(low, wanted, depth - 1), || quicksort(high, later, depth - 1));
                 }
             }
         }
